@@ -1,0 +1,191 @@
+package graph
+
+import (
+	"iter"
+	"time"
+
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/types"
+)
+
+// Proof is what is known of an owner that the graph does not hold.
+type Proof uint8
+
+const (
+	// Unproven means that nobody has shown the owner to be gone.
+	Unproven Proof = iota
+	// Recalled means that the owner was gone earlier. A restored backup could
+	// have brought it back since, so it is worth asking again if that is possible.
+	Recalled
+	// Proven means that the owner is gone.
+	Proven
+)
+
+// Advance sets the time at which the following changes happen, and lets
+// memories of departed objects expire after ten minutes.
+func (g *Graph) Advance(now time.Time) {
+	if g.start.IsZero() {
+		g.start = now
+	}
+	g.now = now
+	g.departed.expire(now)
+	g.orphaned.expire(now)
+}
+
+// Kind returns what SetKind last said of a kind.
+func (g *Graph) Kind(kind schema.GroupKind) Kind { return g.kinds[kind] }
+
+// SetKind records what discovery says of a kind.
+func (g *Graph) SetKind(kind schema.GroupKind, facts Kind) {
+	if g.kinds[kind] == facts {
+		return
+	}
+	if facts == (Kind{}) {
+		delete(g.kinds, kind)
+	} else {
+		g.kinds[kind] = facts
+	}
+	if s, used := g.kindNames.find(kind); used {
+		for c := range g.unboundClaims() {
+			if c.kind == s {
+				g.touchClaim(c)
+			}
+		}
+	}
+}
+
+func (g *Graph) unboundClaims() iter.Seq[*claim] {
+	return func(yield func(*claim) bool) {
+		for id := claimID(1); id <= g.claims.last; id++ {
+			if c := g.claims.at(id); c.owner != 0 && !c.bound && !yield(c) {
+				return
+			}
+		}
+	}
+}
+
+// claimsFor yields the claims that name exactly this object.
+func (g *Graph) claimsFor(id Identity) iter.Seq[*claim] {
+	return func(yield func(*claim) bool) {
+		owner := g.uids.find(id.UID)
+		if owner == 0 {
+			return
+		}
+		for c := range g.claimsOn(owner) {
+			if c.name == id.Name && g.kindNames.value(c.kind) == id.Kind &&
+				(id.Namespace == "" || id.Namespace == g.namespaces.value(c.namespace)) && !yield(c) {
+				return
+			}
+		}
+	}
+}
+
+// Claimed reports whether some object names this one as its owner.
+func (g *Graph) Claimed(id Identity) bool {
+	for range g.claimsFor(id) {
+		return true
+	}
+	return false
+}
+
+// ProveAbsent records that there is no object with exactly this identity, and
+// removes it from the graph. An object that shares only the UID stays.
+func (g *Graph) ProveAbsent(id Identity) {
+	if n, ok := g.Node(id.UID); ok && n.is(id) {
+		g.remove(n.id)
+	}
+	g.departed.add(id, g.now)
+	for c := range g.claimsFor(id) {
+		if c.bound { // through an alias
+			g.unbind(c)
+		}
+		c.proof = Proven
+		if c.cascade == 0 {
+			c.cascade = g.cascadeThrough(c.owner)
+		}
+		g.touchClaim(c)
+	}
+}
+
+// DoubtProofs turns every proof of absence into a recollection.
+func (g *Graph) DoubtProofs() {
+	for c := range g.unboundClaims() {
+		if c.proof == Proven {
+			c.proof = Recalled
+			g.touchClaim(c)
+		}
+	}
+}
+
+// recall gives a new claim what the graph remembers of its owner.
+func (g *Graph) recall(c *claim, ref Reference) {
+	c.orphaned = g.orphaned.has(ref.UID)
+	id := Identity{Kind: ref.Kind, Name: ref.Name, UID: ref.UID}
+	clusterScoped := g.departed.has(id)
+	if id.Namespace = g.namespaces.value(c.namespace); clusterScoped || g.departed.has(id) {
+		c.proof = Recalled
+	}
+}
+
+// Alias records that an object of the graph is also served under this identity,
+// as some aggregated APIs do, so that references to it there count.
+func (g *Graph) Alias(id Identity) {
+	if _, ok := g.Node(id.UID); !ok {
+		return
+	}
+	for c := range g.claimsFor(id) {
+		if !c.bound {
+			g.bind(c)
+		}
+	}
+}
+
+// Request stands for one Waiting or Orphaning phase of one object. It is
+// comparable, and it lapses when the object changes phase.
+type Request struct {
+	UID    types.UID
+	serial uint64
+}
+
+func (g *Graph) current(r Request) (Node, bool) {
+	n, ok := g.Node(r.UID)
+	return n, ok && n.Phase().Cascading() && g.extras[n.id].request == r.serial
+}
+
+// Pending reports whether the request still stands and has not passed the barrier.
+func (g *Graph) Pending(r Request) bool {
+	n, ok := g.current(r)
+	return ok && !n.PassedBarrier()
+}
+
+// PassBarrier records that the graph has seen every dependent that existed
+// when the request was made. It ignores a request that has lapsed.
+func (g *Graph) PassBarrier(r Request) {
+	n, ok := g.current(r)
+	if !ok || n.PassedBarrier() {
+		return
+	}
+	g.extras[n.id].passed = true
+	for e := range n.Dependents() {
+		g.touch(e.record().dependent)
+	}
+	g.touch(n.id)
+}
+
+// MarkTried records that collecting an object was attempted, so that a waiting
+// owner which it does not block need not wait for it any longer.
+func (g *Graph) MarkTried(uid types.UID) {
+	if n, ok := g.Node(uid); ok {
+		for e := range g.ownerEdges(n.id) {
+			g.setTried(e, true)
+		}
+	}
+}
+
+// MarkInCycle records that a waiting object is blocked only by a cycle that it is part of.
+func (g *Graph) MarkInCycle(uid types.UID) {
+	if n, ok := g.Node(uid); ok && n.Phase() == Waiting {
+		g.extras[n.id].inCycle = true
+		g.touch(n.id)
+	}
+}

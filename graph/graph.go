@@ -1,0 +1,281 @@
+// Package graph holds who owns whom among Kubernetes objects, and every other
+// fact that the rules of collection need. It does no I/O and starts no goroutine.
+//
+// An owner reference is only a claim: it names a kind, a name and a UID, to be
+// found in the dependent's namespace. Dependents that claim the same thing share
+// one record, which is bound to the owner's node when all of it matches. So a bad
+// reference never changes what is known of the owner or of its other dependents.
+package graph
+
+import (
+	"iter"
+	"slices"
+	"strconv"
+	"time"
+
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/types"
+)
+
+// Graph is an owner graph. Make one with New. It is not safe for concurrent
+// use, not even by readers, since walks leave marks in it.
+type Graph struct {
+	nodes  slab[nodeID, node]
+	claims slab[claimID, claim]
+	edges  slab[edgeID, edge]
+
+	uids        uidIndex
+	otherClaims map[claimKey]claimID // the claims on a UID beyond its first
+	extras      map[nodeID]*extra
+	kindNames   interner[schema.GroupKind]
+	namespaces  interner[string]
+	kinds       map[schema.GroupKind]Kind
+
+	departed recent[Identity]
+	orphaned recent[types.UID]
+
+	size        int
+	changed     []nodeID
+	start, now  time.Time
+	lastRequest uint64
+	lastCascade uint16
+	lastWalk    uint32
+	scratch     []nodeID
+}
+
+// A node is one UID: an object, or only the place where claims on it gather.
+type node struct {
+	uid        uuid
+	version    uint64
+	name       string
+	kind       symbol
+	namespace  symbol
+	firstOwner edgeID
+	firstClaim claimID
+	blockers   int32
+	untried    int32
+	walk       uint32
+	phase      Phase
+	present    bool
+	changed    bool
+	hasExtra   bool
+}
+
+// extra is what only some nodes have.
+type extra struct {
+	version    string // when it is not a number
+	finalizers []string
+	deadline   time.Time
+	request    uint64 // numbers the present Waiting or Orphaning phase
+	passed     bool
+	inCycle    bool
+}
+
+// New returns an empty graph that knows no kinds.
+func New() *Graph {
+	g := &Graph{kinds: map[schema.GroupKind]Kind{}}
+	g.Reset()
+	return g
+}
+
+// Reset drops every object and every proof. The kinds and the clock stay.
+func (g *Graph) Reset() {
+	*g = Graph{
+		kinds: g.kinds, start: g.start, now: g.now, lastRequest: g.lastRequest,
+		otherClaims: map[claimKey]claimID{},
+		extras:      map[nodeID]*extra{},
+		departed:    recent[Identity]{limit: 4096},
+		orphaned:    recent[types.UID]{limit: 65536},
+	}
+	g.uids.init(&g.nodes)
+}
+
+// Len is the number of objects.
+func (g *Graph) Len() int { return g.size }
+
+// Put adds an object or replaces what is known of its UID. It does not compare
+// versions: the caller decides which of two views is the newer.
+func (g *Graph) Put(o Object) {
+	id := g.slot(o.UID)
+	n := g.nodes.at(id)
+	if !n.present || g.kindNames.value(n.kind) != o.Kind || n.name != o.Name || g.namespaces.value(n.namespace) != o.Namespace {
+		g.name(id, o.Identity)
+	}
+	g.setVersion(id, o.Version)
+	g.setDeletion(id, o)
+	g.setOwners(id, o.Owners)
+}
+
+// name makes the node the given object, and binds the claims that fit it.
+func (g *Graph) name(id nodeID, identity Identity) {
+	n := g.nodes.at(id)
+	if n.present {
+		g.unname(id)
+	}
+	g.size++
+	n.present, n.name = true, identity.Name
+	n.kind, n.namespace = g.kindNames.hold(identity.Kind), g.namespaces.hold(identity.Namespace)
+	for c := range g.claimsOn(id) {
+		if g.fits(c, n) {
+			g.bind(c)
+		}
+	}
+	g.touch(id)
+}
+
+func (g *Graph) unname(id nodeID) {
+	n := g.nodes.at(id)
+	for c := range g.claimsOn(id) {
+		if c.bound {
+			g.unbind(c)
+		}
+	}
+	g.kindNames.release(n.kind)
+	g.namespaces.release(n.namespace)
+	n.present, n.name = false, ""
+	g.size--
+}
+
+func (g *Graph) setVersion(id nodeID, version string) {
+	n := g.nodes.at(id)
+	number, err := strconv.ParseUint(version, 10, 64)
+	if err == nil && version[0] != '0' {
+		n.version, version = number, ""
+	} else {
+		n.version = 0
+	}
+	if version != "" || n.hasExtra {
+		g.extra(id).version = version
+	}
+}
+
+func (g *Graph) setDeletion(id nodeID, o Object) {
+	n := g.nodes.at(id)
+	if !n.hasExtra && len(o.Finalizers) == 0 && o.Deadline.IsZero() {
+		return
+	}
+	x := g.extra(id)
+	x.deadline = o.Deadline
+	if !slices.Equal(x.finalizers, o.Finalizers) {
+		x.finalizers = slices.Clone(o.Finalizers)
+		g.touch(id)
+	}
+	if phase := o.Phase(); phase != n.phase {
+		g.enter(id, phase)
+	}
+}
+
+func (g *Graph) enter(id nodeID, phase Phase) {
+	n, x := g.nodes.at(id), g.extra(id)
+	switch {
+	case phase == Waiting: // the latest policy wins
+		g.orphaned.remove(g.uids.uid(id))
+	case n.phase == Orphaning:
+		g.orphaned.add(g.uids.uid(id), g.now)
+	}
+	n.phase, x.passed, x.inCycle, x.request = phase, false, false, 0
+	if phase.Cascading() {
+		g.lastRequest++
+		x.request = g.lastRequest
+	}
+	for e := range g.ownerEdges(id) {
+		g.setTried(e, phase != Live)
+	}
+	cascade := g.cascadeThrough(id)
+	for c := range g.claimsOn(id) {
+		if !c.bound {
+			continue
+		}
+		c.cascade = cascade
+		for e := range g.edgesOf(c) {
+			g.setTried(e, g.nodes.at(e.dependent).phase != Live)
+			g.touch(e.dependent)
+		}
+	}
+	g.touch(id)
+}
+
+// Forget drops an object without proof that it is gone. References to it become unknown.
+func (g *Graph) Forget(uid types.UID) {
+	if n, ok := g.Node(uid); ok {
+		g.remove(n.id)
+	}
+}
+
+func (g *Graph) remove(id nodeID) {
+	n := g.nodes.at(id)
+	if n.phase == Orphaning {
+		g.orphaned.add(g.uids.uid(id), g.now)
+	}
+	if n.firstClaim != 0 {
+		orphaned, cascade := g.orphaned.has(g.uids.uid(id)), g.cascadeThrough(id)
+		for c := range g.claimsOn(id) {
+			if c.bound {
+				c.orphaned, c.cascade = orphaned, cascade
+			}
+		}
+	}
+	g.setOwners(id, nil)
+	g.unname(id)
+	if n.hasExtra {
+		delete(g.extras, id)
+	}
+	n.phase, n.hasExtra = Live, false
+	g.freeIfUnused(id)
+}
+
+// Changed yields, once each, the objects whose own facts or whose neighbours'
+// facts changed since the last call: those for which a rule may now say
+// something else. A new resource version alone is no change. The graph may be
+// edited during the loop, which then goes on with what those edits changed.
+func (g *Graph) Changed() iter.Seq[Node] {
+	return func(yield func(Node) bool) {
+		for len(g.changed) > 0 {
+			id := g.changed[0]
+			if len(g.changed) == 1 {
+				g.changed = g.changed[:0] // keeps the room for the usual single change
+			} else {
+				g.changed = g.changed[1:]
+			}
+			n := g.nodes.at(id)
+			n.changed = false
+			if n.present && !yield(Node{g, id}) {
+				return
+			}
+		}
+	}
+}
+
+func (g *Graph) touch(id nodeID) {
+	if n := g.nodes.at(id); !n.changed {
+		n.changed = true
+		g.changed = append(g.changed, id)
+	}
+}
+
+// slot finds or makes the node of a UID.
+func (g *Graph) slot(uid types.UID) nodeID {
+	id := g.uids.find(uid)
+	if id == 0 {
+		id = g.nodes.add()
+		g.uids.add(uid, id)
+	}
+	return id
+}
+
+func (g *Graph) freeIfUnused(id nodeID) {
+	if n := g.nodes.at(id); !n.present && n.firstClaim == 0 {
+		listed := n.changed
+		g.uids.remove(id)
+		g.nodes.remove(id)
+		n.changed = listed // so that the slot's next object is not listed twice
+	}
+}
+
+func (g *Graph) extra(id nodeID) *extra {
+	if n := g.nodes.at(id); !n.hasExtra {
+		n.hasExtra = true
+		g.extras[id] = &extra{}
+	}
+	return g.extras[id]
+}

@@ -1,0 +1,268 @@
+package graph
+
+import (
+	"iter"
+	"time"
+)
+
+// A claim is what some dependents say their owner is. It lives while one of them does.
+type claim struct {
+	name       string
+	owner      nodeID
+	kind       symbol
+	namespace  symbol // the dependents'
+	firstEdge  edgeID
+	prev, next claimID // among the claims on the same UID
+	unbound    uint32  // since when, in seconds of the graph's clock
+	cascade    uint16
+	proof      Proof
+	bound      bool
+	orphaned   bool
+}
+
+type claimKey struct {
+	owner           nodeID
+	kind, namespace symbol
+	name            string
+}
+
+func (c *claim) key() claimKey { return claimKey{c.owner, c.kind, c.namespace, c.name} }
+
+// An edge is one owner reference.
+type edge struct {
+	dependent  nodeID
+	claim      claimID
+	prev, next edgeID // among the edges of the same claim
+	nextOwner  edgeID // the dependent's next reference
+	blocking   bool
+	tried      bool
+}
+
+func (g *Graph) claimsOn(id nodeID) iter.Seq[*claim] {
+	return func(yield func(*claim) bool) {
+		for c := g.nodes.at(id).firstClaim; c != 0 && yield(g.claims.at(c)); c = g.claims.at(c).next {
+		}
+	}
+}
+
+func (g *Graph) edgesOf(c *claim) iter.Seq[*edge] {
+	return func(yield func(*edge) bool) {
+		for e := c.firstEdge; e != 0 && yield(g.edges.at(e)); e = g.edges.at(e).next {
+		}
+	}
+}
+
+func (g *Graph) ownerEdges(id nodeID) iter.Seq[*edge] {
+	return func(yield func(*edge) bool) {
+		for e := g.nodes.at(id).firstOwner; e != 0 && yield(g.edges.at(e)); e = g.edges.at(e).nextOwner {
+		}
+	}
+}
+
+func (g *Graph) setOwners(id nodeID, owners []Reference) {
+	if g.hasOwners(id, owners) {
+		return
+	}
+	// Link before unlinking, so that a reference that stays keeps its proof.
+	n := g.nodes.at(id)
+	old := n.firstOwner
+	n.firstOwner = 0
+	for i := len(owners) - 1; i >= 0; i-- {
+		g.link(id, owners[i])
+	}
+	for old != 0 {
+		next := g.edges.at(old).nextOwner
+		g.unlink(old)
+		old = next
+	}
+	g.touch(id)
+}
+
+func (g *Graph) hasOwners(id nodeID, owners []Reference) bool {
+	for e := range g.ownerEdges(id) {
+		if len(owners) == 0 {
+			return false
+		}
+		c, ref := g.claims.at(e.claim), owners[0]
+		if e.blocking != ref.Blocking || c.name != ref.Name || c.namespace != g.nodes.at(id).namespace ||
+			g.kindNames.value(c.kind) != ref.Kind || !g.uids.is(c.owner, ref.UID) {
+			return false
+		}
+		owners = owners[1:]
+	}
+	return len(owners) == 0
+}
+
+func (g *Graph) link(dependent nodeID, ref Reference) {
+	n := g.nodes.at(dependent)
+	claimID, id := g.claim(ref, n.namespace), g.edges.add()
+	c, e := g.claims.at(claimID), g.edges.at(id)
+	*e = edge{
+		dependent: dependent, claim: claimID, next: c.firstEdge, nextOwner: n.firstOwner,
+		blocking: ref.Blocking, tried: n.phase != Live,
+	}
+	if c.firstEdge != 0 {
+		g.edges.at(c.firstEdge).prev = id
+	}
+	c.firstEdge, n.firstOwner = id, id
+	g.count(e, +1)
+}
+
+func (g *Graph) unlink(id edgeID) {
+	e := g.edges.at(id)
+	c := g.claims.at(e.claim)
+	g.count(e, -1)
+	if e.prev != 0 {
+		g.edges.at(e.prev).next = e.next
+	} else {
+		c.firstEdge = e.next
+	}
+	if e.next != 0 {
+		g.edges.at(e.next).prev = e.prev
+	}
+	if c.firstEdge == 0 {
+		g.dropClaim(e.claim)
+	}
+	g.edges.remove(id)
+}
+
+// count adds an edge to its owner's totals, or takes it out.
+func (g *Graph) count(e *edge, delta int32) {
+	c := g.claims.at(e.claim)
+	g.touchIfCascading(c.owner)
+	if !c.bound {
+		return
+	}
+	owner := g.nodes.at(c.owner)
+	if e.blocking {
+		owner.blockers += delta
+	}
+	if !e.tried {
+		owner.untried += delta
+	}
+}
+
+// touchIfCascading spares the usual owner, for which no rule looks at its dependents.
+func (g *Graph) touchIfCascading(id nodeID) {
+	if g.nodes.at(id).phase.Cascading() {
+		g.touch(id)
+	}
+}
+
+func (g *Graph) setTried(e *edge, tried bool) {
+	if e.tried != tried {
+		g.count(e, -1)
+		e.tried = tried
+		g.count(e, +1)
+	}
+}
+
+// claim finds or makes the claim of a reference from the given namespace.
+func (g *Graph) claim(ref Reference, namespace symbol) claimID {
+	ownerID := g.slot(ref.UID)
+	owner := g.nodes.at(ownerID)
+	if kind, ok := g.kindNames.find(ref.Kind); ok && owner.firstClaim != 0 {
+		key := claimKey{ownerID, kind, namespace, ref.Name}
+		if g.claims.at(owner.firstClaim).key() == key {
+			return owner.firstClaim
+		}
+		if id, ok := g.otherClaims[key]; ok {
+			return id
+		}
+	}
+
+	id := g.claims.add()
+	c := g.claims.at(id)
+	*c = claim{
+		owner: ownerID, kind: g.kindNames.hold(ref.Kind), namespace: g.namespaces.share(namespace), name: ref.Name,
+		next: owner.firstClaim, unbound: g.seconds(),
+	}
+	if c.next != 0 {
+		second := g.claims.at(c.next)
+		second.prev, g.otherClaims[second.key()] = id, c.next
+	}
+	owner.firstClaim = id
+	switch {
+	case !owner.present:
+		g.recall(c, ref)
+	case g.fits(c, owner):
+		g.bind(c)
+		if owner.phase != Live {
+			c.cascade = g.cascadeThrough(ownerID)
+		}
+	}
+	return id
+}
+
+func (g *Graph) dropClaim(id claimID) {
+	c := g.claims.at(id)
+	owner := c.owner
+	delete(g.otherClaims, c.key())
+	if c.prev != 0 {
+		g.claims.at(c.prev).next = c.next
+	} else {
+		g.nodes.at(owner).firstClaim = c.next
+	}
+	if c.next != 0 {
+		g.claims.at(c.next).prev = c.prev
+	}
+	g.kindNames.release(c.kind)
+	g.namespaces.release(c.namespace)
+	g.claims.remove(id)
+	g.freeIfUnused(owner)
+}
+
+func (g *Graph) fits(c *claim, n *node) bool {
+	return c.kind == n.kind && c.name == n.name && (n.namespace == 0 || n.namespace == c.namespace)
+}
+
+func (g *Graph) bind(c *claim) {
+	if name := g.nodes.at(c.owner).name; name == c.name {
+		c.name = name // one copy of the text
+	}
+	c.bound, c.proof, c.orphaned = true, Unproven, false
+	for e := range g.edgesOf(c) {
+		g.count(e, +1)
+		g.touch(e.dependent)
+	}
+}
+
+func (g *Graph) unbind(c *claim) {
+	for e := range g.edgesOf(c) {
+		g.count(e, -1)
+		g.touch(e.dependent)
+	}
+	c.bound, c.unbound = false, g.seconds()
+}
+
+func (g *Graph) touchClaim(c *claim) {
+	for e := range g.edgesOf(c) {
+		g.touch(e.dependent)
+	}
+	g.touchIfCascading(c.owner)
+}
+
+// seconds reads the clock, rounded up so that no wait is cut short.
+func (g *Graph) seconds() uint32 {
+	return uint32((g.now.Sub(g.start) + time.Second - 1) / time.Second)
+}
+
+// cascadeOf returns the number of the deletion that has reached a node from above, or zero.
+func (g *Graph) cascadeOf(id nodeID) uint16 {
+	for e := range g.ownerEdges(id) {
+		if cascade := g.claims.at(e.claim).cascade; cascade != 0 {
+			return cascade
+		}
+	}
+	return 0
+}
+
+// cascadeThrough numbers the deletion that goes on to a node's dependents.
+// The numbers wrap around, which at worst makes two deletions share a turn.
+func (g *Graph) cascadeThrough(id nodeID) uint16 {
+	if cascade := g.cascadeOf(id); cascade != 0 {
+		return cascade
+	}
+	g.lastCascade = max(g.lastCascade+1, 1)
+	return g.lastCascade
+}

@@ -1,0 +1,162 @@
+// Package propagation is the rules of cascading deletion: given an object in an
+// owner graph and the time, it says what the next step is, and why. It does no
+// I/O and changes nothing, so a collector, a preview and a fake client that all
+// follow it cannot disagree.
+//
+// Each object has two roles, and a rule for each: [Rules.AsDependent] and
+// [Rules.AsOwner]. Apply both to whatever [graph.Graph.Changed] yields.
+package propagation
+
+import (
+	"fmt"
+	"strings"
+	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/cascadegc/cascadegc/graph"
+)
+
+// Rules holds the settings of the rules. The zero value works, and it is safe
+// for concurrent use on different graphs.
+type Rules struct {
+	// Patience is how long an unknown owner may hold up a decision before it
+	// counts as present. Zero is for ever.
+	Patience time.Duration
+}
+
+// Action is the kind of a step.
+type Action uint8
+
+const (
+	// None leaves the object as it is until something changes.
+	None Action = iota
+	// AwaitBarrier asks that the graph be shown to hold all the object's dependents.
+	AwaitBarrier
+	// Delete deletes the object with Step.Policy.
+	Delete
+	// DropReferences removes the references at Step.References.
+	DropReferences
+	// RemoveFinalizer removes Step.Finalizer.
+	RemoveFinalizer
+	// ReleaseCycle calls for [graph.Graph.MarkInCycle] on each of Step.Cycle.
+	ReleaseCycle
+)
+
+func (a Action) String() string {
+	return [...]string{"none", "await barrier", "delete", "drop references", "remove finalizer", "release cycle"}[a]
+}
+
+// Step is what to do about one object now. Like the nodes in it, it is good
+// until the graph changes.
+type Step struct {
+	Action     Action
+	Policy     metav1.DeletionPropagation
+	References []int // indexes into the object's ownerReferences, ascending
+	Finalizer  string
+	Cycle      []graph.Node
+
+	// Ask lists the unknown owners to look up on the server, whatever the action.
+	Ask []graph.Identity
+	// Confirm lists the owners on whose phase the action rests, and which no
+	// precondition on the object itself can guard. Read them just before acting.
+	Confirm []graph.Node
+	// Until, unless zero, is when the step changes even if the graph does not.
+	Until time.Time
+
+	node  graph.Node
+	cause cause
+}
+
+type cause uint8
+
+const (
+	causeOwners cause = iota
+	causeNotCascading
+	causeBarrier
+	causeDependentsLeft
+	causeBlockersLeft
+	causeUntriedLeft
+	causeMismatchesLeft
+	causeFreed
+	causeUnblocked
+	causeCycle
+)
+
+// Reason says why this is the step, in a phrase fit for a log or a person.
+// It is built on demand because most steps are never shown.
+func (s Step) Reason() string {
+	switch s.cause {
+	case causeOwners:
+		return describeOwners(s.node)
+	case causeNotCascading:
+		return "it is not waiting for its dependents"
+	case causeBarrier:
+		return "not all of its dependents may have been seen yet"
+	case causeDependentsLeft:
+		return "it still has to free " + someOf(s.node, -1, func(graph.Edge) bool { return true })
+	case causeBlockersLeft:
+		return "it is blocked by " + someOf(s.node, s.node.Blockers(), graph.Edge.Blocking)
+	case causeUntriedLeft:
+		return "it still has to delete " + someOf(s.node, s.node.Untried(), func(e graph.Edge) bool { return !e.Tried() })
+	case causeMismatchesLeft:
+		return "a reference with its UID under another name or kind is not settled yet"
+	case causeFreed:
+		return "all its dependents are freed"
+	case causeUnblocked:
+		return "no dependent blocks it"
+	default:
+		return "it is blocked only by a cycle that it is part of"
+	}
+}
+
+const mostNamed = 3
+
+func describeOwners(n graph.Node) string {
+	var parts []string
+	more := 0
+	for e := range n.Owners() {
+		if len(parts) < mostNamed {
+			parts = append(parts, Describe(e))
+		} else {
+			more++
+		}
+	}
+	if more > 0 {
+		parts = append(parts, fmt.Sprintf("and %d more", more))
+	}
+	if len(parts) == 0 {
+		return "it has no owner"
+	}
+	return strings.Join(parts, "; ")
+}
+
+// someOf names the first matching dependents, of total in all. A negative total is not known.
+func someOf(n graph.Node, total int, match func(graph.Edge) bool) string {
+	var names []string
+	for e := range n.Dependents() {
+		if !match(e) {
+			continue
+		}
+		if len(names) == mostNamed {
+			if total < 0 {
+				return strings.Join(names, ", ") + " and more"
+			}
+			return fmt.Sprintf("%s and %d more", strings.Join(names, ", "), total-mostNamed)
+		}
+		o := e.Dependent().Object()
+		name := o.String()
+		if !o.Deadline.IsZero() {
+			name += " (" + heldBy(o) + ")"
+		}
+		names = append(names, name)
+	}
+	return strings.Join(names, ", ")
+}
+
+func heldBy(o graph.Object) string {
+	if len(o.Finalizers) == 0 {
+		return "terminating, due " + o.Deadline.UTC().Format(time.RFC3339)
+	}
+	return "held by " + strings.Join(o.Finalizers, " and ")
+}
