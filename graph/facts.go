@@ -29,6 +29,7 @@ func (g *Graph) Advance(now time.Time) {
 	}
 	g.now = now
 	g.departed.expire(now)
+	g.witnessed.expire(now)
 	g.orphaned.expire(now)
 }
 
@@ -92,6 +93,9 @@ func (g *Graph) Claimed(id Identity) bool {
 // removes it from the graph. An object that shares only the UID stays.
 func (g *Graph) ProveAbsent(id Identity) {
 	if n, ok := g.Node(id.UID); ok && n.is(id) {
+		if n.Phase() == Live {
+			g.witness(n.id)
+		}
 		g.remove(n.id)
 	}
 	g.departed.add(id, g.now)
@@ -107,6 +111,14 @@ func (g *Graph) ProveAbsent(id Identity) {
 	}
 }
 
+// witness records that the graph saw an object being deleted.
+func (g *Graph) witness(id nodeID) {
+	g.witnessed.add(g.uids.uid(id), g.now)
+	for c := range g.claimsOn(id) {
+		c.witnessed = c.witnessed || c.bound
+	}
+}
+
 // DoubtProofs turns every proof of absence into a recollection.
 func (g *Graph) DoubtProofs() {
 	for c := range g.unboundClaims() {
@@ -119,7 +131,7 @@ func (g *Graph) DoubtProofs() {
 
 // recall gives a new claim what the graph remembers of its owner.
 func (g *Graph) recall(c *claim, ref Reference) {
-	c.orphaned = g.orphaned.has(ref.UID)
+	c.orphaned, c.witnessed = g.orphaned.has(ref.UID), g.witnessed.has(ref.UID)
 	id := Identity{Kind: ref.Kind, Name: ref.Name, UID: ref.UID}
 	clusterScoped := g.departed.has(id)
 	if id.Namespace = g.namespaces.value(c.namespace); clusterScoped || g.departed.has(id) {

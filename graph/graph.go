@@ -31,8 +31,12 @@ type Graph struct {
 	namespaces  interner[string]
 	kinds       map[schema.GroupKind]Kind
 
-	departed recent[Identity]
-	orphaned recent[types.UID]
+	departed  recent[Identity]
+	witnessed recent[types.UID]
+	orphaned  recent[types.UID]
+
+	suspensions []suspension
+	windDowns   int
 
 	size        int
 	changed     []nodeID
@@ -66,6 +70,8 @@ type extra struct {
 	version    string // when it is not a number
 	finalizers []string
 	deadline   time.Time
+	grace      int64
+	marks      *Marks
 	request    uint64 // numbers the present Waiting or Orphaning phase
 	passed     bool
 	inCycle    bool
@@ -85,6 +91,7 @@ func (g *Graph) Reset() {
 		otherClaims: map[claimKey]claimID{},
 		extras:      map[nodeID]*extra{},
 		departed:    recent[Identity]{limit: 4096},
+		witnessed:   recent[types.UID]{limit: 4096},
 		orphaned:    recent[types.UID]{limit: 65536},
 	}
 	g.uids.init(&g.nodes)
@@ -102,6 +109,7 @@ func (g *Graph) Put(o Object) {
 		g.name(id, o.Identity)
 	}
 	g.setVersion(id, o.Version)
+	g.setMarks(id, o.Marks)
 	g.setDeletion(id, o)
 	g.setOwners(id, o.Owners)
 }
@@ -155,10 +163,9 @@ func (g *Graph) setDeletion(id nodeID, o Object) {
 		return
 	}
 	x := g.extra(id)
-	x.deadline = o.Deadline
-	if !slices.Equal(x.finalizers, o.Finalizers) {
-		x.finalizers = slices.Clone(o.Finalizers)
-		g.touch(id)
+	if !x.deadline.Equal(o.Deadline) || x.grace != o.Grace || !slices.Equal(x.finalizers, o.Finalizers) {
+		x.deadline, x.grace, x.finalizers = o.Deadline, o.Grace, slices.Clone(o.Finalizers)
+		g.touchWithOwners(id)
 	}
 	if phase := o.Phase(); phase != n.phase {
 		g.enter(id, phase)
@@ -179,7 +186,7 @@ func (g *Graph) enter(id nodeID, phase Phase) {
 		x.request = g.lastRequest
 	}
 	for e := range g.ownerEdges(id) {
-		g.setTried(e, phase != Live)
+		g.setTried(e, g.needsNoTry(id))
 	}
 	cascade := g.cascadeThrough(id)
 	for c := range g.claimsOn(id) {
@@ -188,11 +195,20 @@ func (g *Graph) enter(id nodeID, phase Phase) {
 		}
 		c.cascade = cascade
 		for e := range g.edgesOf(c) {
-			g.setTried(e, g.nodes.at(e.dependent).phase != Live)
+			g.setTried(e, g.needsNoTry(e.dependent))
 			g.touch(e.dependent)
 		}
 	}
 	g.touch(id)
+	if phase == Waiting && g.windDowns > 0 {
+		g.touchWaitingBelow(id)
+	}
+}
+
+// needsNoTry reports whether an object is one that no cascade would delete.
+func (g *Graph) needsNoTry(id nodeID) bool {
+	n := Node{g, id}
+	return n.Phase() != Live || n.Marks().Protected
 }
 
 // Forget drops an object without proof that it is gone. References to it become unknown.
@@ -207,6 +223,9 @@ func (g *Graph) remove(id nodeID) {
 	if n.phase == Orphaning {
 		g.orphaned.add(g.uids.uid(id), g.now)
 	}
+	if n.phase != Live {
+		g.witness(id)
+	}
 	if n.firstClaim != 0 {
 		orphaned, cascade := g.orphaned.has(g.uids.uid(id)), g.cascadeThrough(id)
 		for c := range g.claimsOn(id) {
@@ -215,6 +234,7 @@ func (g *Graph) remove(id nodeID) {
 			}
 		}
 	}
+	g.setMarks(id, nil)
 	g.setOwners(id, nil)
 	g.unname(id)
 	if n.hasExtra {
@@ -250,6 +270,13 @@ func (g *Graph) touch(id nodeID) {
 	if n := g.nodes.at(id); !n.changed {
 		n.changed = true
 		g.changed = append(g.changed, id)
+	}
+}
+
+func (g *Graph) touchWithOwners(id nodeID) {
+	g.touch(id)
+	for e := range g.ownerEdges(id) {
+		g.touchIfCascading(g.claims.at(e.claim).owner)
 	}
 }
 

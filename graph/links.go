@@ -18,6 +18,7 @@ type claim struct {
 	proof      Proof
 	bound      bool
 	orphaned   bool
+	witnessed  bool
 }
 
 type claimKey struct {
@@ -99,7 +100,7 @@ func (g *Graph) link(dependent nodeID, ref Reference) {
 	c, e := g.claims.at(claimID), g.edges.at(id)
 	*e = edge{
 		dependent: dependent, claim: claimID, next: c.firstEdge, nextOwner: n.firstOwner,
-		blocking: ref.Blocking, tried: n.phase != Live,
+		blocking: ref.Blocking, tried: g.needsNoTry(dependent),
 	}
 	if c.firstEdge != 0 {
 		g.edges.at(c.firstEdge).prev = id
@@ -220,7 +221,7 @@ func (g *Graph) bind(c *claim) {
 	if name := g.nodes.at(c.owner).name; name == c.name {
 		c.name = name // one copy of the text
 	}
-	c.bound, c.proof, c.orphaned = true, Unproven, false
+	c.bound, c.proof, c.orphaned, c.witnessed = true, Unproven, false, false
 	for e := range g.edgesOf(c) {
 		g.count(e, +1)
 		g.touch(e.dependent)

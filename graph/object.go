@@ -45,6 +45,8 @@ type Object struct {
 	Owners     []Reference
 	Finalizers []string
 	Deadline   time.Time // deletionTimestamp; zero unless the object is terminating
+	Grace      int64     // deletionGracePeriodSeconds
+	Marks      *Marks    // nil for most objects, and never changed once given to a graph
 }
 
 // Phase is how far an object's deletion has come.
@@ -88,3 +90,5 @@ type Kind struct {
 	Ignored    bool // put out of scope by the operator
 	Listing    bool // its first list is on the way, so a missing object means little
 }
+
+var namespaceKind = schema.GroupKind{Kind: "Namespace"}

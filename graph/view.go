@@ -87,13 +87,22 @@ func (n Node) Version() string {
 // Phase is how far the object's deletion has come.
 func (n Node) Phase() Phase { return n.record().phase }
 
+// Deadline returns the deletionTimestamp and the grace period, in seconds, that ends then.
+func (n Node) Deadline() (time.Time, int64) {
+	x := n.extra()
+	return x.deadline, x.grace
+}
+
 // HasFinalizer reports whether the object carries the finalizer.
 func (n Node) HasFinalizer(name string) bool { return slices.Contains(n.extra().finalizers, name) }
 
 // Object copies the object out of the graph.
 func (n Node) Object() Object {
 	x := n.extra()
-	o := Object{Identity: n.Identity(), Version: n.Version(), Finalizers: slices.Clone(x.finalizers), Deadline: x.deadline}
+	o := Object{
+		Identity: n.Identity(), Version: n.Version(),
+		Finalizers: slices.Clone(x.finalizers), Deadline: x.deadline, Grace: x.grace, Marks: x.marks,
+	}
 	for e := range n.Owners() {
 		c := e.claim()
 		o.Owners = append(o.Owners, Reference{n.g.kindNames.value(c.kind), c.name, n.g.uids.uid(c.owner), e.Blocking()})
@@ -142,8 +151,8 @@ func (n Node) HasDependents() bool {
 // Blockers counts the references to this object that have blockOwnerDeletion.
 func (n Node) Blockers() int { return int(n.record().blockers) }
 
-// Untried counts the references to this object from dependents that are neither
-// terminating nor marked as tried since the object entered its phase.
+// Untried counts the references to this object from dependents that are not
+// terminating, protected, or marked as tried since the object entered its phase.
 func (n Node) Untried() int { return int(n.record().untried) }
 
 // Request identifies the object's present Waiting or Orphaning phase.
@@ -214,6 +223,10 @@ func (e Edge) Proof() Proof { return e.claim().proof }
 // Orphaned reports whether the owner has left the graph and was seen to orphan
 // its dependents, at most ten minutes before this reference or its leaving.
 func (e Edge) Orphaned() bool { return e.claim().orphaned }
+
+// Witnessed reports whether the graph saw the owner being deleted, as opposed
+// to finding it missing, or a breaker's hold on the reference was lifted.
+func (e Edge) Witnessed() bool { return e.claim().witnessed }
 
 // UnresolvedSince is when the reference last failed to resolve, rounded up to a second.
 func (e Edge) UnresolvedSince() time.Time {

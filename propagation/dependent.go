@@ -10,46 +10,82 @@ import (
 
 // AsDependent decides what an object's owners mean for it.
 func (r Rules) AsDependent(n graph.Node, now time.Time) Step {
-	step := Step{node: n, cause: causeOwners}
-	var has [Unresolvable + 1]bool
-	var undecided, beforeBarrier bool
-	for e := range n.Owners() {
+	return unlessSuspended(r.asDependent(n, now), now)
+}
+
+// owners sums up an object's references.
+type owners struct {
+	has           [Unresolvable + 1]bool
+	undecided     bool // an unknown owner may still turn out to be anything
+	beforeBarrier bool
+	dangling      bool // an owner is absent, and nobody saw its deletion
+	danglingSince time.Time
+}
+
+func (r Rules) survey(step *Step, now time.Time) (o owners) {
+	for e := range step.node.Owners() {
 		state := StateOf(e)
-		has[state] = true
+		o.has[state] = true
 		switch state {
 		case Unknown:
 			if !e.OwnerKind().Listing {
 				step.Ask = append(step.Ask, e.Claim())
 			}
-			until, patient := r.patientWith(e, now)
-			undecided = undecided || patient
-			if patient && until.After(step.Until) {
-				step.Until = until
+			if until, patient := r.patientWith(e, now); patient {
+				o.undecided, step.Until = true, later(step.Until, until)
 			}
 		case Waiting:
-			beforeBarrier = beforeBarrier || !pastBarrier(e)
+			o.beforeBarrier = o.beforeBarrier || !pastBarrier(e)
+		case Absent:
+			if !e.Witnessed() {
+				o.dangling, o.danglingSince = true, later(o.danglingSince, e.UnresolvedSince())
+			}
 		default:
 		}
 	}
+	return o
+}
 
-	orphaned := has[Orphaning] || has[Orphaned]
-	if !orphaned && !has[Absent] && !has[Waiting] {
-		step.Until = time.Time{} // it stays whatever the unknown owners turn out to be
-		return step
-	}
+func (r Rules) asDependent(n graph.Node, now time.Time) Step {
+	step := Step{node: n, cause: causeOwners}
+	o := r.survey(&step, now)
+	orphaned := o.has[Orphaning] || o.has[Orphaned]
+	kept := o.has[Present] || o.has[Unresolvable] || o.has[Unknown]
 	switch {
-	case undecided:
+	case !orphaned && !o.has[Absent] && !o.has[Waiting]:
+		step.Until = time.Time{} // it stays whatever the unknown owners turn out to be
+	case o.undecided:
 	case orphaned:
 		step.drop(func(_ graph.Edge, s State) bool {
 			return s == Orphaning || s == Orphaned || s == Absent || s == Waiting
 		})
-	case has[Present] || has[Unresolvable] || has[Unknown]:
+	case o.dangling && step.heldByBreaker(now):
+		// The missing owner may come back, so it counts as present.
+		step.drop(func(e graph.Edge, s State) bool { return s == Waiting && pastBarrier(e) })
+	case o.dangling && r.Quarantine > 0 && now.Before(o.danglingSince.Add(r.Quarantine)):
+		step.Hold, step.Until = Quarantined, o.danglingSince.Add(r.Quarantine)
+	case kept:
 		step.drop(func(e graph.Edge, s State) bool { return s == Absent || s == Waiting && pastBarrier(e) })
-	case n.Phase() == graph.Live && !beforeBarrier:
-		step.Action, step.Policy = Delete, policyFor(n, has[Waiting])
+	case n.Marks().Protected:
+		step.Hold = Protected
+	case o.beforeBarrier:
+	case n.Phase() == graph.Live:
+		step.Action, step.Policy = Delete, policyFor(n, o.has[Waiting])
+		step.Grace = r.graceFrom(now, inherited(n))
 		step.confirm(Waiting)
+	default:
+		if r.hurry(&step, inherited(n), now); step.Action != None {
+			step.confirm(Waiting)
+		}
 	}
 	return step
+}
+
+func later(a, b time.Time) time.Time {
+	if b.After(a) {
+		return b
+	}
+	return a
 }
 
 // patientWith reports whether an unknown owner still holds up decisions, and until when.

@@ -9,6 +9,17 @@ import (
 
 // AsOwner decides whether an object that waits for its dependents may go.
 func (r Rules) AsOwner(n graph.Node, now time.Time) Step {
+	step := r.asOwner(n, now)
+	if step.Action == None {
+		root := r.asRoot(n, now)
+		if step.Until = earlier(step.Until, root.Until); root.Action != None {
+			step = root
+		}
+	}
+	return unlessSuspended(step, now)
+}
+
+func (r Rules) asOwner(n graph.Node, now time.Time) Step {
 	switch {
 	case !n.Phase().Cascading():
 		return Step{node: n, cause: causeNotCascading}
@@ -47,6 +58,9 @@ func (r Rules) waiting(n graph.Node, now time.Time) Step {
 	}
 	if until, unsettled := r.unsettled(n, now); unsettled {
 		return Step{node: n, cause: causeMismatchesLeft, Until: until}
+	}
+	if r.windingDown(n, now) {
+		return Step{node: n, cause: causeWindingDown}
 	}
 	return release
 }

@@ -23,6 +23,14 @@ type Rules struct {
 	// Patience is how long an unknown owner may hold up a decision before it
 	// counts as present. Zero is for ever.
 	Patience time.Duration
+	// Quarantine is how long an object is left alone after its owner was found
+	// missing without being seen to go. It gives a breaker time to count.
+	Quarantine time.Duration
+	// MinGrace and MaxGrace bound the grace period that a recorded deletion
+	// gives to a descendant. A MaxGrace of zero is no bound.
+	MinGrace, MaxGrace time.Duration
+	// ForceFinalizers are the only foreign finalizers that a hard kill removes.
+	ForceFinalizers []string
 }
 
 // Action is the kind of a step.
@@ -33,7 +41,7 @@ const (
 	None Action = iota
 	// AwaitBarrier asks that the graph be shown to hold all the object's dependents.
 	AwaitBarrier
-	// Delete deletes the object with Step.Policy.
+	// Delete deletes the object with Step.Policy and Step.Grace.
 	Delete
 	// DropReferences removes the references at Step.References.
 	DropReferences
@@ -41,10 +49,15 @@ const (
 	RemoveFinalizer
 	// ReleaseCycle calls for [graph.Graph.MarkInCycle] on each of Step.Cycle.
 	ReleaseCycle
+	// Shorten deletes a terminating object again, with Step.Grace and no policy.
+	Shorten
 )
 
+// Writes reports whether the action changes the object on the server.
+func (a Action) Writes() bool { return a != None && a != AwaitBarrier && a != ReleaseCycle }
+
 func (a Action) String() string {
-	return [...]string{"none", "await barrier", "delete", "drop references", "remove finalizer", "release cycle"}[a]
+	return [...]string{"none", "await barrier", "delete", "drop references", "remove finalizer", "release cycle", "shorten grace"}[a]
 }
 
 // Step is what to do about one object now. Like the nodes in it, it is good
@@ -52,9 +65,15 @@ func (a Action) String() string {
 type Step struct {
 	Action     Action
 	Policy     metav1.DeletionPropagation
-	References []int // indexes into the object's ownerReferences, ascending
+	Grace      *int64 // seconds; nil leaves the object its own
+	References []int  // indexes into the object's ownerReferences, ascending
 	Finalizer  string
 	Cycle      []graph.Node
+
+	// Hold is the guard that changed the step, and Record the record of a
+	// suspension or of the breaker.
+	Hold   Hold
+	Record graph.Node
 
 	// Ask lists the unknown owners to look up on the server, whatever the action.
 	Ask []graph.Identity
@@ -81,11 +100,21 @@ const (
 	causeFreed
 	causeUnblocked
 	causeCycle
+	causeWindDown
+	causeWindingDown
+	causeForced
 )
 
 // Reason says why this is the step, in a phrase fit for a log or a person.
 // It is built on demand because most steps are never shown.
 func (s Step) Reason() string {
+	if s.Hold != NotHeld && s.Action == None {
+		return s.describeCause() + ", but " + s.describeHold()
+	}
+	return s.describeCause()
+}
+
+func (s Step) describeCause() string {
 	switch s.cause {
 	case causeOwners:
 		return describeOwners(s.node)
@@ -105,6 +134,12 @@ func (s Step) Reason() string {
 		return "all its dependents are freed"
 	case causeUnblocked:
 		return "no dependent blocks it"
+	case causeWindDown:
+		return "its tree is being stopped with a shorter grace period"
+	case causeWindingDown:
+		return "its dependents are still winding down"
+	case causeForced:
+		return "it outlived the time that its tree was given to stop"
 	default:
 		return "it is blocked only by a cycle that it is part of"
 	}

@@ -1,0 +1,176 @@
+package graph
+
+import (
+	"iter"
+	"reflect"
+	"slices"
+	"time"
+
+	"k8s.io/apimachinery/pkg/types"
+)
+
+// Marks is what an object's cascadegc.io annotations say.
+type Marks struct {
+	Protected  bool
+	Deletion   *Deletion
+	Suspension *Suspension
+}
+
+// Deletion is what was recorded on an object just before it was deleted.
+type Deletion struct {
+	ID           string // tells one request from the next
+	Reason       string
+	Requester    string
+	Acknowledged bool
+
+	// Deadline, unless zero, is when every descendant should have wound down,
+	// and Grace is the number of seconds that was asked for.
+	Deadline time.Time
+	Grace    int64
+	// ForceAt, unless zero, is when descendants that are still there are killed.
+	ForceAt time.Time
+}
+
+// WindsDown reports whether the request asks anything of the descendants. It accepts nil.
+func (d *Deletion) WindsDown() bool { return d != nil && (!d.Deadline.IsZero() || !d.ForceAt.IsZero()) }
+
+// Suspension is an order to change nothing in some part of the cluster. The
+// object that carries it is only its record.
+type Suspension struct {
+	Namespace string      // where it holds; empty is everywhere
+	Roots     []types.UID // if any, it holds only for these and for what they own or owned
+	Breaker   bool        // it holds only for references to owners whose deletion nobody saw
+	Until     time.Time   // zero is until the record is removed
+	Reason    string
+}
+
+// ActiveAt reports whether the suspension has not expired.
+func (s *Suspension) ActiveAt(now time.Time) bool { return s.Until.IsZero() || now.Before(s.Until) }
+
+// Equal reports whether two objects are marked alike. It accepts nil.
+func (m *Marks) Equal(other *Marks) bool { return m == other || reflect.DeepEqual(m, other) }
+
+func (m *Marks) value() Marks {
+	if m == nil {
+		return Marks{}
+	}
+	return *m
+}
+
+// Marks is the zero value for most objects.
+func (n Node) Marks() Marks { return n.extra().marks.value() }
+
+// AnyWindDown reports whether some object carries a deletion that winds down,
+// which spares the search for one nearly always.
+func (n Node) AnyWindDown() bool { return n.g.windDowns > 0 }
+
+type suspension struct {
+	*Suspension
+	record nodeID
+	roots  map[types.UID]bool
+}
+
+// Suspensions yields every suspension, expired ones too, with its record.
+func (g *Graph) Suspensions() iter.Seq2[Node, *Suspension] {
+	return func(yield func(Node, *Suspension) bool) {
+		for _, s := range g.suspensions {
+			if !yield(Node{g, s.record}, s.Suspension) {
+				return
+			}
+		}
+	}
+}
+
+// Suspensions yields those that cover the object, expired ones too, with their
+// records. A namespace counts as lying in itself.
+func (n Node) Suspensions() iter.Seq2[Node, *Suspension] {
+	return func(yield func(Node, *Suspension) bool) {
+		var lineage []types.UID
+		for _, s := range n.g.suspensions {
+			if s.Namespace != "" && s.Namespace != n.Namespace() && !n.is(Identity{Kind: namespaceKind, Name: s.Namespace}) {
+				continue
+			}
+			if len(s.roots) > 0 {
+				if lineage == nil {
+					lineage = n.lineage()
+				}
+				if !slices.ContainsFunc(lineage, func(uid types.UID) bool { return s.roots[uid] }) {
+					continue
+				}
+			}
+			if !yield(Node{n.g, s.record}, s.Suspension) {
+				return
+			}
+		}
+	}
+}
+
+// lineage is the object's UID and each one that it or an ancestor refers to.
+func (n Node) lineage() []types.UID {
+	uids := []types.UID{n.UID()}
+	for _, member := range append(slices.Collect(n.Ancestors()), n) {
+		for e := range member.Owners() {
+			uids = append(uids, n.g.uids.uid(e.claim().owner))
+		}
+	}
+	return uids
+}
+
+func (g *Graph) setMarks(id nodeID, marks *Marks) {
+	n := Node{g, id}
+	if n.extra().marks.Equal(marks) {
+		return
+	}
+	before, after := n.Marks(), marks.value()
+	g.extra(id).marks = marks
+	g.touchWithOwners(id)
+	for e := range g.ownerEdges(id) {
+		g.setTried(e, g.needsNoTry(id))
+	}
+	if before.Deletion.WindsDown() {
+		g.windDowns--
+	}
+	if after.Deletion.WindsDown() {
+		g.windDowns++
+		g.touchWaitingBelow(id)
+	}
+	if before.Suspension != nil || after.Suspension != nil {
+		g.setSuspension(id, before.Suspension, after.Suspension)
+	}
+}
+
+// touchWaitingBelow touches all that a wind-down can reach through the node.
+func (g *Graph) touchWaitingBelow(id nodeID) {
+	g.beginWalk()
+	found := g.visit(nil, id)
+	for i := 0; i < len(found); i++ {
+		g.touch(found[i])
+		if g.nodes.at(found[i]).phase == Waiting {
+			found = g.appendDependents(found, found[i])
+		}
+	}
+}
+
+func (g *Graph) setSuspension(record nodeID, before, after *Suspension) {
+	g.suspensions = slices.DeleteFunc(g.suspensions, func(s suspension) bool { return s.record == record })
+	if after != nil {
+		s := suspension{after, record, map[types.UID]bool{}}
+		for _, uid := range after.Roots {
+			s.roots[uid] = true
+		}
+		g.suspensions = append(g.suspensions, s)
+	} else if before.Breaker {
+		// Whoever lifts the hold accepts what it held, which must not trip it again.
+		for c := range g.unboundClaims() {
+			c.witnessed = c.witnessed || before.Namespace == "" || before.Namespace == g.namespaces.value(c.namespace)
+		}
+	}
+	g.TouchAll()
+}
+
+// TouchAll makes Changed yield every object that has an owner or is terminating.
+func (g *Graph) TouchAll() {
+	for n := range g.nodesWhere(func(n *node) bool { return n.firstOwner != 0 || n.phase != Live }) {
+		g.touch(n.id)
+	}
+}

@@ -1,0 +1,79 @@
+package propagation
+
+import (
+	"fmt"
+	"time"
+
+	"github.com/cascadegc/cascadegc/graph"
+)
+
+// Hold is a guard that keeps an object from what its owners would mean for it.
+type Hold uint8
+
+const (
+	// NotHeld means that no guard is in the way.
+	NotHeld Hold = iota
+	// Protected is an object with the protect annotation.
+	Protected
+	// Suspended is an object that a suspension covers.
+	Suspended
+	// Quarantined is an object whose owner went missing less than Rules.Quarantine ago.
+	Quarantined
+	// Breaker is an object whose owner went missing, while the breaker is tripped.
+	Breaker
+)
+
+func (h Hold) String() string {
+	return [...]string{"not held", "protected", "suspended", "quarantined", "breaker"}[h]
+}
+
+// SuspensionOf finds the record of a suspension that forbids any change to the object.
+func SuspensionOf(n graph.Node, now time.Time) (graph.Node, bool) { return activeRecord(n, false, now) }
+
+func activeRecord(n graph.Node, breaker bool, now time.Time) (graph.Node, bool) {
+	for record, s := range n.Suspensions() {
+		if s.Breaker == breaker && s.ActiveAt(now) {
+			return record, true
+		}
+	}
+	return graph.Node{}, false
+}
+
+func unlessSuspended(step Step, now time.Time) Step {
+	if !step.Action.Writes() {
+		return step
+	}
+	record, suspended := SuspensionOf(step.node, now)
+	if !suspended {
+		return step
+	}
+	return Step{node: step.node, cause: step.cause, Hold: Suspended, Record: record, Until: record.Marks().Suspension.Until}
+}
+
+func (s *Step) heldByBreaker(now time.Time) bool {
+	record, held := activeRecord(s.node, true, now)
+	if held {
+		s.Hold, s.Record, s.Until = Breaker, record, record.Marks().Suspension.Until
+	}
+	return held
+}
+
+func (s Step) describeHold() string {
+	switch s.Hold {
+	case Protected:
+		return "it is protected by the annotation cascadegc.io/protect"
+	case Quarantined:
+		return "nobody saw that deletion, so it is kept until " + s.Until.UTC().Format(time.RFC3339)
+	case Breaker:
+		return fmt.Sprintf("nobody saw that deletion, and the breaker is tripped (%s)", s.Record.Identity())
+	default:
+		text := fmt.Sprintf("collection is suspended by %s", s.Record.Identity())
+		if !s.Until.IsZero() {
+			text += " until " + s.Until.UTC().Format(time.RFC3339)
+		}
+		if reason := s.Record.Marks().Suspension.Reason; reason != "" {
+			text += " (" + reason + ")"
+		}
+		return text
+	}
+}
