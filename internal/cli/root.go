@@ -1,0 +1,83 @@
+// Package cli is the commands of gc.
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/signal"
+	"path/filepath"
+	"strings"
+	"syscall"
+
+	"github.com/go-logr/logr"
+	"github.com/spf13/cobra"
+	"k8s.io/cli-runtime/pkg/genericiooptions"
+	"k8s.io/cli-runtime/pkg/printers"
+	"k8s.io/klog/v2"
+)
+
+// Exit codes.
+const (
+	exitFindings = 1 // the command worked, and the answer is no
+	exitError    = 2
+)
+
+// exitCode ends a command that has already said what there is to say.
+type exitCode int
+
+func (c exitCode) Error() string { return fmt.Sprintf("exit status %d", int(c)) }
+
+// Main runs the command that the process's arguments name, and returns its exit code.
+func Main() int {
+	klog.SetLogger(logr.Discard()) // client-go would repeat each error that it also returns
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	defer stop()
+	context.AfterFunc(ctx, stop) // so that a second signal ends the process at once
+
+	root := newRoot(programName(os.Args[0]), genericiooptions.IOStreams{In: os.Stdin, Out: os.Stdout, ErrOut: os.Stderr})
+	return report(os.Stderr, root.DisplayName(), root.ExecuteContext(ctx))
+}
+
+func programName(path string) string {
+	if strings.HasPrefix(filepath.Base(path), "kubectl-") {
+		return "kubectl gc"
+	}
+	return "gc"
+}
+
+func report(stderr io.Writer, program string, err error) int {
+	var code exitCode
+	switch {
+	case err == nil:
+		return 0
+	case errors.As(err, &code):
+		return int(code)
+	}
+	// An error can quote a server or a file.
+	for i, line := range strings.Split(strings.TrimSpace(err.Error()), "\n") {
+		if i == 0 {
+			line = program + ": " + line
+		}
+		fmt.Fprintln(stderr, printers.EscapeTerminal(line))
+	}
+	return exitError
+}
+
+func newRoot(program string, streams genericiooptions.IOStreams) *cobra.Command {
+	root := &cobra.Command{
+		Use:   "gc",
+		Short: "A garbage collector for Kubernetes objects that previews and explains",
+		Long: `A garbage collector for Kubernetes objects that previews and explains.
+When in doubt, it keeps the object and says why.`,
+		Annotations:   map[string]string{cobra.CommandDisplayNameAnnotation: program},
+		SilenceUsage:  true,
+		SilenceErrors: true,
+	}
+	root.SetIn(streams.In)
+	root.SetOut(streams.Out)
+	root.SetErr(streams.ErrOut)
+	return root
+}

@@ -1,0 +1,117 @@
+package kube
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"net/http"
+	"slices"
+	"strings"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/client-go/discovery"
+)
+
+// Discovery is what a server says it serves.
+type Discovery struct {
+	// Resources has each version of each resource, a group's preferred version first.
+	Resources []Served
+	// Failed has the versions that could not be read.
+	Failed map[schema.GroupVersion]error
+}
+
+// Served is a resource at one version, and what can be done with it.
+type Served struct {
+	Resource
+	Namespaced bool
+	Verbs      []string
+}
+
+// Allows reports whether the resource has all the verbs.
+func (s Served) Allows(verbs ...string) bool {
+	return !slices.ContainsFunc(verbs, func(verb string) bool { return !slices.Contains(s.Verbs, verb) })
+}
+
+// Collectable reports whether the resource's objects can be followed and deleted.
+func (s Served) Collectable() bool { return s.Allows("list", "watch", "delete") }
+
+// Definition is what matters here of a CustomResourceDefinition.
+type Definition struct {
+	Namespaced bool
+	Storage    string // the version that needs no conversion
+	Accepted   bool   // its objects can exist
+}
+
+func (c *restClient) Discover(ctx context.Context) (Discovery, error) {
+	ctx, cancel := context.WithTimeout(ctx, discoveryTimeout)
+	defer cancel()
+	groups, lists, err := c.discovery.ServerGroupsAndResourcesWithContext(ctx)
+	var found Discovery
+	if partial := (*discovery.ErrGroupDiscoveryFailed)(nil); errors.As(err, &partial) {
+		found.Failed = partial.Groups
+	} else if err != nil {
+		return Discovery{}, transportError(err)
+	}
+
+	byVersion := map[string]*metav1.APIResourceList{}
+	for _, list := range lists {
+		byVersion[list.GroupVersion] = list
+	}
+	if byVersion["v1"] == nil { // client-go takes a 404 there for a server without that group
+		return Discovery{}, errors.New("the server does not list the core API group")
+	}
+	for _, group := range groups {
+		found.add(group.Name, group.PreferredVersion.Version, byVersion[group.PreferredVersion.GroupVersion])
+		for _, version := range group.Versions {
+			if version != group.PreferredVersion {
+				found.add(group.Name, version.Version, byVersion[version.GroupVersion])
+			}
+		}
+	}
+	return found, nil
+}
+
+func (d *Discovery) add(group, version string, list *metav1.APIResourceList) {
+	if list == nil {
+		return
+	}
+	for _, r := range list.APIResources {
+		if !strings.Contains(r.Name, "/") {
+			resource := Resource{schema.GroupVersionResource{Group: group, Version: version, Resource: r.Name}, r.Kind}
+			d.Resources = append(d.Resources, Served{resource, r.Namespaced, r.Verbs})
+		}
+	}
+}
+
+func (c *restClient) Definition(ctx context.Context, name string) (Definition, error) {
+	var crd struct {
+		Spec struct {
+			Scope    string
+			Versions []struct {
+				Name    string
+				Storage bool
+			}
+		}
+		Status struct {
+			Conditions []struct{ Type, Status string }
+		}
+	}
+	err := c.do(ctx, request{method: http.MethodGet, resource: Definitions, name: name, accept: jsonType}, func(body reply) error {
+		return json.Unmarshal(body.data, &crd)
+	})
+	if err != nil {
+		return Definition{}, fmt.Errorf("read the definition %s: %w", name, err)
+	}
+	d := Definition{Namespaced: crd.Spec.Scope == "Namespaced"}
+	for _, version := range crd.Spec.Versions {
+		if version.Storage {
+			d.Storage = version.Name
+		}
+	}
+	for _, condition := range crd.Status.Conditions {
+		d.Accepted = d.Accepted || condition.Status == "True" && (condition.Type == "Established" || condition.Type == "NamesAccepted")
+	}
+	return d, nil
+}

@@ -1,0 +1,52 @@
+package kube
+
+import (
+	"context"
+	"crypto/tls"
+	"errors"
+	"net/http"
+	"strings"
+	"time"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+)
+
+// ErrUnreachable marks a request that got no answer at all.
+var ErrUnreachable = errors.New("no answer from the API server")
+
+// Absent reports whether err proves that the named object does not exist. A
+// server that has not routed a group yet also says 404, but names no object.
+func Absent(err error, r Resource, name string) bool {
+	var refusal *apierrors.StatusError
+	if !errors.As(err, &refusal) || apierrors.IsUnexpectedServerError(err) {
+		return false
+	}
+	status := refusal.ErrStatus
+	return status.Code == http.StatusNotFound && status.Details != nil && status.Details.Name == name &&
+		(strings.EqualFold(status.Details.Kind, r.Resource) || strings.EqualFold(status.Details.Kind, r.Kind))
+}
+
+// Stale reports whether a write may have been refused because the object has
+// changed: a precondition gives 409, and a failed test in a patch 422.
+func Stale(err error) bool { return apierrors.IsConflict(err) || apierrors.IsInvalid(err) }
+
+// Expired reports whether a watch or a list cannot go on from its version.
+func Expired(err error) bool { return apierrors.IsResourceExpired(err) || apierrors.IsGone(err) }
+
+// Overloaded reports whether err asks for fewer requests, and for how long to wait.
+func Overloaded(err error) (time.Duration, bool) {
+	seconds, _ := apierrors.SuggestsClientDelay(err)
+	return time.Duration(seconds) * time.Second,
+		apierrors.IsTooManyRequests(err) || apierrors.IsTimeout(err) || errors.Is(err, context.DeadlineExceeded)
+}
+
+// LoginRefused reports whether err is a fault of the credentials or of the
+// server's certificate, which waiting does not mend.
+func LoginRefused(err error) bool {
+	var certificate *tls.CertificateVerificationError
+	if apierrors.IsUnauthorized(err) || apierrors.IsForbidden(err) || errors.As(err, &certificate) || errors.Is(err, http.ErrSchemeMismatch) {
+		return true
+	}
+	// Neither client-go's credential plugins nor TLS alerts have a type to test for.
+	return err != nil && (strings.Contains(err.Error(), "getting credentials") || strings.Contains(err.Error(), "remote error: tls"))
+}

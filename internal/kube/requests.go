@@ -1,0 +1,130 @@
+package kube
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"net/url"
+	"strconv"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/cascadegc/cascadegc/graph"
+)
+
+const (
+	jsonType     = "application/json"
+	protobufType = "application/vnd.kubernetes.protobuf"
+
+	asObject     = ";as=PartialObjectMetadata;g=meta.k8s.io;v=v1,"
+	asList       = ";as=PartialObjectMetadataList;g=meta.k8s.io;v=v1,"
+	acceptObject = protobufType + asObject + jsonType + asObject + jsonType
+	acceptList   = protobufType + asList + jsonType + asList + jsonType
+)
+
+func (c *restClient) List(ctx context.Context, r Resource, options ListOptions) (page Page, err error) {
+	query := url.Values{}
+	if options.Limit > 0 {
+		query.Set("limit", strconv.Itoa(options.Limit))
+	}
+	if options.Continue != "" {
+		query.Set("continue", options.Continue)
+	}
+	if options.Labels != "" {
+		query.Set("labelSelector", options.Labels)
+	}
+	list := request{method: http.MethodGet, resource: r, namespace: options.Namespace, query: query, accept: acceptList}
+	err = c.do(ctx, list, func(body reply) (err error) {
+		page, err = body.page(r.GroupKind())
+		return err
+	})
+	return page, err
+}
+
+func (c *restClient) Get(ctx context.Context, r Resource, namespace, name string) (graph.Object, error) {
+	if name == "" {
+		return graph.Object{}, errors.New("an object's name cannot be empty")
+	}
+	return c.object(ctx, request{method: http.MethodGet, resource: r, namespace: namespace, name: name})
+}
+
+func (c *restClient) Delete(ctx context.Context, r Resource, namespace, name string, options metav1.DeleteOptions) (left *graph.Object, err error) {
+	if name == "" { // which would delete the whole collection
+		return nil, errors.New("an object's name cannot be empty")
+	}
+	remove, err := withJSON(request{method: http.MethodDelete, resource: r, namespace: namespace, name: name, accept: acceptObject}, options)
+	if err != nil {
+		return nil, err
+	}
+	err = c.do(ctx, remove, func(body reply) error {
+		if _, gone := body.status(); gone {
+			return nil
+		}
+		// Some kinds answer with the last state of the object that is gone.
+		o, err := body.object(r.GroupKind())
+		if !o.Deadline.IsZero() {
+			left = &o
+		}
+		return err
+	})
+	return left, err
+}
+
+func (c *restClient) Patch(ctx context.Context, r Resource, namespace, name string, patch Patch) (graph.Object, error) {
+	change, err := withJSON(request{
+		method: http.MethodPatch, resource: r, namespace: namespace, name: name, contentType: string(types.JSONPatchType),
+	}, patch)
+	if err != nil {
+		return graph.Object{}, err
+	}
+	return c.object(ctx, change)
+}
+
+func (c *restClient) Create(ctx context.Context, r Resource, meta metav1.ObjectMeta) (graph.Object, error) {
+	create, err := withJSON(request{method: http.MethodPost, resource: r, namespace: meta.Namespace}, metav1.PartialObjectMetadata{
+		TypeMeta: metav1.TypeMeta{APIVersion: r.GroupVersion().String(), Kind: r.Kind}, ObjectMeta: meta,
+	})
+	if err != nil {
+		return graph.Object{}, err
+	}
+	return c.object(ctx, create)
+}
+
+func (c *restClient) object(ctx context.Context, r request) (o graph.Object, err error) {
+	r.accept = acceptObject
+	err = c.do(ctx, r, func(body reply) (err error) {
+		if o, err = body.object(r.resource.GroupKind()); err == nil && o.Name == "" {
+			return fmt.Errorf("the reply for %s %s is not an object", r.resource, r.name)
+		}
+		return err
+	})
+	return o, err
+}
+
+func (c *restClient) Notify(ctx context.Context, notice Notice) error {
+	const longestMessage = 1024
+	about, now := notice.About, metav1.Now()
+	event := corev1.Event{
+		ObjectMeta: metav1.ObjectMeta{GenerateName: "cascadegc-", Namespace: cmp.Or(about.Namespace, metav1.NamespaceDefault)},
+		InvolvedObject: corev1.ObjectReference{
+			APIVersion: notice.APIVersion, Kind: about.Kind.Kind, Namespace: about.Namespace, Name: about.Name, UID: about.UID,
+		},
+		Type: corev1.EventTypeNormal, Reason: notice.Reason,
+		Message: strings.ToValidUTF8(notice.Message[:min(len(notice.Message), longestMessage)], ""),
+		Source:  corev1.EventSource{Component: "cascadegc"}, FirstTimestamp: now, LastTimestamp: now, Count: 1,
+	}
+	if notice.Warning {
+		event.Type = corev1.EventTypeWarning
+	}
+	events := Resource{corev1.SchemeGroupVersion.WithResource("events"), "Event"}
+	create, err := withJSON(request{method: http.MethodPost, resource: events, namespace: event.Namespace, accept: acceptObject}, event)
+	if err != nil {
+		return err
+	}
+	return c.do(ctx, create, func(reply) error { return nil })
+}
