@@ -81,6 +81,19 @@ func (g *Graph) claimsFor(id Identity) iter.Seq[*claim] {
 	}
 }
 
+// Claims yields the references that name this object, whether the graph holds it or not.
+func (g *Graph) Claims(id Identity) iter.Seq[Edge] {
+	return func(yield func(Edge) bool) {
+		for c := range g.claimsFor(id) {
+			for e := c.firstEdge; e != 0; e = g.edges.at(e).next {
+				if !yield(Edge{g, e}) {
+					return
+				}
+			}
+		}
+	}
+}
+
 // Claimed reports whether some object names this one as its owner.
 func (g *Graph) Claimed(id Identity) bool {
 	for range g.claimsFor(id) {
@@ -102,6 +115,9 @@ func (g *Graph) ProveAbsent(id Identity) {
 	for c := range g.claimsFor(id) {
 		if c.bound { // through an alias
 			g.unbind(c)
+		}
+		if c.proof == Unproven {
+			c.unbound = g.seconds()
 		}
 		c.proof = Proven
 		if c.cascade == 0 {

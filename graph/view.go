@@ -228,7 +228,8 @@ func (e Edge) Orphaned() bool { return e.claim().orphaned }
 // to finding it missing, or a breaker's hold on the reference was lifted.
 func (e Edge) Witnessed() bool { return e.claim().witnessed }
 
-// UnresolvedSince is when the reference last failed to resolve, rounded up to a second.
+// UnresolvedSince is when the reference last failed to resolve, or when its
+// owner was first proven absent, rounded up to a second.
 func (e Edge) UnresolvedSince() time.Time {
 	return e.g.start.Add(time.Duration(e.claim().unbound) * time.Second)
 }

@@ -51,6 +51,7 @@ func (r Rules) asDependent(n graph.Node, now time.Time) Step {
 	o := r.survey(&step, now)
 	orphaned := o.has[Orphaning] || o.has[Orphaned]
 	kept := o.has[Present] || o.has[Unresolvable] || o.has[Unknown]
+	step.Dangling = o.dangling && !orphaned && !kept && n.Phase() == graph.Live && !n.Marks().Protected
 	switch {
 	case !orphaned && !o.has[Absent] && !o.has[Waiting]:
 		step.Until = time.Time{} // it stays whatever the unknown owners turn out to be

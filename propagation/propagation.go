@@ -74,6 +74,9 @@ type Step struct {
 	// suspension or of the breaker.
 	Hold   Hold
 	Record graph.Node
+	// Dangling is set if the object goes, now or after its quarantine, for an
+	// owner whose deletion nobody saw. It is what a breaker counts.
+	Dangling bool
 
 	// Ask lists the unknown owners to look up on the server, whatever the action.
 	Ask []graph.Identity
@@ -182,14 +185,15 @@ func someOf(n graph.Node, total int, match func(graph.Edge) bool) string {
 		o := e.Dependent().Object()
 		name := o.String()
 		if !o.Deadline.IsZero() {
-			name += " (" + heldBy(o) + ")"
+			name += " (" + HeldBy(o) + ")"
 		}
 		names = append(names, name)
 	}
 	return strings.Join(names, ", ")
 }
 
-func heldBy(o graph.Object) string {
+// HeldBy says what keeps a terminating object, as in "held by example.com/backup".
+func HeldBy(o graph.Object) string {
 	if len(o.Finalizers) == 0 {
 		return "terminating, due " + o.Deadline.UTC().Format(time.RFC3339)
 	}

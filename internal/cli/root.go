@@ -79,5 +79,6 @@ When in doubt, it keeps the object and says why.`,
 	root.SetIn(streams.In)
 	root.SetOut(streams.Out)
 	root.SetErr(streams.ErrOut)
+	root.AddCommand(newRunCommand())
 	return root
 }

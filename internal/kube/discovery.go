@@ -18,6 +18,8 @@ import (
 type Discovery struct {
 	// Resources has each version of each resource, a group's preferred version first.
 	Resources []Served
+	// Versions has the versions that were read, even those with no resources.
+	Versions []schema.GroupVersion
 	// Failed has the versions that could not be read.
 	Failed map[schema.GroupVersion]error
 }
@@ -77,6 +79,7 @@ func (d *Discovery) add(group, version string, list *metav1.APIResourceList) {
 	if list == nil {
 		return
 	}
+	d.Versions = append(d.Versions, schema.GroupVersion{Group: group, Version: version})
 	for _, r := range list.APIResources {
 		if !strings.Contains(r.Name, "/") {
 			resource := Resource{schema.GroupVersionResource{Group: group, Version: version, Resource: r.Name}, r.Kind}

@@ -1,0 +1,211 @@
+// Package collector is the garbage collector: informers feed an owner graph,
+// the rules of package propagation say what each change calls for, and workers
+// make those writes.
+//
+// It has no global state, so one process may run several. A Collector fits
+// controller-runtime's Runnable.
+package collector
+
+import (
+	"context"
+	"errors"
+	"log/slog"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/client-go/rest"
+	"k8s.io/client-go/util/flowcontrol"
+
+	"github.com/cascadegc/cascadegc/graph"
+	"github.com/cascadegc/cascadegc/informers"
+	"github.com/cascadegc/cascadegc/internal/kube"
+	"github.com/cascadegc/cascadegc/propagation"
+	"github.com/cascadegc/cascadegc/workqueue"
+)
+
+// Collector collects one cluster. Make it with New. It is safe for concurrent use.
+type Collector struct {
+	options   Options
+	log       *slog.Logger
+	client    kube.Client // for writes, on a connection that large lists cannot clog
+	informers *informers.Informers
+	queue     *workqueue.Queue[types.UID, schema.GroupKind]
+	notices   *notices
+	records   records
+	started   atomic.Bool
+	leader    sync.Mutex // held during Lead
+
+	// mu guards the rest, and the informers. It is never held across a request.
+	// Take it with lock and unlock, which turn changes to the graph into work.
+	mu       sync.Mutex
+	now      time.Time
+	graph    *graph.Graph
+	rules    propagation.Rules
+	leading  bool
+	blind    bool // work was put off because the suspensions were not known
+	writes   int
+	writing  map[types.UID]*write
+	failures map[types.UID]failure
+	reads    confirmations
+	breaker  breaker
+	cascades cascades
+}
+
+// New prepares a collector for the cluster that config names. It sends nothing.
+func New(config *rest.Config, options Options) (*Collector, error) {
+	options = options.withDefaults()
+	if err := options.validate(); err != nil {
+		return nil, err
+	}
+	if config == nil {
+		return nil, errors.New("no client configuration")
+	}
+	config = rest.CopyConfig(config)
+	config.QPS, config.RateLimiter = -1, nil
+	if options.MaxQPS > 0 {
+		config.RateLimiter = flowcontrol.NewTokenBucketRateLimiter(float32(options.MaxQPS), max(int(min(options.MaxQPS, 1e6)), 1))
+	}
+
+	c := &Collector{
+		options: options, log: options.Logger, graph: graph.New(),
+		queue:   workqueue.New[types.UID, schema.GroupKind](workqueue.Options{Workers: options.Workers}),
+		records: records{wake: make(chan struct{}, 1)},
+		rules: propagation.Rules{
+			Patience: options.BarrierTimeout,
+			MinGrace: options.MinGrace, MaxGrace: options.MaxGrace, ForceFinalizers: options.ForceFinalizers,
+		},
+	}
+	c.forgetWork()
+	var err error
+	if c.client, err = kube.New(config); err != nil {
+		return nil, err
+	}
+	c.notices = newNotices(c.client, c.log)
+	c.informers, err = informers.New(config, c.graph, graphLock{c}, informers.Options{
+		Logger: c.log, Ignore: options.IgnoreResources, Namespaces: options.Namespaces,
+		IgnoreForbidden: options.IgnoreForbidden, BarrierTimeout: options.BarrierTimeout,
+		OnGone: c.onGone, OnBarrier: c.onBarrier,
+	})
+	if err != nil {
+		return nil, err
+	}
+	return c, nil
+}
+
+// Run collects until ctx ends, and then returns nil with no goroutine left. It
+// waits for a server that is down. It fails if, at the start, the server refuses
+// the login or has a certificate that cannot be trusted. A Collector runs once.
+func (c *Collector) Run(ctx context.Context) error {
+	if c.started.Swap(true) {
+		return errors.New("the collector has already been run")
+	}
+	defer c.client.Close()
+	defer c.flush()
+	parts, ctx := errgroup.WithContext(ctx)
+	parts.Go(func() error { return c.informers.Run(ctx) })
+	parts.Go(func() error { c.deliverRecords(ctx); return nil })
+	parts.Go(func() error { c.announceReady(ctx); return nil })
+	if !c.options.Standby {
+		parts.Go(func() error { c.Lead(ctx); return nil })
+	}
+	return parts.Wait()
+}
+
+// Start is Run, under the name that controller-runtime's manager calls.
+func (c *Collector) Start(ctx context.Context) error { return c.Run(ctx) }
+
+// Lead takes steps until ctx ends, and returns when the last write has ended.
+// Call it beside Run, with Options.Standby, for as long as the process is the
+// leader. It may be called again.
+func (c *Collector) Lead(ctx context.Context) {
+	c.leader.Lock()
+	defer c.leader.Unlock()
+	c.locked(func() {
+		c.leading = true
+		c.graph.TouchAll()
+	})
+	var parts sync.WaitGroup
+	parts.Go(func() { c.queue.Run(ctx, c.work) })
+	parts.Go(func() { c.notices.run(ctx) })
+	parts.Go(func() { c.keepHouse(ctx) })
+	parts.Wait()
+	c.locked(c.forgetWork)
+}
+
+func (c *Collector) forgetWork() {
+	c.leading = false
+	c.writing, c.failures = map[types.UID]*write{}, map[types.UID]failure{}
+	c.reads.reset()
+	c.cascades = newCascades()
+	c.resetBreaker()
+}
+
+// keepHouse does what time alone calls for.
+func (c *Collector) keepHouse(ctx context.Context) {
+	ticker := time.NewTicker(500 * time.Millisecond)
+	defer ticker.Stop()
+	for {
+		select {
+		case <-ctx.Done():
+			return
+		case <-ticker.C:
+		}
+		c.locked(func() {
+			c.reads.expire(c.now)
+			c.reviewCascades()
+		})
+		c.tendBreaker(ctx)
+	}
+}
+
+// Ready is closed once every kind has been listed, has failed, or is making no
+// progress. Collection starts before that.
+func (c *Collector) Ready() <-chan struct{} { return c.informers.Ready() }
+
+func (c *Collector) announceReady(ctx context.Context) {
+	select {
+	case <-ctx.Done():
+	case <-c.Ready():
+		status := c.Status()
+		c.log.Info("ready", "objects", status.Objects, "unreadable", len(status.Broken))
+	}
+}
+
+// View calls look with the graph, which it must neither change nor keep.
+// Collection stands still meanwhile.
+func (c *Collector) View(look func(*graph.Graph)) { c.locked(func() { look(c.graph) }) }
+
+func (c *Collector) lock() {
+	c.mu.Lock()
+	c.now = time.Now()
+	c.graph.Advance(c.now)
+}
+
+func (c *Collector) unlock() {
+	defer c.mu.Unlock()
+	if c.blind && c.knowsSuspensions() {
+		c.blind = false
+		c.graph.TouchAll()
+	}
+	for n := range c.graph.Changed() {
+		if c.leading {
+			c.dispatch(n)
+		}
+	}
+}
+
+func (c *Collector) locked(f func()) {
+	c.lock()
+	defer c.unlock()
+	f()
+}
+
+// graphLock lends the lock to the informers without exporting it.
+type graphLock struct{ c *Collector }
+
+func (l graphLock) Lock()   { l.c.lock() }
+func (l graphLock) Unlock() { l.c.unlock() }

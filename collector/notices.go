@@ -1,0 +1,139 @@
+package collector
+
+import (
+	"context"
+	"fmt"
+	"log/slog"
+	"strings"
+	"time"
+
+	"golang.org/x/time/rate"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/utils/lru"
+
+	"github.com/cascadegc/cascadegc/graph"
+	"github.com/cascadegc/cascadegc/informers"
+	"github.com/cascadegc/cascadegc/internal/kube"
+	"github.com/cascadegc/cascadegc/propagation"
+	"github.com/cascadegc/cascadegc/workqueue"
+)
+
+// notices sends Kubernetes Events. They are a courtesy: past a rate, or after
+// three failures, they are dropped.
+type notices struct {
+	client           kube.Client
+	log              *slog.Logger
+	queue            *workqueue.Queue[kube.Notice, bool]
+	said             *lru.Cache
+	normal, warnings *rate.Limiter
+}
+
+func newNotices(client kube.Client, log *slog.Logger) *notices {
+	return &notices{
+		client: client, log: log, said: lru.New(8192),
+		queue:  workqueue.New[kube.Notice, bool](workqueue.Options{Workers: 2}),
+		normal: rate.NewLimiter(2, 30), warnings: rate.NewLimiter(5, 100),
+	}
+}
+
+func (ns *notices) run(ctx context.Context) {
+	ns.queue.Run(ctx, func(ctx context.Context, notice kube.Notice) error {
+		err := ns.client.Notify(ctx, notice)
+		if err != nil && ns.queue.Failures(notice) == 2 {
+			ns.log.Debug("dropped an Event", "object", notice.About.String(), "reason", notice.Reason, "error", err)
+			return nil
+		}
+		return err
+	})
+}
+
+// isNew reports whether this is the first time lately that the topic comes up for the object.
+func (ns *notices) isNew(uid types.UID, topic string) bool {
+	key := struct {
+		types.UID
+		string
+	}{uid, topic}
+	_, said := ns.said.Get(key)
+	if !said {
+		ns.said.Add(key, nil)
+	}
+	return !said
+}
+
+// notify records an Event shortly, so that it does not compete with the cascade that it is about.
+func (c *Collector) notify(about graph.Identity, warning bool, reason, message string) {
+	const delay = 250 * time.Millisecond
+	limit := c.notices.normal
+	if warning {
+		limit = c.notices.warnings
+	}
+	if resource, served := c.informers.Locate(about.Kind); served && !c.options.Observe && limit.Allow() {
+		notice := kube.Notice{About: about, APIVersion: resource.GroupVersion().String(), Warning: warning, Reason: reason, Message: message}
+		c.notices.queue.AddAfter(notice, warning, 0, delay)
+	}
+}
+
+// warn says something about an object once, in the log and in an Event.
+func (c *Collector) warn(about graph.Identity, reason, message string) {
+	if c.notices.isNew(about.UID, reason) {
+		c.log.Warn(message, "object", about.String(), "event", reason)
+		c.notify(about, true, reason, message)
+	}
+}
+
+func (c *Collector) reportReferences(n graph.Node) {
+	for e := range n.Owners() {
+		if _, resolved := e.Owner(); resolved {
+			continue
+		}
+		if propagation.InvalidNamespace(e) {
+			c.warn(n.Identity(), "OwnerRefInvalidNamespace", "invalid reference: "+propagation.Describe(e))
+		} else if !e.OwnerKind().Served && propagation.StateOf(e) == propagation.Unresolvable {
+			c.warn(n.Identity(), "OwnerRefUnresolvable", "kept: "+propagation.Describe(e))
+		}
+	}
+}
+
+func (c *Collector) reportHold(n graph.Node, step propagation.Step) {
+	if step.Hold == propagation.Protected {
+		c.warn(n.Identity(), "Protected", "kept: "+step.Reason())
+	} else if c.notices.isNew(n.UID(), step.Hold.String()) {
+		c.log.Info("keep", "object", n.Identity().String(), "uid", string(n.UID()), "reason", step.Reason())
+	}
+}
+
+func (c *Collector) onBarrier(n graph.Node, result informers.BarrierResult) {
+	if !c.leading {
+		return
+	}
+	if result.Passed && c.options.OnRecord != nil {
+		r := c.recordOf(PassedBarrier, n)
+		r.Took = result.Waited
+		c.report(r)
+	}
+	switch {
+	case len(result.Broken) == 0:
+	case result.Passed:
+		c.warn(n.Identity(), "KindSkipped", "foreground deletion goes on without having read "+describeBroken(result.Broken))
+	case n.Phase() == graph.Orphaning:
+		c.warn(n.Identity(), "OrphanWaiting", orphanWaitsFor(result.Broken))
+	}
+}
+
+func orphanWaitsFor(broken []informers.Broken) string {
+	return fmt.Sprintf("orphaning waits until %s can be read, or the collector runs with --ignore-resource='%s'",
+		describeBroken(broken), broken[0].Resource)
+}
+
+func describeBroken(broken []informers.Broken) string {
+	const mostNamed = 5
+	var names []string
+	for _, b := range broken[:min(len(broken), mostNamed)] {
+		names = append(names, b.Resource)
+	}
+	text := strings.Join(names, ", ")
+	if len(broken) > mostNamed {
+		text += fmt.Sprintf(" and %d more", len(broken)-mostNamed)
+	}
+	return fmt.Sprintf("%s (%v)", text, broken[0].Err)
+}

@@ -1,0 +1,166 @@
+package collector
+
+import (
+	"context"
+	"log/slog"
+	"sync"
+	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/cascadegc/cascadegc/graph"
+	"github.com/cascadegc/cascadegc/propagation"
+)
+
+// RecordType says what a Record is about. Later releases may add types.
+type RecordType string
+
+const (
+	// Stepped is a write that a rule called for.
+	Stepped RecordType = "step"
+	// Acknowledged is the write that tells a requester that a collector is at work.
+	Acknowledged RecordType = "acknowledge"
+	// Gone is an object that no longer exists, whoever deleted it.
+	Gone RecordType = "gone"
+	// PassedBarrier is an owner whose dependents have all been seen. Took is its wait.
+	PassedBarrier RecordType = "barrier"
+	// Finished is the root of a cascade that has ended. Took is the cascade's time, to half a second.
+	Finished RecordType = "finished"
+)
+
+// Record is one thing that the collector did or saw.
+type Record struct {
+	Type   RecordType
+	Time   time.Time
+	Object graph.Object // as it was before
+	// Chain is one of the object's owners, that one's owner and so on, as far
+	// as they still exist, preferring those that are being deleted.
+	Chain []graph.Object
+	Took  time.Duration
+
+	// The rest is set for a write.
+	Action    propagation.Action
+	Policy    metav1.DeletionPropagation
+	Grace     *int64
+	Finalizer string
+	Reason    string
+	Observed  bool // it was not sent, because of Options.Observe
+	Err       error
+}
+
+// records holds what was reported under the lock until it can be delivered outside it.
+type records struct {
+	wake       chan struct{}
+	delivering sync.Mutex
+
+	mu      sync.Mutex
+	pending []Record
+}
+
+const longestChain = 16
+
+func (c *Collector) recordOf(recordType RecordType, n graph.Node) Record {
+	r := Record{Type: recordType, Time: c.now, Object: n.Object()}
+	if c.options.OnRecord == nil {
+		return r
+	}
+	visited := map[graph.Node]bool{n: true}
+	for len(r.Chain) < longestChain {
+		var next graph.Node
+		found := false
+		for e := range n.Owners() {
+			if owner, ok := e.Owner(); ok && !visited[owner] && (!found || next.Phase() == graph.Live && owner.Phase() != graph.Live) {
+				next, found = owner, true
+			}
+		}
+		if !found {
+			break
+		}
+		n, visited[next], r.Chain = next, true, append(r.Chain, next.Object())
+	}
+	return r
+}
+
+func (c *Collector) report(r Record) {
+	c.records.mu.Lock()
+	defer c.records.mu.Unlock()
+	c.records.pending = append(c.records.pending, r)
+	if r.Type != Stepped { // a worker delivers its own
+		select {
+		case c.records.wake <- struct{}{}:
+		default:
+		}
+	}
+}
+
+func (c *Collector) onGone(n graph.Node) {
+	if !c.leading {
+		return
+	}
+	c.continueCascade(n)
+	if c.options.OnRecord == nil {
+		return
+	}
+	if r, w := c.recordOf(Gone, n), c.writing[n.UID()]; w != nil {
+		w.after = &r // so that the cause comes before its effect
+	} else {
+		c.report(r)
+	}
+}
+
+func (c *Collector) deliverRecords(ctx context.Context) {
+	for {
+		select {
+		case <-ctx.Done():
+			return
+		case <-c.records.wake:
+			c.flush()
+		}
+	}
+}
+
+// flush returns when all that was reported before has been delivered.
+func (c *Collector) flush() {
+	c.records.delivering.Lock()
+	defer c.records.delivering.Unlock()
+	c.records.mu.Lock()
+	pending := c.records.pending
+	c.records.pending = nil
+	c.records.mu.Unlock()
+	for _, r := range pending {
+		if r.Type == Stepped {
+			c.logStep(r)
+		}
+		if c.options.OnRecord != nil {
+			c.options.OnRecord(r)
+		}
+	}
+}
+
+func (c *Collector) logStep(r Record) {
+	level, message := slog.LevelInfo, r.Action.String()
+	if r.Err != nil {
+		level = slog.LevelDebug // a failure that lasts gets a warning of its own
+	}
+	if !c.log.Enabled(context.Background(), level) {
+		return
+	}
+	attrs := append(make([]slog.Attr, 0, 6), slog.String("object", r.Object.String()), slog.String("uid", string(r.Object.UID)))
+	if r.Policy != "" {
+		attrs = append(attrs, slog.String("policy", string(r.Policy)))
+	}
+	if r.Grace != nil {
+		attrs = append(attrs, slog.Int64("grace", *r.Grace))
+	}
+	if r.Finalizer != "" {
+		attrs = append(attrs, slog.String("finalizer", r.Finalizer))
+	}
+	attrs = append(attrs, slog.String("reason", r.Reason))
+	if r.Observed {
+		message = "would " + message
+	}
+	if r.Err != nil {
+		message, attrs = "failed to "+message, append(attrs, slog.Any("error", r.Err))
+	}
+	c.log.LogAttrs(context.Background(), level, message, attrs...)
+}

@@ -1,0 +1,154 @@
+package informers
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"github.com/cascadegc/cascadegc/internal/kube"
+)
+
+// pollInterval is for servers that announce a new kind in no other way.
+const pollInterval = 30 * time.Second
+
+// The catalog is the knowledge of which kinds there are.
+type catalog struct {
+	source
+	wake   signal
+	loaded bool
+	gaps   map[string]*gap
+	// everRead has the versions whose kinds are known even if discovery now fails for them.
+	everRead map[schema.GroupVersion]bool
+}
+
+// A gap is something that may have objects although discovery does not offer it.
+type gap struct {
+	source
+	resource kube.Resource // as much of it as is known
+	logged   bool
+}
+
+func newCatalog() catalog {
+	return catalog{source: source{name: "discovery"}, wake: newSignal(), everRead: map[schema.GroupVersion]bool{}}
+}
+
+func (c *catalog) hasGapIn(group string) bool {
+	for _, g := range c.gaps {
+		if g.resource.Group == group {
+			return true
+		}
+	}
+	return false
+}
+
+func (in *Informers) runCatalog(ctx context.Context) error {
+	surveyor := surveyor{in: in}
+	var retries backoff
+	for {
+		var round uint64
+		in.locked(func() { round, in.catalog.silentSince = in.barrier.round, time.Now() })
+		found, err := surveyor.survey(ctx)
+		if ctx.Err() != nil {
+			return nil
+		}
+		if !in.catalog.loaded && kube.LoginRefused(err) {
+			return fmt.Errorf("cannot log in to the API server: %w", err)
+		}
+
+		next := pollInterval
+		in.locked(func() {
+			if err != nil {
+				in.catalogFailed(err)
+			} else {
+				in.adopt(ctx, found, round)
+			}
+			if err != nil || len(in.catalog.gaps) > 0 {
+				next = retries.next()
+			} else {
+				retries = backoff{}
+			}
+			in.barrier.wake.raise()
+		})
+		wake := in.catalog.wake
+		if err != nil {
+			wake = nil // every feed is failing too, and each would wake it
+		}
+		select {
+		case <-ctx.Done():
+			return nil
+		case <-wake:
+		case <-time.After(next):
+		}
+	}
+}
+
+func (in *Informers) catalogFailed(err error) {
+	if in.catalog.err == nil {
+		in.log.Warn("waiting for the API server", "error", err)
+	}
+	in.catalog.fail(err, time.Now())
+	in.doubtIfDown(err)
+}
+
+// doubtIfDown allows for a server that comes back with a restored etcd.
+func (in *Informers) doubtIfDown(err error) {
+	if errors.Is(err, kube.ErrUnreachable) {
+		in.graph.DoubtProofs()
+	}
+}
+
+// adopt starts and ends feeds to match a survey.
+func (in *Informers) adopt(ctx context.Context, found survey, round uint64) {
+	c := &in.catalog
+	if c.err != nil {
+		in.log.Info("the API server answers")
+		for f := range in.feeds() {
+			f.wake.raise()
+		}
+	}
+	c.succeed(round)
+	for _, version := range found.Versions {
+		c.everRead[version] = true
+	}
+	in.setKinds(ctx, found)
+	in.setGaps(found, round)
+	if !c.loaded {
+		c.loaded = true
+		in.warnOfIdlePatterns(found)
+		in.checkReady()
+	}
+}
+
+func (in *Informers) setGaps(found survey, round uint64) {
+	now, old := time.Now(), in.catalog.gaps
+	in.catalog.gaps = map[string]*gap{}
+	for _, missing := range found.missing {
+		if missing.Resource.Resource == "*" && in.catalog.everRead[missing.GroupVersion()] || in.options.ignores(missing.Resource, missing.namespaced) {
+			continue
+		}
+		g := old[missing.String()]
+		if g == nil {
+			g = &gap{source: source{name: missing.String()}, resource: missing.Resource}
+		}
+		g.namespaced, g.tried = missing.namespaced, round
+		g.fail(missing.err, now)
+		if !g.logged && now.Sub(g.brokenSince) >= silence { // a new definition is a gap for a moment
+			g.logged = true
+			in.log.Warn("cannot read a kind", "resource", g.name, "error", g.err)
+		}
+		in.catalog.gaps[g.name] = g
+	}
+}
+
+func (in *Informers) warnOfIdlePatterns(found survey) {
+	for _, pattern := range in.options.Ignore {
+		if !slices.ContainsFunc(found.Resources, func(s kube.Served) bool { return matches(pattern, s.Resource) }) &&
+			!slices.ContainsFunc(found.missing, func(m missing) bool { return matches(pattern, m.Resource) }) {
+			in.log.Warn("an ignored resource matches nothing that the server has now", "resource", pattern)
+		}
+	}
+}

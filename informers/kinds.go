@@ -1,0 +1,135 @@
+package informers
+
+import (
+	"context"
+	"iter"
+
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"github.com/cascadegc/cascadegc/graph"
+	"github.com/cascadegc/cascadegc/internal/kube"
+)
+
+// A kind is one that the server serves, at the version chosen for it.
+type kind struct {
+	kube.Served
+	trusted bool // its DELETED events and its versions can be relied on
+	ignored bool
+	feeds   []*feed // none if it is ignored or cannot be watched
+	retired bool
+}
+
+func (in *Informers) feeds() iter.Seq[*feed] {
+	return func(yield func(*feed) bool) {
+		for _, k := range in.kinds {
+			for _, f := range k.feeds {
+				if !yield(f) {
+					return
+				}
+			}
+		}
+	}
+}
+
+// choose picks one resource for each kind: one that can be collected, at the
+// storage version if that is served, since it needs no conversion webhook.
+func choose(found survey) map[schema.GroupKind]kube.Served {
+	chosen := map[schema.GroupKind]kube.Served{}
+	for _, served := range found.Resources {
+		if !served.Collectable() && !served.Allows("get") {
+			continue
+		}
+		first, taken := chosen[served.GroupKind()]
+		if !taken || served.Collectable() && (!first.Collectable() || found.storage[served.GroupResource()] == served.Version) {
+			chosen[served.GroupKind()] = served
+		}
+	}
+	return chosen
+}
+
+func (in *Informers) setKinds(ctx context.Context, found survey) {
+	chosen := choose(found)
+	for name, k := range in.kinds {
+		served, ok := chosen[name]
+		switch {
+		case ok && served.Resource == k.Resource && served.Namespaced == k.Namespaced && served.Collectable() == k.Collectable():
+			if found.aggregated != nil {
+				k.trusted = found.trusts(k.Group)
+			}
+		case !ok && found.lacks(k.Resource): // a failed discovery is not a removal
+		default:
+			in.retire(k)
+		}
+	}
+	for name, served := range chosen {
+		if in.kinds[name] == nil {
+			in.follow(ctx, &kind{Served: served, trusted: found.trusts(name.Group), ignored: in.options.ignores(served.Resource, served.Namespaced)})
+		}
+	}
+}
+
+func (in *Informers) follow(ctx context.Context, k *kind) {
+	in.kinds[k.GroupKind()] = k
+	if k.Collectable() && !k.ignored {
+		for _, namespace := range in.options.watchedNamespaces() {
+			f := newFeed(in, k, namespace)
+			k.feeds = append(k.feeds, f)
+			in.running.Go(func() { f.run(ctx) })
+		}
+	}
+	in.publish(k)
+}
+
+func (in *Informers) retire(k *kind) {
+	k.retired = true
+	delete(in.kinds, k.GroupKind())
+	in.graph.SetKind(k.GroupKind(), graph.Kind{})
+	for _, f := range k.feeds {
+		f.wake.raise()
+	}
+	in.checkReady()
+}
+
+// publish tells the graph what the rules need to know of a kind.
+func (in *Informers) publish(k *kind) {
+	if k.retired {
+		return
+	}
+	facts := graph.Kind{Served: true, Namespaced: k.Namespaced, Ignored: k.ignored || len(k.feeds) > 0}
+	for _, f := range k.feeds {
+		facts.Ignored = facts.Ignored && f.forbidden
+		facts.Listing = facts.Listing || f.listing
+	}
+	in.graph.SetKind(k.GroupKind(), facts)
+	in.checkReady()
+}
+
+func (in *Informers) checkReady() {
+	select {
+	case <-in.ready:
+		return
+	default:
+	}
+	for f := range in.feeds() {
+		if f.listing {
+			return
+		}
+	}
+	if in.catalog.loaded {
+		close(in.ready)
+	}
+}
+
+// startOver is for a cluster that has gone back in time.
+func (in *Informers) startOver() {
+	in.epoch++
+	in.graph.Reset()
+	clear(in.unconfirmed)
+	for _, k := range in.kinds {
+		for _, f := range k.feeds {
+			f.position, f.highest, f.lost, f.synced, f.listing = "", "", true, false, !f.forbidden
+			f.wake.raise()
+		}
+		in.publish(k)
+	}
+}

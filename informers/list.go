@@ -1,0 +1,200 @@
+package informers
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"time"
+
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/cascadegc/cascadegc/graph"
+	"github.com/cascadegc/cascadegc/internal/kube"
+)
+
+const (
+	pageSize = 1000
+	// Up to this size a list is quicker than waiting for a bookmark, and costs the server some milliseconds.
+	largestListed = 5000
+)
+
+// A demand is what some rounds of the barrier ask of a feed.
+type demand struct {
+	pending   bool
+	namespace string // empty for all
+	exact     bool   // objects that are gone must leave the graph too
+}
+
+func (d *demand) add(other demand) {
+	switch {
+	case !other.pending:
+	case !d.pending:
+		*d = other
+	default:
+		if d.exact = d.exact || other.exact; d.namespace != other.namespace {
+			d.namespace = "" // one read for each kind, however many owners ask
+		}
+	}
+}
+
+// A listing is one consistent read on its way into the graph.
+type listing struct {
+	*feed
+	demand
+	round   uint64
+	epoch   int
+	fresh   bool   // no watch is running, and the next one starts from this list
+	before  string // the highest version that was known when it was sent
+	version string
+	unseen  map[types.UID]bool // if exact: the nodes that it has yet to show
+}
+
+var errRestored = errors.New("the cluster was restored during the list")
+
+// read serves the feed's demand, and lists afresh if the watch is lost.
+func (f *feed) read(ctx context.Context) error {
+	in, l := f.in, listing{feed: f}
+	in.locked(func() {
+		// Without an order among versions, a list cannot be merged with a watch.
+		f.lost = f.lost || f.demand.pending && !ordered(f.position)
+		l.demand, l.fresh, f.demand = f.demand, f.lost, demand{}
+		l.round, l.epoch = in.barrier.round, in.epoch
+	})
+	if l.fresh {
+		f.stopWatch()
+		l.demand = demand{pending: true, exact: true}
+	}
+	if !l.pending {
+		return nil
+	}
+	in.locked(l.begin)
+	stall := time.AfterFunc(silence, func() { in.locked(f.stopListing) })
+	defer stall.Stop()
+	err := l.run(ctx, func() { stall.Reset(silence) })
+	in.locked(func() { err = l.end(err) })
+	return err
+}
+
+// stopListing lets the rules ask about owners of this kind that the graph lacks.
+func (f *feed) stopListing() {
+	if f.listing {
+		f.listing = false
+		f.in.publish(f.kind)
+	}
+}
+
+func (l *listing) begin() {
+	l.before, l.silentSince = l.highest, time.Now()
+	if l.exact {
+		l.unseen = map[types.UID]bool{}
+		for n := range l.in.graph.NodesOf(l.kind.GroupKind()) {
+			if l.holds(n) {
+				l.unseen[n.UID()] = true
+			}
+		}
+	}
+}
+
+func (l *listing) run(ctx context.Context, progress func()) error {
+	options := kube.ListOptions{Namespace: cmp.Or(l.feed.namespace, l.demand.namespace), Limit: pageSize}
+	if !l.exact && l.large[options.Namespace] {
+		options.Limit = 1
+	}
+	for {
+		page, err := l.in.client.List(ctx, l.kind.Resource, options)
+		if err != nil {
+			return err
+		}
+		progress()
+		if l.in.locked(func() { err = l.merge(page) }); err != nil {
+			return err
+		}
+		if options.Continue == "" && !l.exact {
+			if page.Continue == "" || page.Remaining > 0 && len(page.Objects)+page.Remaining <= largestListed {
+				delete(l.large, options.Namespace)
+			} else if l.large[options.Namespace] = true; l.catchUp(ctx, page.Version) {
+				return nil
+			}
+		}
+		if page.Continue == "" {
+			return nil
+		}
+		options.Continue, options.Limit = page.Continue, pageSize
+	}
+}
+
+func (l *listing) merge(page kube.Page) error {
+	in := l.in
+	if l.epoch != in.epoch {
+		return errRestored
+	}
+	if l.kind.trusted && older(page.Version, l.before) {
+		in.log.Warn("the cluster has gone back in time, so etcd was restored: reading everything again", "resource", l.name)
+		in.startOver()
+		return errRestored
+	}
+	l.version, l.silentSince = page.Version, time.Now()
+	l.saw(page.Version)
+	if !l.fresh {
+		in.barrier.spend(len(page.Objects))
+	}
+	for _, o := range page.Objects {
+		if delete(l.unseen, o.UID); o.UID != "" && !l.kind.retired && l.admits(o) {
+			in.graph.Put(o)
+		}
+		if len(in.unconfirmed) > 0 && (l.fresh || !atMost(o.Version, l.position)) {
+			delete(in.unconfirmed, o.UID) // the watch will tell of its end
+		}
+	}
+	return nil
+}
+
+func (l *listing) admits(o graph.Object) bool {
+	// The watch has shown this version, and perhaps the object's end since.
+	if !l.fresh && atMost(o.Version, l.position) {
+		return false
+	}
+	n, known := l.in.graph.Node(o.UID)
+	switch {
+	case !known:
+		return true
+	case n.Kind() != o.Kind:
+		return l.in.feedsNode(l.kind, n)
+	}
+	return l.supersedes(n)
+}
+
+// supersedes reports whether the list is at least as recent as the node.
+func (l *listing) supersedes(n graph.Node) bool {
+	return !older(l.version, n.Version()) || atMost(n.Version(), l.before)
+}
+
+func (l *listing) end(err error) error {
+	in := l.in
+	defer in.barrier.wake.raise()
+	if err == nil && l.epoch != in.epoch {
+		err = errRestored
+	}
+	if err != nil {
+		l.tried, l.listFailed = l.round, true
+		l.feed.demand.add(l.demand)
+		return err
+	}
+	for uid := range l.unseen {
+		if n, ok := in.graph.Node(uid); ok && l.holds(n) && l.supersedes(n) {
+			in.missing(l.kind, n)
+		}
+	}
+	if l.fresh {
+		l.position, l.highest, l.lost, l.synced = l.version, l.version, false, true
+	}
+	if l.logged && l.listFailed { // not for a kind whose lists work and whose watches fail, over and over
+		l.logged = false
+		in.log.Info("can read a kind again", "resource", l.name)
+	}
+	l.listFailed = false
+	l.succeed(l.round)
+	l.listing, l.forbidden = false, false
+	in.publish(l.kind)
+	return nil
+}

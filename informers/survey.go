@@ -1,0 +1,169 @@
+package informers
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"github.com/cascadegc/cascadegc/graph"
+	"github.com/cascadegc/cascadegc/internal/kube"
+)
+
+// A survey is one reading of which kinds there are. Discovery lags behind the
+// definitions and API services, so it is checked against consistent lists of them.
+type survey struct {
+	kube.Discovery
+	missing    []missing
+	storage    map[schema.GroupResource]string
+	aggregated map[string]bool // by group; nil if that could not be read
+}
+
+// missing is a resource, or a whole version as "*", that discovery should have had.
+type missing struct {
+	kube.Resource
+	namespaced bool
+	err        error
+}
+
+// trusts reports whether a group is stored by the API server itself, whose
+// watches tell the truth about deletions.
+func (s survey) trusts(group string) bool {
+	if s.aggregated == nil {
+		return !strings.Contains(group, ".") // only built-in groups have such names
+	}
+	return !s.aggregated[group]
+}
+
+// lacks reports whether a resource is missing, as opposed to removed.
+func (s survey) lacks(r kube.Resource) bool {
+	return slices.ContainsFunc(s.missing, func(m missing) bool {
+		return m.GroupResource() == r.GroupResource() || m.Resource.Resource == "*" && m.GroupVersion() == r.GroupVersion() ||
+			(m.Resource == kube.Definitions || m.Resource == kube.APIServices) && strings.Contains(r.Group, ".")
+	})
+}
+
+// A surveyor belongs to the catalog's goroutine.
+type surveyor struct {
+	in          *Informers
+	definitions map[string]definition
+}
+
+type definition struct {
+	kube.Definition
+	version string
+	err     error
+}
+
+var errNotInDiscovery = errors.New("it is registered, but discovery does not list it")
+
+const surveyTimeout = 5 * time.Second
+
+func (s *surveyor) survey(ctx context.Context) (found survey, err error) {
+	var definitions, services []graph.Object
+	var definitionsErr, servicesErr error
+	var reads sync.WaitGroup
+	reads.Go(func() { definitions, definitionsErr = s.list(ctx, kube.Definitions, "") })
+	reads.Go(func() {
+		services, servicesErr = s.list(ctx, kube.APIServices, "!kube-aggregator.kubernetes.io/automanaged")
+	})
+	found.Discovery, err = s.in.client.Discover(ctx)
+	if reads.Wait(); err != nil {
+		return survey{}, err
+	}
+
+	for version, err := range found.Failed {
+		found.miss(version.WithResource("*"), true, err)
+	}
+	if s.usable(&found, kube.APIServices, servicesErr) {
+		found.checkServices(services)
+	}
+	if s.usable(&found, kube.Definitions, definitionsErr) {
+		s.checkDefinitions(ctx, &found, definitions)
+	}
+	return found, nil
+}
+
+func (s *surveyor) list(ctx context.Context, r kube.Resource, labels string) ([]graph.Object, error) {
+	ctx, cancel := context.WithTimeout(ctx, surveyTimeout)
+	defer cancel()
+	page, err := s.in.client.List(ctx, r, kube.ListOptions{Labels: labels})
+	return page.Objects, err
+}
+
+// usable records a failed list as missing, unless it is one that is not to be had.
+func (s *surveyor) usable(found *survey, r kube.Resource, err error) bool {
+	if err == nil {
+		return true
+	}
+	tenant := s.in.options.IgnoreForbidden || len(s.in.options.Namespaces) > 0
+	served := slices.ContainsFunc(found.Resources, func(other kube.Served) bool { return other.Resource == r })
+	if apierrors.IsForbidden(err) && tenant || apierrors.IsNotFound(err) && !served {
+		return false
+	}
+	found.missing = append(found.missing, missing{r, true, err})
+	return false
+}
+
+func (s *survey) miss(resource schema.GroupVersionResource, namespaced bool, err error) {
+	s.missing = append(s.missing, missing{kube.Resource{GroupVersionResource: resource}, namespaced, err})
+}
+
+func (s *survey) checkServices(services []graph.Object) {
+	s.aggregated = map[string]bool{}
+	for _, service := range services {
+		name, group, _ := strings.Cut(service.Name, ".")
+		s.aggregated[group] = true
+		if version := (schema.GroupVersion{Group: group, Version: name}); s.Failed[version] == nil && !slices.Contains(s.Versions, version) {
+			s.miss(version.WithResource("*"), true, errNotInDiscovery)
+		}
+	}
+}
+
+// checkDefinitions reads a definition in full only if discovery has no version
+// of it or several, and only once for each change: they can be large.
+func (s *surveyor) checkDefinitions(ctx context.Context, found *survey, listed []graph.Object) {
+	versions := map[string]int{}
+	for _, served := range found.Resources {
+		versions[served.String()]++
+	}
+	listed = slices.DeleteFunc(listed, func(o graph.Object) bool { return versions[o.Name] == 1 })
+
+	ctx, cancel := context.WithTimeout(ctx, surveyTimeout)
+	defer cancel()
+	read := make([]definition, len(listed))
+	var reads errgroup.Group
+	reads.SetLimit(8)
+	for i, o := range listed {
+		if read[i] = s.definitions[o.Name]; read[i].version != o.Version || read[i].err != nil {
+			reads.Go(func() error {
+				if d, err := s.in.client.Definition(ctx, o.Name); err != nil {
+					read[i].err = err
+				} else {
+					read[i] = definition{Definition: d, version: o.Version}
+				}
+				return nil
+			})
+		}
+	}
+	_ = reads.Wait() // each read keeps its own error
+
+	s.definitions, found.storage = map[string]definition{}, map[schema.GroupResource]string{}
+	for i, o := range listed {
+		d, resource := read[i], schema.ParseGroupResource(o.Name)
+		s.definitions[o.Name], found.storage[resource] = d, d.Storage
+		switch {
+		case versions[o.Name] > 0, kube.Absent(d.err, kube.Definitions, o.Name):
+		case d.err != nil:
+			found.miss(resource.WithVersion(""), true, d.err)
+		case d.Accepted:
+			found.miss(resource.WithVersion(""), d.Namespaced, errNotInDiscovery)
+		}
+	}
+}

@@ -1,0 +1,134 @@
+package informers
+
+import (
+	"context"
+	"errors"
+	"math/rand/v2"
+	"time"
+
+	"k8s.io/apimachinery/pkg/watch"
+
+	"github.com/cascadegc/cascadegc/internal/kube"
+)
+
+// A stream is one watch request.
+type stream struct {
+	cancel   context.CancelFunc
+	done     chan struct{}
+	advanced signal
+	bookmark bool // one has come; guarded by the lock
+
+	// Good once done is closed.
+	err       error
+	lasted    time.Duration
+	delivered bool
+}
+
+// longWatch varies, so that the watches do not all end together.
+func longWatch() int { return 300 + rand.IntN(300) }
+
+func (f *feed) startWatch(ctx context.Context, seconds int) {
+	options := kube.WatchOptions{Namespace: f.namespace, Seconds: seconds}
+	var epoch int
+	var lost bool
+	f.in.locked(func() { options.Version, epoch, lost = f.position, f.in.epoch, f.lost })
+	if lost { // the informers started over just now, and have woken the feed
+		return
+	}
+	ctx, cancel := context.WithCancel(ctx)
+	s := &stream{cancel: cancel, done: make(chan struct{}), advanced: newSignal()}
+	f.watch = s
+	go func() {
+		defer close(s.done)
+		began := time.Now()
+		s.err = f.in.client.Watch(ctx, f.kind.Resource, options, func(event kube.Event) {
+			s.delivered = true
+			f.in.lock.Lock()
+			defer f.in.lock.Unlock()
+			if epoch == f.in.epoch {
+				s.bookmark = s.bookmark || event.Type == watch.Bookmark
+				f.apply(event)
+				s.advanced.raise()
+			}
+		})
+		s.lasted = time.Since(began)
+	}()
+}
+
+func (f *feed) stopWatch() {
+	if f.watch != nil {
+		f.watch.cancel()
+		<-f.watch.done
+		f.watch = nil
+	}
+}
+
+// ended accepts nil, which never ends.
+func (s *stream) ended() <-chan struct{} {
+	if s == nil {
+		return nil
+	}
+	return s.done
+}
+
+// failure is nil if the watch can simply be resumed.
+func (s *stream) failure() error {
+	switch {
+	case s.err != nil && !errors.Is(s.err, kube.ErrInterrupted):
+		return s.err
+	case !s.delivered && s.lasted < time.Second:
+		return errors.Join(errors.New("its watch ends as soon as it starts"), s.err)
+	}
+	return nil
+}
+
+func (f *feed) apply(event kube.Event) {
+	in, o := f.in, event.Object
+	if !atMost(o.Version, f.position) {
+		f.position = o.Version
+	}
+	f.saw(o.Version)
+	if event.Type == watch.Bookmark || o.UID == "" {
+		return
+	}
+	if f.kind.Resource == kube.Definitions || f.kind.Resource == kube.APIServices {
+		in.catalog.wake.raise()
+	}
+	n, known := in.graph.Node(o.UID)
+	switch {
+	case known && !in.feedsNode(f.kind, n):
+	case event.Type == watch.Deleted:
+		in.deleted(f.kind, o)
+	case !f.kind.retired:
+		delete(in.unconfirmed, o.UID)
+		if !known || n.Kind() != o.Kind || !atMost(o.Version, n.Version()) {
+			in.graph.Put(o)
+		}
+	}
+}
+
+// catchUp swaps the watch for a short one, because the server sends a bookmark
+// two seconds before a watch's end. It reports whether the graph reached the version.
+func (f *feed) catchUp(ctx context.Context, version string) bool {
+	const seconds = 3
+	reached, passed := false, false
+	if f.in.locked(func() { reached = atMost(version, f.position) }); reached {
+		return true
+	}
+	f.stopWatch()
+	if f.startWatch(ctx, seconds); f.watch == nil {
+		return false
+	}
+	for timeout := time.After(seconds * time.Second); !reached && !passed; {
+		over := false
+		select {
+		case <-f.watch.advanced:
+		case <-f.watch.done:
+			over = true
+		case <-timeout:
+			over = true
+		}
+		f.in.locked(func() { reached, passed = atMost(version, f.position), over || f.watch.bookmark })
+	}
+	return reached
+}
