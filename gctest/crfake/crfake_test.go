@@ -1,0 +1,206 @@
+package crfake_test
+
+import (
+	"fmt"
+	"runtime"
+	"sync"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+	policyv1 "k8s.io/api/policy/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	apiruntime "k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/watch"
+	applycorev1 "k8s.io/client-go/applyconfigurations/core/v1"
+	"k8s.io/client-go/kubernetes/scheme"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/client/fake"
+	"sigs.k8s.io/controller-runtime/pkg/client/interceptor"
+	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
+
+	"github.com/cascadegc/cascadegc/gctest"
+	"github.com/cascadegc/cascadegc/gctest/crfake"
+)
+
+const hold = "example.com/hold"
+
+func named(name string, finalizers ...string) metav1.ObjectMeta {
+	return metav1.ObjectMeta{Namespace: "test", Name: name, Finalizers: finalizers}
+}
+
+// refresh reads an object back, and reports whether it exists.
+func refresh(t *testing.T, c client.Client, o client.Object) bool {
+	t.Helper()
+	err := c.Get(t.Context(), client.ObjectKeyFromObject(o), o)
+	require.NoError(t, client.IgnoreNotFound(err))
+	return err == nil
+}
+
+func createOwned(t *testing.T, c client.Client, owner, o client.Object) {
+	t.Helper()
+	require.NoError(t, controllerutil.SetControllerReference(owner, o, c.Scheme()))
+	require.NoError(t, c.Create(t.Context(), o))
+}
+
+func TestPolicies(t *testing.T) {
+	for policy, want := range map[metav1.DeletionPropagation][]string{
+		metav1.DeletePropagationBackground: {"held"},
+		metav1.DeletePropagationForeground: {"web", "held"},
+		metav1.DeletePropagationOrphan:     {"held", "plain"},
+	} {
+		c := crfake.Build(t, fake.NewClientBuilder())
+		tree := c.Cluster.Load("test", gctest.MustParse("Deployment/web\n  held finalizer="+hold+"\n  plain"))
+		require.NoError(t, c.Delete(t.Context(), &appsv1.Deployment{ObjectMeta: named("web")}, client.PropagationPolicy(policy)))
+		assert.Equal(t, want, tree.Remaining(), policy)
+	}
+}
+
+func TestEachWayToRemoveAFinalizerEndsAForegroundDeletion(t *testing.T) {
+	configuration := func() *applycorev1.ConfigMapApplyConfiguration { return applycorev1.ConfigMap("held", "test") }
+	for name, release := range map[string]func(client.Client, *corev1.ConfigMap) error{
+		"update": func(c client.Client, o *corev1.ConfigMap) error {
+			o.Finalizers = nil
+			return c.Update(t.Context(), o)
+		},
+		"patch": func(c client.Client, o *corev1.ConfigMap) error {
+			patch := client.MergeFrom(o.DeepCopy())
+			o.Finalizers = nil
+			return c.Patch(t.Context(), o, patch)
+		},
+		"apply": func(c client.Client, _ *corev1.ConfigMap) error {
+			return c.Apply(t.Context(), configuration(), client.FieldOwner("test"))
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			web, held := &appsv1.Deployment{ObjectMeta: named("web")}, &corev1.ConfigMap{ObjectMeta: named("held")}
+			c := crfake.Build(t, fake.NewClientBuilder().WithObjects(web))
+			createOwned(t, c, web, held)
+			require.NoError(t, c.Apply(t.Context(), configuration().WithFinalizers(hold), client.FieldOwner("test")))
+			require.NoError(t, c.Delete(t.Context(), web, client.PropagationPolicy(metav1.DeletePropagationForeground)))
+			require.True(t, refresh(t, c, web))
+			assert.Equal(t, []string{metav1.FinalizerDeleteDependents}, web.Finalizers)
+
+			assert.Error(t, c.Update(t.Context(), held.DeepCopy()), "the cascade has changed it")
+			require.True(t, refresh(t, c, held))
+			require.NoError(t, release(c, held))
+			assert.False(t, refresh(t, c, held))
+			assert.False(t, refresh(t, c, web))
+		})
+	}
+}
+
+func TestPreconditionsAndDryRunChangeNothing(t *testing.T) {
+	o := &corev1.ConfigMap{ObjectMeta: named("a")}
+	c := crfake.Build(t, fake.NewClientBuilder().WithObjects(o))
+	assert.True(t, apierrors.IsConflict(c.Delete(t.Context(), o, client.Preconditions(*metav1.NewUIDPreconditions("other")))))
+	assert.True(t, apierrors.IsConflict(c.Delete(t.Context(), o, client.Preconditions{ResourceVersion: new("1")})))
+	require.NoError(t, c.Delete(t.Context(), o, client.DryRunAll))
+	twin := &corev1.ConfigMap{ObjectMeta: named("a")}
+	assert.True(t, apierrors.IsAlreadyExists(c.Create(t.Context(), twin)))
+	assert.Empty(t, twin.UID)
+
+	require.NoError(t, c.Delete(t.Context(), o, client.Preconditions{UID: &o.UID, ResourceVersion: &o.ResourceVersion}))
+	assert.True(t, apierrors.IsNotFound(c.Delete(t.Context(), o)))
+}
+
+func TestUnstructuredObjectsOfKnownAndUnknownKinds(t *testing.T) {
+	own := apiruntime.NewScheme()
+	require.NoError(t, scheme.AddToScheme(own))
+	c := crfake.Build(t, fake.NewClientBuilder().WithScheme(own))
+	object := func(apiVersion, kind string) *unstructured.Unstructured {
+		return &unstructured.Unstructured{Object: map[string]any{"apiVersion": apiVersion, "kind": kind, "metadata": map[string]any{"namespace": "test", "name": "a"}}}
+	}
+	widget, secret := object("example.com/v1", "Widget"), object("v1", "Secret")
+	require.NoError(t, c.Create(t.Context(), widget))
+	createOwned(t, c, widget, secret)
+	leaf := &corev1.ConfigMap{ObjectMeta: named("leaf")}
+	createOwned(t, c, secret, leaf)
+	for _, o := range []*unstructured.Unstructured{widget, secret} {
+		list := &unstructured.UnstructuredList{}
+		list.SetGroupVersionKind(o.GroupVersionKind().GroupVersion().WithKind(o.GetKind() + "List"))
+		require.NoError(t, c.List(t.Context(), list))
+		require.Len(t, list.Items, 1)
+		assert.Equal(t, o.GetUID(), list.Items[0].GetUID())
+	}
+	require.NoError(t, c.Delete(t.Context(), widget))
+	assert.False(t, refresh(t, c, leaf))
+}
+
+func TestOtherWaysToDelete(t *testing.T) {
+	ctx, c := t.Context(), crfake.Build(t, fake.NewClientBuilder())
+	tree := c.Cluster.Load("test", gctest.MustParse("Pod/a\n  a1\nPod/b finalizer="+hold+"\n  b1\nPod/c\n  c1"))
+	bystander := c.Cluster.Load("other", gctest.MustParse("Pod/a"))
+	require.NoError(t, c.DeleteAllOf(ctx, &corev1.Pod{}, client.InNamespace("test"), client.MatchingFields{"metadata.name": "a"}))
+	require.NoError(t, c.SubResource("eviction").Create(ctx, &corev1.Pod{ObjectMeta: named("b")}, &policyv1.Eviction{}))
+	tree.AssertRemaining("b", "b1", "c", "c1")
+	tree.RemoveFinalizer("b", hold)
+	tree.AssertRemaining("c", "c1")
+
+	namespace := &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: "test"}}
+	require.NoError(t, c.Delete(ctx, namespace))
+	tree.AssertRemaining()
+	assert.False(t, refresh(t, c, namespace))
+	bystander.AssertRemaining("a")
+}
+
+func TestTheBuildersOtherFeaturesStillWork(t *testing.T) {
+	ctx, pod := t.Context(), &corev1.Pod{ObjectMeta: named("a")}
+	c := crfake.Build(t, fake.NewClientBuilder().WithObjects(pod))
+	require.NoError(t, fake.AddIndex(c, pod, "phase", func(o client.Object) []string { return []string{string(o.(*corev1.Pod).Status.Phase)} }))
+	w, err := c.Watch(ctx, &corev1.PodList{})
+	require.NoError(t, err)
+
+	pod.Status.Phase = corev1.PodPending
+	require.NoError(t, c.Status().Update(ctx, pod))
+	patch := client.MergeFrom(pod.DeepCopy())
+	pod.Status.Phase, pod.Spec.NodeName = corev1.PodRunning, "ignored"
+	require.NoError(t, c.Status().Patch(ctx, pod, patch))
+	var running corev1.PodList
+	require.NoError(t, c.List(ctx, &running, client.MatchingFields{"phase": "Running"}))
+	require.Len(t, running.Items, 1)
+	assert.Empty(t, running.Items[0].Spec.NodeName)
+	assert.Equal(t, pod.ResourceVersion, running.Items[0].ResourceVersion)
+	event := <-w.ResultChan()
+	assert.Equal(t, watch.Modified, event.Type)
+	assert.IsType(t, pod, event.Object)
+}
+
+func TestConcurrentCascades(t *testing.T) {
+	c := crfake.Build(t, fake.NewClientBuilder())
+	var group sync.WaitGroup
+	for i := range 8 {
+		group.Go(func() {
+			owner, child := &corev1.Secret{ObjectMeta: named(fmt.Sprint(i))}, &corev1.ConfigMap{ObjectMeta: named(fmt.Sprint(i))}
+			assert.NoError(t, c.Create(t.Context(), owner))
+			assert.NoError(t, controllerutil.SetOwnerReference(owner, child, c.Scheme()))
+			assert.NoError(t, c.Create(t.Context(), child))
+			assert.NoError(t, c.Delete(t.Context(), owner))
+			assert.True(t, apierrors.IsNotFound(c.Get(t.Context(), client.ObjectKeyFromObject(child), child)))
+		})
+	}
+	group.Wait()
+}
+
+type fatalRecorder struct {
+	testing.TB
+	message chan string
+}
+
+func (r fatalRecorder) Fatal(args ...any) {
+	r.message <- fmt.Sprint(args...)
+	runtime.Goexit()
+}
+
+func TestInterceptorsInTheBuilderAreRefused(t *testing.T) {
+	r := fatalRecorder{t, make(chan string)}
+	go func() {
+		defer close(r.message)
+		crfake.Build(r, fake.NewClientBuilder().WithInterceptorFuncs(interceptor.Funcs{}))
+	}()
+	assert.Contains(t, <-r.message, "interceptor.NewClient")
+}

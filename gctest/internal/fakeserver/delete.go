@@ -1,0 +1,140 @@
+package fakeserver
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/fields"
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"github.com/cascadegc/cascadegc/graph"
+	"github.com/cascadegc/cascadegc/internal/fixpoint"
+	"github.com/cascadegc/cascadegc/internal/lifecycle"
+	"github.com/cascadegc/cascadegc/propagation"
+)
+
+var namespaces = corev1.SchemeGroupVersion.WithResource("namespaces")
+
+func (s *Server) delete(k key, options metav1.DeleteOptions) error {
+	stored, err := s.get(k)
+	if err != nil {
+		return err
+	}
+	o := stored.DeepCopy()
+	outcome, err := lifecycle.Delete(o, lifecycle.TraitsOf(o.GroupVersionKind().GroupKind()), options, time.Now())
+	if err != nil || outcome == lifecycle.Unchanged || len(options.DryRun) > 0 {
+		return err
+	}
+	if k.resource == namespaces {
+		o.Object["status"] = map[string]any{"phase": string(corev1.NamespaceTerminating)}
+	}
+	s.commit(k, o)
+	return nil
+}
+
+func (s *Server) deleteCollection(resource schema.GroupVersionResource, namespace string, options metav1.DeleteOptions, list metav1.ListOptions) error {
+	byLabel, err := labels.Parse(list.LabelSelector)
+	if err != nil {
+		return err
+	}
+	byField, err := fields.ParseSelector(list.FieldSelector)
+	if err != nil {
+		return err
+	}
+	for _, k := range s.find(func(k key) bool { return k.in(resource, namespace) }) {
+		if o := s.objects[k]; byLabel.Matches(labels.Set(o.GetLabels())) && byField.Matches(fieldsOf(o, byField)) {
+			if err := s.delete(k, options); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+func fieldsOf(o *object, selector fields.Selector) fields.Set {
+	set := fields.Set{}
+	for _, r := range selector.Requirements() {
+		if value, found, _ := unstructured.NestedFieldNoCopy(o.Object, strings.Split(r.Field, ".")...); found {
+			set[r.Field] = fmt.Sprint(value)
+		}
+	}
+	return set
+}
+
+// collect does all that the collector would.
+func (s *Server) collect() error {
+	for {
+		if err := fixpoint.Run(s.graph, propagation.Rules{}, time.Now(), world{s}); err != nil {
+			return err
+		}
+		before := s.revision
+		for _, namespace := range slices.Sorted(maps.Keys(s.emptying)) {
+			if err := s.empty(namespace); err != nil {
+				return err
+			}
+		}
+		if s.revision == before {
+			return nil
+		}
+	}
+}
+
+// empty deletes what is in a terminating namespace, or else the namespace itself.
+func (s *Server) empty(namespace string) error {
+	content := s.find(func(k key) bool { return k.namespace == namespace })
+	for _, k := range content {
+		if err := s.delete(k, metav1.DeleteOptions{PropagationPolicy: new(metav1.DeletePropagationBackground)}); err != nil {
+			return err
+		}
+	}
+	if k := (key{resource: namespaces, name: namespace}); len(content) == 0 && lifecycle.Finished(s.objects[k]) {
+		delete(s.emptying, namespace)
+		s.remove(k)
+	}
+	return nil
+}
+
+type world struct{ *Server }
+
+// Absent can trust the graph, which holds every object.
+func (w world) Absent(owner graph.Identity) bool {
+	n, ok := w.graph.Node(owner.UID)
+	return !ok || n.Identity() != owner
+}
+
+func (w world) Apply(n graph.Node, step propagation.Step) error {
+	k := w.keys[n.UID()]
+	switch step.Action {
+	case propagation.Delete:
+		return w.delete(k, metav1.DeleteOptions{PropagationPolicy: &step.Policy, GracePeriodSeconds: step.Grace})
+	case propagation.Shorten:
+		return w.delete(k, metav1.DeleteOptions{GracePeriodSeconds: step.Grace})
+	}
+	o := w.objects[k].DeepCopy()
+	if step.Action == propagation.RemoveFinalizer {
+		o.SetFinalizers(nilIfEmpty(slices.DeleteFunc(o.GetFinalizers(), func(f string) bool { return f == step.Finalizer })))
+	} else {
+		refs := o.GetOwnerReferences()
+		for _, i := range slices.Backward(step.References) {
+			refs = slices.Delete(refs, i, i+1)
+		}
+		o.SetOwnerReferences(nilIfEmpty(refs))
+	}
+	w.commit(k, o)
+	return nil
+}
+
+// nilIfEmpty makes an unstructured object drop the field, as the server does.
+func nilIfEmpty[T any](list []T) []T {
+	if len(list) == 0 {
+		return nil
+	}
+	return list
+}

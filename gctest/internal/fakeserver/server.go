@@ -1,0 +1,173 @@
+// Package fakeserver is the store behind the fake clients. It deletes as
+// kube-apiserver does, and finishes every cascade before a write returns.
+//
+// There are no grace periods: it is as if the kubelet stopped each Pod at once.
+package fakeserver
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strconv"
+	"sync"
+	"time"
+
+	"github.com/google/uuid"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/api/meta"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/watch"
+
+	"github.com/cascadegc/cascadegc/graph"
+	"github.com/cascadegc/cascadegc/internal/kube"
+	"github.com/cascadegc/cascadegc/internal/lifecycle"
+)
+
+// An object is never changed once it is stored.
+type object = unstructured.Unstructured
+
+type key struct {
+	resource        schema.GroupVersionResource
+	namespace, name string
+}
+
+// keyOf guesses the resource in the way that the fake clients do.
+func keyOf(o *object) key {
+	resource, _ := meta.UnsafeGuessKindToResource(o.GroupVersionKind())
+	return key{resource, o.GetNamespace(), o.GetName()}
+}
+
+func (k key) in(resource schema.GroupVersionResource, namespace string) bool {
+	return k.resource == resource && (namespace == "" || k.namespace == namespace)
+}
+
+// Server holds the objects. Make one with New. It is safe for concurrent use.
+type Server struct {
+	typer runtime.ObjectTyper
+
+	mu       sync.Mutex
+	objects  map[key]*object
+	keys     map[types.UID]key
+	graph    *graph.Graph
+	emptying map[string]bool // the terminating namespaces
+	// namespaced has the kinds seen in a namespace. Tests do not always give one.
+	namespaced map[schema.GroupKind]bool
+
+	revision uint64
+	history  []change
+	watchers []*watcher
+	serial   int // numbers generated UIDs and names
+}
+
+// New returns an empty server. A reference to a missing owner of one of these
+// kinds, or of a kind that has been stored, makes an object garbage.
+func New(typer runtime.ObjectTyper, kinds []schema.GroupVersionKind) *Server {
+	s := &Server{
+		typer: typer, objects: map[key]*object{}, keys: map[types.UID]key{}, graph: graph.New(),
+		emptying: map[string]bool{}, namespaced: map[schema.GroupKind]bool{}, revision: 1,
+	}
+	for _, kind := range kinds {
+		// Until an object shows the scope, this is the guess that keeps more.
+		s.graph.SetKind(kind.GroupKind(), graph.Kind{Served: true, Namespaced: true})
+	}
+	return s
+}
+
+// NewUID returns the next of a sequence that is the same in each run.
+func (s *Server) NewUID() types.UID {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.newUID()
+}
+
+func (s *Server) newUID() types.UID {
+	s.serial++
+	return uidFrom(strconv.Itoa(s.serial))
+}
+
+func uidFrom(text string) types.UID { return types.UID(uuid.NewSHA1(uuid.Nil, []byte(text)).String()) }
+
+func (s *Server) get(k key) (*object, error) {
+	if o, ok := s.objects[k]; ok {
+		return o, nil
+	}
+	return nil, apierrors.NewNotFound(k.resource.GroupResource(), k.name)
+}
+
+// find gives the keys that match, in a fixed order.
+func (s *Server) find(match func(key) bool) (found []key) {
+	for k := range s.objects {
+		if match(k) {
+			found = append(found, k)
+		}
+	}
+	slices.SortFunc(found, func(a, b key) int {
+		return cmp.Or(cmp.Compare(a.resource.Group, b.resource.Group), cmp.Compare(a.resource.Resource, b.resource.Resource),
+			cmp.Compare(a.resource.Version, b.resource.Version), cmp.Compare(a.namespace, b.namespace), cmp.Compare(a.name, b.name))
+	})
+	return found
+}
+
+// admit checks an object that is new.
+func (s *Server) admit(k key, o *object) error {
+	if _, exists := s.objects[k]; exists {
+		return apierrors.NewAlreadyExists(k.resource.GroupResource(), k.name)
+	}
+	if other, taken := s.graph.Node(o.GetUID()); taken {
+		return apierrors.NewBadRequest(fmt.Sprintf("%s cannot have the UID %q, which is that of %s", k.name, o.GetUID(), other.Identity()))
+	}
+	if k.name == "" {
+		return apierrors.NewBadRequest("metadata.name or metadata.generateName is required")
+	}
+	return lifecycle.Validate(o.GroupVersionKind().GroupKind(), o)
+}
+
+// commit stores an object, or removes it if its deletion is finished.
+func (s *Server) commit(k key, o *object) {
+	if lifecycle.Finished(o) && k.resource != namespaces {
+		s.remove(k)
+	} else {
+		s.put(k, o)
+	}
+}
+
+// put gives the object a resource version, unless it comes with a new one.
+func (s *Server) put(k key, o *object) {
+	old, event := s.objects[k], watch.Modified
+	if old == nil {
+		event = watch.Added
+	}
+	s.revision++
+	if version := o.GetResourceVersion(); version == "" || old != nil && version == old.GetResourceVersion() {
+		o.SetResourceVersion(strconv.FormatUint(s.revision, 10))
+	} else if number, err := strconv.ParseUint(version, 10, 64); err == nil {
+		s.revision = max(s.revision, number)
+	}
+	s.objects[k], s.keys[o.GetUID()] = o, k
+
+	kind := o.GroupVersionKind().GroupKind()
+	s.graph.Advance(time.Now())
+	s.namespaced[kind] = s.namespaced[kind] || k.namespace != ""
+	s.graph.SetKind(kind, graph.Kind{Served: true, Namespaced: s.namespaced[kind]})
+	s.graph.Put(kube.ObjectOf(kind, o))
+	if k.resource == namespaces && o.GetDeletionTimestamp() != nil {
+		s.emptying[k.name] = true
+	}
+	s.publish(event, k, o)
+}
+
+func (s *Server) remove(k key) {
+	o := s.objects[k].DeepCopy()
+	delete(s.objects, k)
+	delete(s.keys, o.GetUID())
+	s.revision++
+	o.SetResourceVersion(strconv.FormatUint(s.revision, 10))
+
+	n, _ := s.graph.Node(o.GetUID())
+	s.graph.Advance(time.Now())
+	s.graph.ProveAbsent(n.Identity())
+	s.publish(watch.Deleted, k, o)
+}

@@ -1,0 +1,160 @@
+package fakeserver
+
+import (
+	"fmt"
+	"slices"
+	"strconv"
+	"sync"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/watch"
+)
+
+type change struct {
+	revision uint64
+	event    watch.EventType
+	key      key
+	object   *object
+}
+
+func (s *Server) publish(event watch.EventType, k key, o *object) {
+	c := change{s.revision, event, k, o}
+	s.history = append(s.history, c)
+	s.watchers = slices.DeleteFunc(s.watchers, (*watcher).stopped)
+	for _, w := range s.watchers {
+		w.offer(c)
+	}
+}
+
+// Close ends every watch.
+func (s *Server) Close() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for _, w := range s.watchers {
+		w.Stop()
+	}
+}
+
+// Watch starts after the options' resource version, with the present objects
+// if they name none, and with the next change if there are no options.
+func (t *Tracker) Watch(resource schema.GroupVersionResource, namespace string, options ...metav1.ListOptions) (watch.Interface, error) {
+	defer t.lock()()
+	s := t.Server
+	w := &watcher{
+		resource: resource, namespace: namespace, scheme: schemeFor(t.scheme, resource.GroupVersion()),
+		events: make(chan watch.Event, watch.DefaultChanSize), stop: make(chan struct{}),
+	}
+	switch version := first(options).ResourceVersion; {
+	case len(options) == 0:
+	case version == "" || version == "0":
+		for _, k := range s.find(func(k key) bool { return k.in(resource, namespace) }) {
+			w.offer(change{event: watch.Added, key: k, object: s.objects[k]})
+		}
+	default:
+		after, err := strconv.ParseUint(version, 10, 64)
+		if err != nil {
+			return nil, apierrors.NewBadRequest(fmt.Sprintf("the resource version %q is not a number", version))
+		}
+		for _, c := range s.history {
+			if c.revision > after {
+				w.offer(c)
+			}
+		}
+	}
+	s.watchers = append(s.watchers, w)
+	return w, nil
+}
+
+// schemeFor copies what a watcher needs, since controller-runtime adds to its
+// scheme under a lock that a write through another client does not hold.
+func schemeFor(scheme *runtime.Scheme, version schema.GroupVersion) *runtime.Scheme {
+	part := runtime.NewScheme()
+	for kind := range scheme.KnownTypes(version) {
+		if o, err := scheme.New(version.WithKind(kind)); err == nil {
+			part.AddKnownTypeWithName(version.WithKind(kind), o)
+		}
+	}
+	return part
+}
+
+// A watcher has an event in its channel by the time that the write returns.
+// What does not fit waits in a backlog, where client-go's watcher would panic.
+type watcher struct {
+	resource  schema.GroupVersionResource
+	namespace string
+	scheme    *runtime.Scheme
+	events    chan watch.Event
+	stop      chan struct{}
+
+	mu      sync.Mutex
+	backlog []watch.Event // while it has any, drain runs
+}
+
+func (w *watcher) ResultChan() <-chan watch.Event { return w.events }
+
+func (w *watcher) Stop() {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if !w.stopped() {
+		close(w.stop)
+		w.closeIfIdle()
+	}
+}
+
+func (w *watcher) stopped() bool {
+	select {
+	case <-w.stop:
+		return true
+	default:
+		return false
+	}
+}
+
+func (w *watcher) closeIfIdle() {
+	if w.stopped() && len(w.backlog) == 0 {
+		close(w.events)
+	}
+}
+
+func (w *watcher) offer(c change) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if w.stopped() || !c.key.in(w.resource, w.namespace) {
+		return
+	}
+	o, err := decode(w.scheme, c.object)
+	event := watch.Event{Type: c.event, Object: o}
+	if err != nil {
+		event = watch.Event{Type: watch.Error, Object: &apierrors.NewInternalError(err).ErrStatus}
+	}
+	if len(w.backlog) == 0 {
+		select {
+		case w.events <- event:
+			return
+		default:
+			go w.drain()
+		}
+	}
+	w.backlog = append(w.backlog, event)
+}
+
+func (w *watcher) drain() {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	for len(w.backlog) > 0 {
+		next := w.backlog[0]
+		w.mu.Unlock()
+		select {
+		case w.events <- next:
+		case <-w.stop:
+		}
+		w.mu.Lock()
+		if w.backlog = w.backlog[1:]; w.stopped() {
+			w.backlog = nil
+		}
+	}
+	w.closeIfIdle()
+}

@@ -1,0 +1,121 @@
+package fakeserver
+
+import (
+	"fmt"
+	"reflect"
+
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"github.com/cascadegc/cascadegc/internal/lifecycle"
+)
+
+// A write is a create, an update or an apply.
+type write struct {
+	mayCreate, mayReplace bool
+	apply, force          bool
+	manager               string
+	dryRun                []string
+}
+
+func (t *Tracker) write(resource schema.GroupVersionResource, in runtime.Object, namespace string, w write) error {
+	defer t.lock()()
+	s := t.Server
+	o, err := encode(t.scheme, resource.GroupVersion(), in)
+	if err != nil {
+		return err
+	}
+	k, err := s.place(resource, namespace, o, w)
+	if err != nil {
+		return err
+	}
+	stored, version := s.objects[k], o.GetResourceVersion()
+	if o, err = w.merge(stored, o); err != nil {
+		return err
+	}
+	if stored == nil || t.Versioned {
+		o.SetResourceVersion("")
+	}
+	if stored == nil {
+		err = s.begin(k, o)
+	} else {
+		err = lifecycle.Update(o.GroupVersionKind().GroupKind(), stored, o)
+		o.SetResourceVersion(stored.GetResourceVersion())
+	}
+	if err != nil {
+		return err
+	}
+	if t.Versioned {
+		o.SetResourceVersion(version)
+	}
+	if t.request != nil {
+		t.request.reply = o
+	}
+	if len(w.dryRun) > 0 || reflect.DeepEqual(o, stored) {
+		return nil
+	}
+	s.commit(k, o)
+	return s.collect()
+}
+
+// place completes an object's name and namespace, and checks that the write may go there.
+func (s *Server) place(resource schema.GroupVersionResource, namespace string, o *object, w write) (key, error) {
+	if given := o.GetNamespace(); given != "" && given != namespace {
+		return key{}, apierrors.NewBadRequest(fmt.Sprintf("the request is for the namespace %q, and the object is in %q", namespace, given))
+	}
+	o.SetNamespace(namespace)
+	if prefix := o.GetGenerateName(); o.GetName() == "" && prefix != "" && !w.mayReplace {
+		o.SetName(prefix + string(s.newUID()[:5]))
+	}
+	k := key{resource, namespace, o.GetName()}
+	switch _, missing := s.get(k); {
+	case missing != nil && !w.mayCreate:
+		return k, missing
+	case missing == nil && !w.mayReplace:
+		return k, apierrors.NewAlreadyExists(resource.GroupResource(), k.name)
+	}
+	return k, nil
+}
+
+// merge gives the object to be stored, with its managedFields.
+func (w write) merge(stored, given *object) (*object, error) {
+	live := &object{}
+	if live.SetGroupVersionKind(given.GroupVersionKind()); stored != nil {
+		live = stored.DeepCopy()
+	}
+	var merged runtime.Object
+	var err error
+	if manager := fieldManager(given.GroupVersionKind()); w.apply {
+		merged, err = manager.Apply(live, given, w.manager, w.force)
+	} else {
+		merged, err = manager.Update(live, given, w.manager)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return merged.(*object), nil
+}
+
+// begin prepares an object for its creation.
+func (s *Server) begin(k key, o *object) error {
+	if s.emptying[k.namespace] {
+		return terminating(k)
+	}
+	o.SetDeletionTimestamp(nil)
+	o.SetDeletionGracePeriodSeconds(nil)
+	if o.GetUID() == "" {
+		o.SetUID(s.newUID())
+	}
+	return s.admit(k, o)
+}
+
+// terminating carries the cause by which controllers know to give up.
+func terminating(k key) error {
+	reason := fmt.Errorf("the namespace %s is being deleted", k.namespace)
+	err := apierrors.NewForbidden(k.resource.GroupResource(), k.name, reason)
+	err.ErrStatus.Details.Causes = []metav1.StatusCause{{Type: corev1.NamespaceTerminatingCause, Message: reason.Error(), Field: "metadata.namespace"}}
+	return err
+}
