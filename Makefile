@@ -1,0 +1,43 @@
+# `make help` lists the targets.
+
+PACKAGES ?= ./...
+TESTFLAGS ?=
+CHURN ?= 10m
+
+# Begins a command that needs etcd and kube-apiserver.
+WITH_PLANE = KUBEBUILDER_ASSETS="$$(hack/control-plane.sh)" && export KUBEBUILDER_ASSETS &&
+
+.PHONY: help build test lint sandbox soak churn bench bench-cluster image
+
+help: ## List the targets
+	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "%-15s %s\n", $$1, $$2 }' Makefile
+
+build: ## Build bin/gc
+	go build -o bin/gc ./cmd/gc
+
+# The end-to-end tests mostly wait, so more of them run at once than there are cores.
+test: ## Run every test under the race detector, e2e/ on a real API server
+	$(WITH_PLANE) go test -race -parallel 8 -timeout 15m $(TESTFLAGS) $(PACKAGES)
+
+# -race lets the linter and the tests share what they compile.
+lint: ## Run golangci-lint on all code, tests included
+	GOFLAGS="$$(go env GOFLAGS) -race" golangci-lint run $(PACKAGES)
+
+sandbox: build ## Start a throwaway API server with the collector, to try with kubectl
+	go build -o bin/sandbox ./hack/sandbox
+	@$(WITH_PLANE) exec bin/sandbox
+
+soak: ## Simulate 100,000 random histories
+	CASCADEGC_HISTORIES=100000 go test -timeout 0 ./internal/simulation
+
+churn: ## Create and delete trees on a real API server for CHURN, and watch for leaks
+	$(WITH_PLANE) go test -count 1 -timeout 0 -v -run '^TestChurn$$' ./e2e/operations -churn $(CHURN)
+
+bench: ## Run the in-memory benchmarks
+	go test -run '^$$' -bench . -benchmem ./bench
+
+bench-cluster: build ## Measure bin/gc on a real API server
+	$(WITH_PLANE) go run ./bench/cluster
+
+image: ## Build the container image
+	go run ./deploy/image

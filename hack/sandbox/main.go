@@ -1,0 +1,72 @@
+// Command sandbox runs a throwaway control plane with the collector until it is
+// interrupted. `make sandbox` finds the programs and starts it.
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/signal"
+	"path/filepath"
+	"syscall"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/cascadegc/cascadegc/collector"
+	"github.com/cascadegc/cascadegc/internal/controlplane"
+)
+
+const welcome = `
+The sandbox is ready. In another terminal:
+
+  export KUBECONFIG=%q
+  export PATH=%q:%q:"$PATH"
+
+  gc tree deployment/web
+  gc plan deployment/web --cascade=orphan
+  kubectl delete deployment/web --cascade=foreground
+
+It has no kubelet and no controllers, so Pods never run and nothing is made again.
+The collector logs each step below. Ctrl-C stops the sandbox and removes its data.
+
+`
+
+func main() {
+	if err := run(); err != nil {
+		fmt.Fprintln(os.Stderr, "sandbox:", err)
+		os.Exit(1)
+	}
+}
+
+func run() (err error) {
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
+	defer stop()
+	self, err := os.Executable() // gc is beside it
+	if err != nil {
+		return err
+	}
+
+	fmt.Println("Starting etcd and kube-apiserver on loopback.")
+	plane, err := controlplane.Start()
+	if err != nil {
+		return err
+	}
+	defer func() { err = errors.Join(err, plane.Stop()) }()
+	if err := createExample(ctx, plane.Config); err != nil {
+		return fmt.Errorf("create the example objects: %w", err)
+	}
+	c, err := collector.New(plane.Config, collector.Options{})
+	if err != nil {
+		return err
+	}
+
+	running, ctx := errgroup.WithContext(ctx)
+	running.Go(func() error { return c.Run(ctx) })
+	select {
+	case <-c.Ready():
+		fmt.Printf(welcome, plane.Kubeconfig, filepath.Dir(self), os.Getenv("KUBEBUILDER_ASSETS"))
+	case <-ctx.Done():
+	}
+	return running.Wait()
+}
