@@ -1,0 +1,133 @@
+package journal
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"time"
+
+	"k8s.io/apimachinery/pkg/types"
+)
+
+// History is the answer to a Query.
+type History struct {
+	Version int     `json:"version"`
+	Entries []Entry `json:"entries"` // oldest first
+	// Earlier counts the entries that the query's limit left out.
+	Earlier int `json:"earlier,omitempty"`
+	// Begins is the time of the journal's oldest entry, whatever the query.
+	Begins time.Time `json:"begins,omitzero"`
+	// Warnings tell of lines that cannot be read, and of entries that were never written.
+	Warnings []string `json:"warnings,omitempty"`
+}
+
+// Read answers a query from a journal's folder, or from one of its files. A
+// writer may be at work there. Its memory grows with the answer, not with the journal.
+func Read(ctx context.Context, path string, q Query) (History, error) {
+	files, err := filesOf(path)
+	if err != nil {
+		return History{}, fmt.Errorf("read the journal: %w", err)
+	}
+	h := History{Version: Version, Entries: []Entry{}}
+	var gap Entry
+	s := scan{visit: func(e Entry) {
+		if h.Begins.IsZero() || e.Time.Before(h.Begins) {
+			h.Begins = e.Time
+		}
+		if e.Step == Gap && !e.Time.Before(q.Since) {
+			gap.Lost, gap.Time = gap.Lost+e.Lost, e.Time
+		} else if e.Step != Gap && q.picks(e) {
+			if h.Entries = append(h.Entries, e); q.Limit > 0 && len(h.Entries)/2 > q.Limit {
+				h.keepNewest(q.Limit)
+			}
+		}
+	}}
+	if err = s.files(ctx, files); err == nil {
+		h.keepNewest(q.Limit)
+		err = complete(ctx, files, h.Entries)
+	}
+	if err != nil {
+		return History{}, fmt.Errorf("read the journal: %w", err)
+	}
+	if s.entries == 0 && s.skipped > s.torn {
+		return History{}, fmt.Errorf("%s holds no journal entry that can be read: %s", path, s.warnings[0])
+	}
+	if h.Warnings = s.warnings; s.skipped > mostWarnings {
+		h.Warnings = append(h.Warnings, fmt.Sprintf("skipped %d lines in all", s.skipped))
+	}
+	if gap.Lost > 0 {
+		h.Warnings = append(h.Warnings, fmt.Sprintf("the disk was full or slow, and %d entries up to %s were never written", gap.Lost, gap.Time.Format(time.RFC3339)))
+	}
+	return h, nil
+}
+
+func (h *History) keepNewest(limit int) {
+	slices.SortStableFunc(h.Entries, func(a, b Entry) int { return a.Time.Compare(b.Time) })
+	if extra := len(h.Entries) - limit; limit > 0 && extra > 0 {
+		h.Entries, h.Earlier = slices.Delete(h.Entries, 0, extra), h.Earlier+extra
+	}
+}
+
+// complete fills in, from other entries, what the writer had forgotten or had
+// not seen because it was restarted. Each pass can climb one more break in a chain.
+func complete(ctx context.Context, files []string, entries []Entry) error {
+	deletions := map[types.UID]*Entry{} // nil for an object that the journal says nothing of
+	for range mostOwners {
+		wanted := map[types.UID]*Entry{}
+		for _, e := range entries {
+			for _, uid := range e.unexplained() {
+				if _, sought := deletions[uid]; !sought {
+					wanted[uid] = nil
+				}
+			}
+		}
+		if len(wanted) == 0 {
+			break
+		}
+		s := scan{visit: func(e Entry) {
+			if found, ok := wanted[e.Object.UID]; ok && (e.deletes() || e.Step == Gone && found == nil) {
+				wanted[e.Object.UID] = &e
+			}
+		}}
+		if err := s.files(ctx, files); err != nil {
+			return err
+		}
+		maps.Copy(deletions, wanted)
+		for i := range entries {
+			entries[i].explainFrom(deletions)
+		}
+	}
+	return nil
+}
+
+// unexplained lists the objects whose own deletion would say more about the entry.
+func (e Entry) unexplained() (uids []types.UID) {
+	if e.DeletedBy == ByUnknown {
+		uids = append(uids, e.Object.UID)
+	}
+	if root, ok := e.Root(); ok && e.Partial {
+		uids = append(uids, root.UID)
+	}
+	return uids
+}
+
+func (e *Entry) explainFrom(deletions map[types.UID]*Entry) {
+	if own := deletions[e.Object.UID]; e.DeletedBy == ByUnknown && own != nil && own.deletes() {
+		e.DeletedBy, e.Cause = ByCollector, own.Cause
+	}
+	for range mostOwners {
+		root, ok := e.Root()
+		above := deletions[root.UID]
+		if !ok || !e.Partial || above == nil || root.UID == e.Object.UID {
+			return
+		}
+		// The writer had to guess whether the owner was namespaced.
+		e.Owners = append(slices.Clone(e.Owners[:len(e.Owners)-1]), above.Object)
+		if next, ok := above.Root(); ok && (next.UID == e.Object.UID || slices.Contains(e.Owners, next)) {
+			e.Partial = false // a cycle
+			return
+		}
+		e.Cause = e.joined(above.Cause)
+	}
+}
