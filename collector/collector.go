@@ -53,6 +53,8 @@ type Collector struct {
 	reads    confirmations
 	breaker  breaker
 	cascades cascades
+	emptying map[string]*emptying    // by namespace
+	doomedBy map[types.UID]*emptying // by content
 }
 
 // New prepares a collector for the cluster that config names. It sends nothing.
@@ -139,6 +141,7 @@ func (c *Collector) Lead(ctx context.Context) {
 func (c *Collector) forgetWork() {
 	c.leading = false
 	c.writing, c.failures = map[types.UID]*write{}, map[types.UID]failure{}
+	c.emptying, c.doomedBy = map[string]*emptying{}, map[types.UID]*emptying{}
 	c.reads.reset()
 	c.cascades = newCascades()
 	c.resetBreaker()

@@ -16,7 +16,7 @@ var bothRules = [...]rule{propagation.Rules.AsDependent, propagation.Rules.AsOwn
 // dispatch queues a changed object if it needs a write, and does the rest at once.
 func (c *Collector) dispatch(n graph.Node) {
 	c.reportReferences(n)
-	needsWrite, needsConfirming := c.needsAcknowledgement(n), false
+	needsWrite, needsConfirming := c.needsAcknowledgement(n) || c.needsEmptying(n), false
 	for _, apply := range bothRules {
 		step := apply(c.rules, n, c.now)
 		c.takeLocally(n, step)
@@ -72,6 +72,13 @@ func (c *Collector) needsAcknowledgement(n graph.Node) bool {
 	}
 	_, suspended := propagation.SuspensionOf(n, c.now)
 	return !suspended
+}
+
+// mayWrite has the work that it turns away done later.
+func (c *Collector) mayWrite() bool {
+	known := c.knowsSuspensions()
+	c.blind = c.blind || !known
+	return known
 }
 
 // knowsSuspensions is false until their records have been listed. No write is

@@ -38,6 +38,9 @@ type Options struct {
 	// IgnoreForbidden takes a kind that may not be listed for out of scope, not for broken.
 	IgnoreForbidden bool
 
+	// KeepNamespaces leaves terminating namespaces to another controller.
+	KeepNamespaces bool
+
 	// Observe makes the collector decide and report, and write nothing.
 	Observe bool
 	// Standby makes Run only keep the graph warm. Steps are then taken during Lead alone.

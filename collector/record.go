@@ -98,6 +98,7 @@ func (c *Collector) onGone(n graph.Node) {
 		return
 	}
 	c.continueCascade(n)
+	c.contentGone(n)
 	if c.options.OnRecord == nil {
 		return
 	}

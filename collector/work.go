@@ -1,6 +1,7 @@
 package collector
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -10,6 +11,7 @@ import (
 
 	"github.com/cascadegc/cascadegc/graph"
 	"github.com/cascadegc/cascadegc/internal/kube"
+	"github.com/cascadegc/cascadegc/propagation"
 	"github.com/cascadegc/cascadegc/workqueue"
 )
 
@@ -33,12 +35,14 @@ type failure struct {
 // work takes an object's steps, as the graph calls for them now.
 func (c *Collector) work(ctx context.Context, uid types.UID) error {
 	defer c.flush()
-	err := c.follow(ctx, uid, c.acknowledgement)
-	for _, apply := range bothRules {
-		if next := c.follow(ctx, uid, func(n graph.Node) *write { return c.decide(n, apply) }); next != nil {
-			err = next
-		}
-	}
+	// One part's failure does not hold up the next.
+	err := cmp.Or(
+		c.follow(ctx, uid, c.acknowledgement),
+		c.deleteContent(ctx, uid),
+		c.follow(ctx, uid, func(n graph.Node) *write { return c.decide(n, propagation.Rules.AsDependent) }),
+		c.follow(ctx, uid, func(n graph.Node) *write { return c.decide(n, propagation.Rules.AsOwner) }),
+		c.emptyNamespace(ctx, uid),
+	)
 	if ctx.Err() != nil {
 		return ctx.Err()
 	}
@@ -117,11 +121,7 @@ func (c *Collector) prepare(uid types.UID, decide func(graph.Node) *write) (*wri
 		return nil, nil
 	}
 	w := decide(n)
-	if w == nil {
-		return nil, nil
-	}
-	if !c.knowsSuspensions() {
-		c.blind = true
+	if w == nil || !c.mayWrite() {
 		return nil, nil
 	}
 	resource, served := c.informers.Locate(n.Kind())

@@ -18,9 +18,10 @@ const pollInterval = 30 * time.Second
 // The catalog is the knowledge of which kinds there are.
 type catalog struct {
 	source
-	wake   signal
-	loaded bool
-	gaps   map[string]*gap
+	wake    signal
+	loaded  bool
+	waiters []chan struct{} // each is closed by the next survey to begin and succeed
+	gaps    map[string]*gap
 	// everRead has the versions whose kinds are known even if discovery now fails for them.
 	everRead map[schema.GroupVersion]bool
 }
@@ -50,7 +51,8 @@ func (in *Informers) runCatalog(ctx context.Context) error {
 	var retries backoff
 	for {
 		var round uint64
-		in.locked(func() { round, in.catalog.silentSince = in.barrier.round, time.Now() })
+		var waiting int
+		in.locked(func() { round, waiting, in.catalog.silentSince = in.barrier.round, len(in.catalog.waiters), time.Now() })
 		found, err := surveyor.survey(ctx)
 		if ctx.Err() != nil {
 			return nil
@@ -65,6 +67,10 @@ func (in *Informers) runCatalog(ctx context.Context) error {
 				in.catalogFailed(err)
 			} else {
 				in.adopt(ctx, found, round)
+				for _, waiter := range in.catalog.waiters[:waiting] {
+					close(waiter)
+				}
+				in.catalog.waiters = in.catalog.waiters[waiting:]
 			}
 			if err != nil || len(in.catalog.gaps) > 0 {
 				next = retries.next()

@@ -44,8 +44,14 @@ func matches(pattern string, r kube.Resource) bool {
 }
 
 func (o Options) ignores(r kube.Resource, namespaced bool) bool {
-	match := func(pattern string) bool { return matches(pattern, r) }
-	return len(o.Namespaces) > 0 && !namespaced || slices.ContainsFunc(o.Ignore, match) || slices.ContainsFunc(ignoredByDefault, match)
+	return len(o.Namespaces) > 0 && !namespaced || o.names(r) || anyMatches(ignoredByDefault, r)
+}
+
+// names reports whether the operator has asked for the resource to be left out.
+func (o Options) names(r kube.Resource) bool { return anyMatches(o.Ignore, r) }
+
+func anyMatches(patterns []string, r kube.Resource) bool {
+	return slices.ContainsFunc(patterns, func(pattern string) bool { return matches(pattern, r) })
 }
 
 // watchedNamespaces has one entry for each watch that a kind needs.

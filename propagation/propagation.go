@@ -194,6 +194,9 @@ func someOf(n graph.Node, total int, match func(graph.Edge) bool) string {
 
 // HeldBy says what keeps a terminating object, as in "held by example.com/backup".
 func HeldBy(o graph.Object) string {
+	if len(o.Finalizers) == 0 && o.Grace == 0 {
+		return "terminating"
+	}
 	if len(o.Finalizers) == 0 {
 		return "terminating, due " + o.Deadline.UTC().Format(time.RFC3339)
 	}

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"net/http"
 
+	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/watch"
@@ -38,6 +39,10 @@ type Client interface {
 	Create(ctx context.Context, r Resource, meta metav1.ObjectMeta) (graph.Object, error)
 	// Notify records a Kubernetes Event.
 	Notify(ctx context.Context, notice Notice) error
+
+	// Namespace and UpdateNamespace are the only requests on a whole object.
+	Namespace(ctx context.Context, name string) (*corev1.Namespace, error)
+	UpdateNamespace(ctx context.Context, namespace *corev1.Namespace, part NamespacePart) (*corev1.Namespace, error)
 
 	// Close releases the connections.
 	Close()

@@ -90,6 +90,7 @@ type request struct {
 	method          string
 	resource        Resource
 	namespace, name string
+	subresource     string
 	query           url.Values
 	accept          string
 	contentType     string
@@ -163,6 +164,9 @@ func (c *restClient) url(r request) (string, error) {
 	segments = append(segments, r.resource.Resource)
 	if r.name != "" {
 		segments = append(segments, r.name)
+	}
+	if r.subresource != "" {
+		segments = append(segments, r.subresource)
 	}
 	// An owner reference can name anything, and must not steer the request elsewhere.
 	for _, segment := range []string{r.namespace, r.name} {

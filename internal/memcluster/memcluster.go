@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"github.com/google/uuid"
+	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -46,9 +47,10 @@ type table struct {
 }
 
 type stored struct {
-	meta   metav1.ObjectMeta
-	traits lifecycle.Traits
-	object graph.Object // of meta
+	meta      metav1.ObjectMeta
+	traits    lifecycle.Traits
+	object    graph.Object      // of meta
+	namespace *corev1.Namespace // the spec and status, if it is one
 }
 
 // Change is one write. For a removal, Object is the last state that was stored.
@@ -138,11 +140,16 @@ func (c *Cluster) create(actor string, kind schema.GroupKind, meta metav1.Object
 		return graph.Object{}, fmt.Errorf("the kind %s is not served", kind)
 	case err == nil:
 		return graph.Object{}, apierrors.NewAlreadyExists(t.GroupResource(), meta.Name)
+	case c.terminating(meta.Namespace):
+		return graph.Object{}, apierrors.NewForbidden(t.GroupResource(), meta.Name, fmt.Errorf("the namespace %s is terminating", meta.Namespace))
 	case meta.Name == "" || t.Namespaced != (meta.Namespace != ""):
 		return graph.Object{}, apierrors.NewBadRequest(fmt.Sprintf("a %s cannot have the name %q and the namespace %q", kind, meta.Name, meta.Namespace))
 	}
 	s := &stored{meta: *meta.DeepCopy(), traits: traits}
 	s.meta.DeletionTimestamp, s.meta.DeletionGracePeriodSeconds = nil, nil
+	if kind == Namespace.GroupKind() {
+		s.namespace = &corev1.Namespace{Spec: corev1.NamespaceSpec{Finalizers: []corev1.FinalizerName{corev1.FinalizerKubernetes}}}
+	}
 	if s.meta.UID == "" {
 		var u uuid.UUID
 		binary.BigEndian.PutUint64(u[:], c.uids.Uint64())
@@ -184,7 +191,7 @@ func (c *Cluster) update(actor string, kind schema.GroupKind, namespace, name st
 		return graph.Object{}, apierrors.NewForbidden(t.GroupResource(), name, fmt.Errorf("a deleted object cannot gain a finalizer"))
 	}
 	s.meta.Annotations, s.meta.OwnerReferences, s.meta.Finalizers = edited.Annotations, edited.OwnerReferences, edited.Finalizers
-	if lifecycle.Finished(&s.meta) {
+	if s.finished() {
 		reply := kube.ObjectOf(kind, &s.meta) // as the API server does: edited, and at the old version
 		c.commit(actor, t, s, watch.Deleted)
 		return reply, nil
@@ -212,10 +219,10 @@ func (c *Cluster) delete(actor string, kind schema.GroupKind, namespace, name st
 	switch outcome, err := lifecycle.Delete(&s.meta, s.traits, options, time.Now()); {
 	case err != nil:
 		return nil, err
-	case outcome == lifecycle.Removed:
+	case s.finished():
 		c.commit(actor, t, s, watch.Deleted)
 		return nil, nil
-	case outcome == lifecycle.Updated:
+	case outcome != lifecycle.Unchanged:
 		c.commit(actor, t, s, watch.Modified)
 	}
 	return new(s.object), nil
