@@ -62,11 +62,14 @@ func (c *restClient) Delete(ctx context.Context, r Resource, namespace, name str
 		return nil, err
 	}
 	err = c.do(ctx, remove, func(body reply) error {
-		if _, gone := body.status(); gone {
+		if status, ok := body.status(); ok && status.Status != metav1.StatusFailure {
 			return nil
 		}
 		// Some kinds answer with the last state of the object that is gone.
 		o, err := body.object(r.GroupKind())
+		if err == nil && o.Name != name {
+			return fmt.Errorf("the reply to the DELETE of %s %s is neither a success nor that object", r, name)
+		}
 		if !o.Deadline.IsZero() {
 			left = &o
 		}

@@ -66,11 +66,21 @@ func newREST(config *rest.Config) (*restClient, error) {
 	if c.http, err = rest.HTTPClientFor(config); err != nil {
 		return nil, err
 	}
+	c.http.CheckRedirect = keepMethod
 	c.discovery, err = discovery.NewDiscoveryClientForConfigAndClient(config, c.http)
 	return c, err
 }
 
 func (c *restClient) Close() { c.dialer.CloseAll() }
+
+// keepMethod does not follow a redirect that turns a write into a GET, whose success would pass for the write's.
+func keepMethod(next *http.Request, via []*http.Request) error {
+	const mostRedirects = 10
+	if next.Method != via[0].Method || len(via) >= mostRedirects {
+		return http.ErrUseLastResponse
+	}
+	return nil
+}
 
 // noRetryAfter renames the header, so that client-go's discovery does not sleep on it.
 type noRetryAfter struct{ next http.RoundTripper }
@@ -202,8 +212,9 @@ func refusal(r request, response *http.Response) error {
 		return apierrors.NewGenericServerResponse(response.StatusCode, r.method, r.resource.GroupResource(), "", text, wait, true)
 	}
 	status.Code = int32(response.StatusCode)
-	if status.Details == nil && wait > 0 {
-		status.Details = &metav1.StatusDetails{RetryAfterSeconds: int32(min(wait, 3600))}
+	if wait > 0 {
+		status.Details = cmp.Or(status.Details, &metav1.StatusDetails{})
+		status.Details.RetryAfterSeconds = int32(min(wait, 3600))
 	}
 	return &apierrors.StatusError{ErrStatus: status}
 }
