@@ -80,5 +80,6 @@ When in doubt, it keeps the object and says why.`,
 	root.SetOut(streams.Out)
 	root.SetErr(streams.ErrOut)
 	root.AddCommand(newRunCommand())
+	root.AddCommand(newVersionCommand())
 	return root
 }

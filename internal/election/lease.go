@@ -1,0 +1,77 @@
+package election
+
+import (
+	"context"
+	"log/slog"
+	"time"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/client-go/tools/leaderelection/resourcelock"
+
+	"github.com/cascadegc/cascadegc/internal/kube"
+)
+
+// lease is client-go's lock with a standby's head start. It also reports the
+// errors that client-go only retries. One goroutine uses it at a time.
+type lease struct {
+	resourcelock.Interface
+	log     *slog.Logger
+	abandon context.CancelFunc
+
+	worked, wrote bool
+	warned        time.Time
+	refusal       error
+}
+
+func (l *lease) Get(ctx context.Context) (*resourcelock.LeaderElectionRecord, []byte, error) {
+	record, raw, err := l.Interface.Get(ctx)
+	if err == nil && record.HolderIdentity != l.Identity() {
+		record.LeaseDurationSeconds -= int(headStart / time.Second)
+	}
+	if !apierrors.IsNotFound(err) {
+		_ = l.note(ctx, err)
+	}
+	return record, raw, err
+}
+
+func (l *lease) Create(ctx context.Context, record resourcelock.LeaderElectionRecord) error {
+	l.wrote = true
+	return l.note(ctx, l.Interface.Create(ctx, record))
+}
+
+func (l *lease) Update(ctx context.Context, record resourcelock.LeaderElectionRecord) error {
+	l.wrote = true
+	return l.note(ctx, l.Interface.Update(ctx, record))
+}
+
+func (l *lease) note(ctx context.Context, err error) error {
+	switch {
+	case err == nil:
+		l.worked = true
+	case ctx.Err() != nil, apierrors.IsConflict(err), apierrors.IsAlreadyExists(err):
+	case !l.worked && (kube.LoginRefused(err) || apierrors.IsNotFound(err)):
+		l.refusal = err
+		l.abandon()
+	case time.Since(l.warned) > time.Minute:
+		l.warned = time.Now()
+		l.log.Warn("cannot use the Lease, and will keep trying", "error", err)
+	}
+	return err
+}
+
+// release frees the Lease if this process holds it.
+func (l *lease) release(ctx context.Context) error {
+	for l.wrote {
+		record, _, err := l.Interface.Get(ctx)
+		if err != nil || record.HolderIdentity != l.Identity() {
+			return err
+		}
+		record.HolderIdentity, record.RenewTime = "", metav1.Now()
+		// A conflict is most likely a renewal that was cancelled and landed all the same.
+		if err := l.Interface.Update(ctx, *record); !apierrors.IsConflict(err) {
+			return err
+		}
+	}
+	return nil
+}

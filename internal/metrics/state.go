@@ -1,0 +1,150 @@
+package metrics
+
+import (
+	"sync"
+	"time"
+
+	"github.com/prometheus/client_golang/prometheus"
+
+	"github.com/cascadegc/cascadegc/collector"
+	"github.com/cascadegc/cascadegc/graph"
+	"github.com/cascadegc/cascadegc/propagation"
+)
+
+// Source is the part of a [collector.Collector] that a scrape reads.
+type Source interface {
+	Status() collector.Status
+	Stuck() []collector.Stuck
+	View(func(*graph.Graph))
+}
+
+// Counting what is stuck stops collection while it reads the whole graph. After
+// each count, scrapes get the same answer for this many times as long as it took.
+const (
+	restFactor  = 100
+	longestRest = time.Minute
+)
+
+// state is the gauges, which are read at each scrape.
+type state struct {
+	source Source
+
+	leader, queue, objects, breaker *prometheus.Desc
+	unreadable, unreadableAge       *prometheus.Desc
+	stuck, stuckAge                 *prometheus.Desc
+
+	mu        sync.Mutex
+	backlog   map[string]backlog // by hold
+	nextCount time.Time
+}
+
+type backlog struct {
+	objects int
+	oldest  time.Time
+}
+
+func newState(source Source) *state {
+	gauge := func(name, help string, labels ...string) *prometheus.Desc {
+		return prometheus.NewDesc(name, help, labels, nil)
+	}
+	return &state{
+		source:        source,
+		leader:        gauge("cascadegc_leader", "1 if this process takes steps, 0 if it stands by."),
+		queue:         gauge("cascadegc_queue_depth", "Objects that wait for a write, have one in flight, or wait to retry one."),
+		objects:       gauge("cascadegc_graph_objects", "Objects in the owner graph."),
+		breaker:       gauge("cascadegc_breaker_tripped", "1 while the breaker holds objects whose owners went missing."),
+		unreadable:    gauge("cascadegc_unreadable_kinds", "Kinds and groups in scope that cannot be read."),
+		unreadableAge: gauge("cascadegc_unreadable_kind_age_seconds", "How long a kind or group has been unreadable.", "resource"),
+		stuck:         gauge("cascadegc_stuck_objects", "Objects that are due to go and have not.", "hold"),
+		stuckAge:      gauge("cascadegc_oldest_stuck_age_seconds", "How long ago the oldest stuck object was due to go.", "hold"),
+	}
+}
+
+func (s *state) Describe(out chan<- *prometheus.Desc) {
+	for _, desc := range []*prometheus.Desc{s.leader, s.queue, s.objects, s.breaker, s.unreadable, s.unreadableAge, s.stuck, s.stuckAge} {
+		out <- desc
+	}
+}
+
+func (s *state) Collect(out chan<- prometheus.Metric) {
+	send := func(desc *prometheus.Desc, value float64, labels ...string) {
+		metric, err := prometheus.NewConstMetric(desc, prometheus.GaugeValue, value, labels...)
+		if err != nil {
+			metric = prometheus.NewInvalidMetric(desc, err)
+		}
+		out <- metric
+	}
+	status := s.source.Status()
+	send(s.leader, oneIf(status.Leading))
+	send(s.queue, float64(status.Queued))
+	send(s.objects, float64(status.Objects))
+	send(s.breaker, oneIf(status.BreakerTripped))
+	send(s.unreadable, float64(len(status.Broken)))
+	for _, broken := range status.Broken {
+		send(s.unreadableAge, age(broken.Since), broken.Resource)
+	}
+	for hold, b := range s.recentBacklog() {
+		send(s.stuck, float64(b.objects), hold)
+		send(s.stuckAge, age(b.oldest), hold)
+	}
+}
+
+func (s *state) recentBacklog() map[string]backlog {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if began := time.Now(); !began.Before(s.nextCount) {
+		s.backlog = countBacklog(s.source, began)
+		s.nextCount = time.Now().Add(min(restFactor*time.Since(began), longestRest))
+	}
+	return s.backlog
+}
+
+// What somebody asked to keep is counted apart, so that it need not raise an alert.
+const (
+	notHeld   = "none"
+	protected = "protected"
+	suspended = "suspended"
+)
+
+func countBacklog(source Source, now time.Time) map[string]backlog {
+	all, byHold := source.Stuck(), map[string]backlog{notHeld: {}, protected: {}, suspended: {}}
+	source.View(func(g *graph.Graph) {
+		for _, stuck := range all {
+			n, present := g.Node(stuck.Object.UID)
+			if !present || stuck.Since.After(now) {
+				continue
+			}
+			hold := holdOn(n, now)
+			b := byHold[hold]
+			if b.objects++; b.oldest.IsZero() { // they come oldest first
+				b.oldest = stuck.Since
+			}
+			byHold[hold] = b
+		}
+	})
+	return byHold
+}
+
+func holdOn(n graph.Node, now time.Time) string {
+	if _, held := propagation.SuspensionOf(n, now); held {
+		return suspended
+	}
+	if n.Marks().Protected && n.Phase() == graph.Live {
+		return protected
+	}
+	return notHeld
+}
+
+func age(since time.Time) float64 {
+	if since.IsZero() {
+		return 0
+	}
+	return time.Since(since).Seconds()
+}
+
+func oneIf(condition bool) float64 {
+	if condition {
+		return 1
+	}
+	return 0
+}
