@@ -23,6 +23,7 @@ type Metrics struct {
 	steps    *prometheus.CounterVec
 	cascades *prometheus.HistogramVec
 	barrier  prometheus.Histogram
+	registry *prometheus.Registry
 }
 
 // The results of a step.
@@ -35,6 +36,7 @@ const (
 // New starts the common series at zero, so that a rate sees their first step.
 func New() *Metrics {
 	m := &Metrics{
+		registry: prometheus.NewRegistry(),
 		steps: prometheus.NewCounterVec(prometheus.CounterOpts{
 			Name: "cascadegc_steps_total", Help: "Writes that the rules called for.",
 		}, []string{"action", "policy", "result"}),
@@ -93,7 +95,14 @@ func policyOf(root graph.Object) metav1.DeletionPropagation {
 	}
 }
 
-// Handler serves the counts, the collector's state and the Go runtime's figures.
+// CountLostEntries adds the metric of a journal.
+func (m *Metrics) CountLostEntries(lost func() int) {
+	m.registry.MustRegister(prometheus.NewCounterFunc(prometheus.CounterOpts{
+		Name: "cascadegc_journal_lost_entries_total", Help: "Entries that the journal dropped because its disk was slow or full.",
+	}, func() float64 { return float64(lost()) }))
+}
+
+// Handler serves the counts, the collector's state and the Go runtime's figures. Call it once.
 func (m *Metrics) Handler(source Source) http.Handler {
 	build := version.Current()
 	info := prometheus.NewGauge(prometheus.GaugeOpts{
@@ -101,8 +110,7 @@ func (m *Metrics) Handler(source Source) http.Handler {
 		ConstLabels: prometheus.Labels{"version": build.Version, "commit": build.Commit},
 	})
 	info.Set(1)
-	registry := prometheus.NewRegistry()
-	registry.MustRegister(m.steps, m.cascades, m.barrier, info, newState(source),
+	m.registry.MustRegister(m.steps, m.cascades, m.barrier, info, newState(source),
 		collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
-	return promhttp.HandlerFor(registry, promhttp.HandlerOpts{MaxRequestsInFlight: 8, DisableCompression: true})
+	return promhttp.HandlerFor(m.registry, promhttp.HandlerOpts{MaxRequestsInFlight: 8, DisableCompression: true})
 }

@@ -88,7 +88,7 @@ func (s *Server) Open(path string, handler http.Handler) { s.routes.Handle("GET 
 // Private adds a route that shows the names of objects. It needs Options.Private.
 func (s *Server) Private(path string, handler http.Handler) { s.Open(path, s.guard(handler)) }
 
-// Close gives up the address of a server that will not be run.
+// Close gives up the address, whether or not the server has run.
 func (s *Server) Close() { _ = s.listener.Close() }
 
 // Run serves until ctx ends.
