@@ -79,7 +79,8 @@ When in doubt, it keeps the object and says why.`,
 	root.SetIn(streams.In)
 	root.SetOut(streams.Out)
 	root.SetErr(streams.ErrOut)
-	root.AddCommand(newRunCommand())
 	root.AddCommand(newVersionCommand())
+	root.AddCommand(newRunCommand())
+	root.AddCommand(newTreeCommand(), newPlanCommand(), newWhyCommand())
 	return root
 }

@@ -1,0 +1,99 @@
+package cli
+
+import (
+	"errors"
+	"maps"
+
+	"github.com/spf13/cobra"
+
+	"github.com/cascadegc/cascadegc/graph"
+	"github.com/cascadegc/cascadegc/internal/inventory"
+	"github.com/cascadegc/cascadegc/internal/plan"
+	"github.com/cascadegc/cascadegc/internal/render"
+	"github.com/cascadegc/cascadegc/internal/tree"
+)
+
+func newPlanCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "plan (TYPE/NAME... | TYPE [NAME...])",
+		Short: "Show what a deletion would take with it",
+		Long: `Show what a deletion would take with it, in which order, what survives and why,
+and which finalizers it would wait for. It writes nothing.
+
+A namespace's plan includes its content, and a CustomResourceDefinition's its objects.`,
+		Example: `  gc plan deploy/web
+  gc plan deploy/web --cascade=orphan
+  gc plan statefulsets -l app=db --compare
+  gc plan namespace/shop -o html > plan.html
+  gc plan crd/widgets.example.com -f backup.tar.gz -o json`,
+	}
+	from := newSource(cmd).withDumps().withTargets()
+	out := newOutput(cmd, asText, asJSON, asYAML, asDOT, asMermaid, asHTML)
+	policy := addCascadeFlag(cmd)
+	compare := cmd.Flags().Bool("compare", false, "set the three policies side by side")
+	cmd.MarkFlagsMutuallyExclusive("cascade", "compare")
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		switch {
+		case len(args) == 0 && from.selector == "":
+			return errors.New("name what would be deleted, such as deploy/web")
+		case *compare && (out.format == asDOT || out.format == asMermaid):
+			return errors.New("a diagram shows one policy: use --cascade, or -o html")
+		}
+		v, err := from.load(cmd.Context(), args, needs{})
+		if err != nil {
+			return err
+		}
+		if *compare && !out.isDrawing() {
+			return writeComparison(out, v)
+		}
+		preview, err := plan.Make(v.inv, v.targets, *policy)
+		if err != nil {
+			return err
+		}
+		if out.isDrawing() {
+			return out.draw(v.inv, forestOf(v.inv, preview), preview)
+		}
+		return writeReport(out, preview, render.Text.Plan)
+	}
+	return cmd
+}
+
+// addCascadeFlag adds --cascade, which is background by default.
+func addCascadeFlag(cmd *cobra.Command) *plan.Policy {
+	policy := new(plan.Background)
+	cmd.Flags().Var(policy, "cascade", "what becomes of dependents: background, foreground or orphan")
+	var names []cobra.Completion
+	for _, p := range plan.Policies() {
+		names = append(names, string(p))
+	}
+	mustComplete(cmd, "cascade", cobra.FixedCompletions(names, cobra.ShellCompDirectiveNoFileComp))
+	return policy
+}
+
+func writeComparison(out *output, v *view) error {
+	var previews []*plan.Plan
+	byPolicy := map[plan.Policy]*plan.Plan{}
+	for _, policy := range plan.Policies() {
+		preview, err := plan.Make(v.inv, v.targets, policy)
+		if err != nil {
+			return err
+		}
+		previews, byPolicy[policy] = append(previews, preview), preview
+	}
+	return writeReport(out, byPolicy, func(text render.Text, _ map[plan.Policy]*plan.Plan) error { return text.Comparison(previews) })
+}
+
+// forestOf has the objects of a plan and their owners, which show why some are kept.
+func forestOf(inv *inventory.Inventory, preview *plan.Plan) *tree.Tree {
+	nodes := map[graph.Node]bool{}
+	for item := range preview.Fates() {
+		n, _ := inv.Graph.Node(item.UID)
+		nodes[n] = true
+		for e := range n.Owners() {
+			if owner, ok := e.Owner(); ok {
+				nodes[owner] = true
+			}
+		}
+	}
+	return tree.Over(inv, maps.Keys(nodes))
+}

@@ -1,0 +1,228 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"runtime/debug"
+	"slices"
+
+	"github.com/spf13/cobra"
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/cli-runtime/pkg/genericclioptions"
+
+	"github.com/cascadegc/cascadegc/graph"
+	"github.com/cascadegc/cascadegc/internal/dump"
+	"github.com/cascadegc/cascadegc/internal/inventory"
+	"github.com/cascadegc/cascadegc/internal/kubectl"
+	"github.com/cascadegc/cascadegc/internal/scan"
+	"github.com/cascadegc/cascadegc/internal/words"
+)
+
+// source is the flags that say where objects come from, and which are meant.
+type source struct {
+	cmd           *cobra.Command
+	connection    *genericclioptions.ConfigFlags
+	files         []string
+	allNamespaces bool
+	selector      string
+}
+
+// newSource adds kubectl's connection flags and -A to a command.
+func newSource(cmd *cobra.Command) *source {
+	s := &source{cmd: cmd, connection: genericclioptions.NewConfigFlags(true)}
+	s.connection.CacheDir = nil // discovery is never cached
+	s.connection.AddFlags(cmd.Flags())
+	cmd.Flags().BoolVarP(&s.allNamespaces, "all-namespaces", "A", false, "look in the whole cluster")
+	cmd.MarkFlagsMutuallyExclusive("namespace", "all-namespaces")
+	s.completeConnection()
+	return s
+}
+
+// withDumps adds -f.
+func (s *source) withDumps() *source {
+	s.cmd.Flags().StringArrayVarP(&s.files, "filename", "f", nil, "read a dump in place of a cluster: a file, a folder, an archive, or - for standard input (repeatable)")
+	return s
+}
+
+// withTargets adds -l and the completion of arguments.
+func (s *source) withTargets() *source {
+	s.cmd.Flags().StringVarP(&s.selector, "selector", "l", "", "choose targets by label, as in -l app=web")
+	s.cmd.ValidArgsFunction = s.completeTarget
+	return s
+}
+
+// needs is what a command wants read, beyond its targets.
+type needs struct {
+	facts          bool // for why
+	metadata       bool
+	ignoreNotFound bool // leave out a named target that does not exist
+}
+
+// view is what a command works on.
+type view struct {
+	inv     *inventory.Inventory
+	cluster *scan.Cluster // nil for a dump
+	// chosen means that arguments or a selector were given, although they may have matched nothing.
+	chosen  bool
+	targets []graph.Node
+}
+
+// load reads the cluster or the dump, and finds the targets that the arguments name.
+func (s *source) load(ctx context.Context, args []string, n needs) (*view, error) {
+	targets, selector, err := s.parse(args)
+	if err != nil {
+		return nil, err
+	}
+	n.metadata = n.metadata || selector != nil
+	v := &view{chosen: len(targets) > 0 || selector != nil}
+	namespace := *s.connection.Namespace
+	if len(s.files) > 0 {
+		v.inv, err = s.readDump(ctx, n)
+	} else if namespace, err = s.namespace(); err == nil {
+		v.cluster, v.inv, err = s.readCluster(ctx, namespace, targets, n)
+	}
+	if err != nil {
+		return nil, err
+	}
+	v.targets, err = findTargets(v.inv, targets, namespace, selector, n.ignoreNotFound)
+	return v, err
+}
+
+func (s *source) parse(args []string) ([]inventory.Target, labels.Selector, error) {
+	targets, err := inventory.ParseTargets(args)
+	if err != nil || !s.cmd.Flags().Changed("selector") {
+		return targets, nil, err
+	}
+	if slices.ContainsFunc(targets, func(t inventory.Target) bool { return t.Name != "" }) {
+		return nil, nil, errors.New("give either names or -l, not both")
+	}
+	selector, err := labels.Parse(s.selector)
+	if err != nil {
+		return nil, nil, fmt.Errorf("-l: %w", err)
+	}
+	if selector.Empty() { // an unset shell variable must not widen the choice
+		return nil, nil, errors.New("-l: the selector is empty")
+	}
+	return targets, selector, nil
+}
+
+// namespace is the one that -n or the kubeconfig names, or empty with -A.
+func (s *source) namespace() (string, error) {
+	if _, err := restConfig(s.connection); err != nil || s.allNamespaces {
+		return "", err
+	}
+	namespace, _, err := s.connection.ToRawKubeConfigLoader().Namespace()
+	return namespace, err
+}
+
+func (s *source) connect(ctx context.Context) (*scan.Cluster, error) {
+	config, err := restConfig(s.connection)
+	if err != nil {
+		return nil, err
+	}
+	return scan.Connect(ctx, config)
+}
+
+func (s *source) readCluster(ctx context.Context, namespace string, targets []inventory.Target, n needs) (*scan.Cluster, *inventory.Inventory, error) {
+	cluster, err := s.connect(ctx)
+	if err != nil {
+		return nil, nil, err
+	}
+	if beyond, err := cluster.Catalog.ReachesBeyondNamespace(targets); err != nil {
+		return nil, nil, err
+	} else if beyond {
+		namespace = ""
+	}
+	progress := newScanProgress(s.cmd.ErrOrStderr())
+	defer progress.clear()
+	inv, err := cluster.Read(ctx, scan.Options{
+		Namespace: namespace, KeepMetadata: n.metadata, Facts: n.facts,
+		Progress: func(kindsRead, kinds, objects int) {
+			progress.show("Reading the cluster: %d of %d kinds, %d objects", kindsRead, kinds, objects)
+		},
+	})
+	return cluster, inv, err
+}
+
+func (s *source) readDump(ctx context.Context, n needs) (*inventory.Inventory, error) {
+	defer collectEagerly()()
+	progress := newScanProgress(s.cmd.ErrOrStderr())
+	inv, stats, err := dump.Read(ctx, s.files, dump.Options{
+		Stdin: s.cmd.InOrStdin(), KeepMetadata: n.metadata,
+		Progress: func(files, objects int) { progress.show("Reading the dump: %d files, %d objects", files, objects) },
+	})
+	progress.clear()
+	if err != nil {
+		return nil, err
+	}
+	if stats.Skipped > 0 {
+		s.cmd.PrintErrf("Skipped %s with no objects.\n", words.Count(stats.Skipped, "file"))
+	}
+	if stats.NoUID > 0 {
+		s.cmd.PrintErrf("Left out %s with no metadata.uid.\n", words.Count(stats.NoUID, "object"))
+	}
+	if inv.Namespace = *s.connection.Namespace; inv.Namespace != "" && !hasObjects(inv) {
+		if _, exists := inv.Named(inventory.Namespace, inv.Namespace); !exists {
+			return nil, fmt.Errorf("the dump has nothing of namespace %q", inv.Namespace)
+		}
+	}
+	return inv, nil
+}
+
+// collectEagerly makes Go's garbage collector run more often until the returned
+// function is called. Parsing leaves much garbage, and the graph is cheap to trace.
+func collectEagerly() (restore func()) {
+	before := debug.SetGCPercent(30)
+	return func() { debug.SetGCPercent(before) }
+}
+
+func hasObjects(inv *inventory.Inventory) bool {
+	for range inv.Objects() {
+		return true
+	}
+	return false
+}
+
+// findTargets lists each object once. A selector with no type chooses among all kinds.
+func findTargets(inv *inventory.Inventory, targets []inventory.Target, namespace string, selector labels.Selector, ignoreNotFound bool) ([]graph.Node, error) {
+	if len(targets) == 0 && selector != nil {
+		return slices.DeleteFunc(inventory.Sorted(inv.Objects()), func(n graph.Node) bool { return !inv.Selected(n, selector) }), nil
+	}
+	var all []graph.Node
+	seen := map[graph.Node]bool{}
+	for _, target := range targets {
+		found, err := inv.Find(target, namespace, selector)
+		if err != nil && (!ignoreNotFound || !errors.As(err, new(*inventory.NotFoundError))) {
+			return nil, err
+		}
+		for _, n := range found {
+			if !seen[n] {
+				seen[n], all = true, append(all, n)
+			}
+		}
+	}
+	return all, nil
+}
+
+// scope says in words where a command looked.
+func (v *view) scope() string {
+	switch {
+	case v.inv.Namespace != "":
+		return "namespace " + v.inv.Namespace
+	case v.cluster == nil:
+		return "the dump"
+	}
+	return "the cluster"
+}
+
+// speller passes on the flags that choose a cluster and a user, but no credentials.
+func (s *source) speller() kubectl.Speller {
+	speller := kubectl.Speller{Program: s.cmd.Root().DisplayName()}
+	for _, name := range []string{"kubeconfig", "context", "cluster", "server", "user"} {
+		if flag := s.cmd.Flags().Lookup(name); flag.Changed {
+			speller.Connection = append(speller.Connection, "--"+name+"="+flag.Value.String())
+		}
+	}
+	return speller
+}

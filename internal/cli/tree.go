@@ -1,0 +1,54 @@
+package cli
+
+import (
+	"errors"
+
+	"github.com/spf13/cobra"
+
+	"github.com/cascadegc/cascadegc/internal/render"
+	"github.com/cascadegc/cascadegc/internal/tree"
+)
+
+func newTreeCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "tree [TYPE/NAME... | TYPE [NAME...]]",
+		Short: "Show what an object owns, or what owns it",
+		Long: `Show what an object owns, or with --up what owns it. With no target, show the whole namespace.
+
+The tree marks blocking references, objects with several owners, cycles, finalizers,
+objects that are terminating, and those that a guard holds.`,
+		Example: `  gc tree deploy/web
+  gc tree pod web-5d9c7b-x2x8f --up
+  gc tree -n shop -o html > shop.html
+  gc tree -f must-gather.tar.gz -o dot | dot -Tsvg > owners.svg`,
+	}
+	from := newSource(cmd).withDumps().withTargets()
+	out := newOutput(cmd, asText, asJSON, asYAML, asDOT, asMermaid, asHTML)
+	up := cmd.Flags().Bool("up", false, "show owners, not dependents")
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		if *up && len(args) == 0 && from.selector == "" {
+			return errors.New("--up needs a target, such as pod/NAME")
+		}
+		v, err := from.load(cmd.Context(), args, needs{})
+		if err != nil {
+			return err
+		}
+		var forest *tree.Tree
+		switch {
+		case !v.chosen:
+			forest = tree.Over(v.inv, v.inv.Objects())
+		case *up:
+			forest = tree.Up(v.inv, v.targets)
+		default:
+			forest = tree.Down(v.inv, v.targets)
+		}
+		if !out.isDrawing() {
+			return writeReport(out, forest, render.Text.Tree)
+		}
+		if *up { // a picture always has owners on the left
+			forest = tree.Over(v.inv, forest.Nodes())
+		}
+		return out.draw(v.inv, forest, nil)
+	}
+	return cmd
+}

@@ -1,0 +1,46 @@
+package cli
+
+import (
+	"github.com/spf13/cobra"
+
+	"github.com/cascadegc/cascadegc/internal/render"
+	"github.com/cascadegc/cascadegc/internal/why"
+)
+
+func newWhyCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "why [TYPE/NAME... | TYPE [NAME...]]",
+		Short: "Explain why an object still exists",
+		Long: `Explain why an object still exists, down to the root cause, with the command that
+would fix it and its risk. With no target, list everything that is stuck, by cause.
+
+It changes nothing. To find a webhook that refuses a write, it sends that write as a server dry run.`,
+		Example: `  gc why deploy/web
+  gc why namespace/shop
+  gc why -A
+  gc why -f support-bundle.tar.gz`,
+	}
+	from := newSource(cmd).withDumps().withTargets()
+	out := newOutput(cmd, asText, asJSON, asYAML)
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		v, err := from.load(cmd.Context(), args, needs{facts: true})
+		if err != nil {
+			return err
+		}
+		if v.chosen {
+			return writeReport(out, why.Explain(cmd.Context(), v.inv, v.targets, from.whyOptions(v)), render.Text.Why)
+		}
+		return writeReport(out, why.Stuck(cmd.Context(), v.inv, from.whyOptions(v)), func(text render.Text, report *why.Report) error {
+			return text.Stuck(report, v.scope())
+		})
+	}
+	return cmd
+}
+
+func (s *source) whyOptions(v *view) why.Options {
+	options := why.Options{Speller: s.speller()}
+	if v.cluster != nil {
+		options.Server = v.cluster
+	}
+	return options
+}

@@ -1,0 +1,233 @@
+// Package inventory is one reading of a cluster or of a dump: the owner graph,
+// the details that explanations need beyond it, and what the reading missed.
+package inventory
+
+import (
+	"cmp"
+	"iter"
+	"slices"
+	"time"
+	"unique"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/util/resourceversion"
+
+	"github.com/cascadegc/cascadegc/graph"
+	"github.com/cascadegc/cascadegc/internal/kube"
+	"github.com/cascadegc/cascadegc/propagation"
+)
+
+// Inventory is filled with Add, closed with Finish, and then only read. Like
+// its graph, it is not safe for concurrent use.
+type Inventory struct {
+	Graph   *graph.Graph
+	Catalog *Catalog
+	// Namespace, unless empty, is the only one that answers are about. The
+	// graph may still hold owners from outside it.
+	Namespace string
+	// Taken is when the cluster was read. Most dumps do not say.
+	Taken time.Time
+	// Now is the time that the rules are given.
+	Now  time.Time
+	Gaps []Gap
+
+	keepMetadata bool
+	shapes       map[graph.Node]unique.Handle[shape]
+	extras       map[graph.Node]*extra
+	listed       map[Scope]bool
+	aliases      []graph.Identity
+	noNodes      []string
+	contents     map[Scope][]graph.Node
+	named        map[graph.Identity]graph.Node
+}
+
+// shape is what nearly every object has and the graph does not keep. Most
+// objects share theirs with many others.
+type shape struct {
+	version        string
+	firstReference Reference
+}
+
+// extra is what few objects have.
+type extra struct {
+	laterReferences []Reference
+	managers        map[string]string // by finalizer
+	facts           *Facts
+	metadata        *metav1.ObjectMeta
+}
+
+// Reference is what the graph does not keep of an owner reference.
+type Reference struct {
+	APIVersion string
+	Controller bool
+}
+
+// Object is an object as it was read.
+type Object struct {
+	Kind  schema.GroupVersionKind // empty if the input does not say
+	Meta  *metav1.ObjectMeta
+	Facts *Facts
+}
+
+// New returns an empty inventory. Label selectors and snapshots need
+// keepMetadata, which takes several times the memory.
+func New(catalog *Catalog, keepMetadata bool) *Inventory {
+	now := time.Now()
+	return &Inventory{
+		Graph: NewGraph(now), Catalog: catalog, Now: now, keepMetadata: keepMetadata,
+		shapes: map[graph.Node]unique.Handle[shape]{}, extras: map[graph.Node]*extra{}, listed: map[Scope]bool{},
+	}
+}
+
+// Rules are the collector's for a view that will learn nothing more: an owner
+// that is unknown counts as present.
+func Rules() propagation.Rules { return propagation.Rules{Patience: time.Nanosecond} }
+
+// NewGraph returns an empty graph in which, at the given time, the patience of Rules has run out.
+func NewGraph(now time.Time) *graph.Graph {
+	g := graph.New()
+	g.Advance(now.Add(-time.Second))
+	return g
+}
+
+// Add takes in an object. A UID that comes twice is one object, at its latest
+// version. Nothing of o.Meta itself is kept, so the caller may reuse it.
+func (inv *Inventory) Add(o Object) graph.Node {
+	if n, again := inv.Graph.Node(o.Meta.UID); again {
+		switch first := n.Identity(); {
+		case first.Kind.Empty():
+			inv.SetKind(n, o.Kind)
+		case !o.Kind.Empty() && o.Kind.GroupKind() != first.Kind:
+			first.Kind = o.Kind.GroupKind()
+			inv.aliases = append(inv.aliases, first)
+		}
+		if !newer(o.Meta.ResourceVersion, n.Version()) {
+			if o.Facts != nil && inv.extra(n).facts == nil {
+				inv.editExtra(n).facts = o.Facts
+			}
+			return n
+		}
+		o.Kind = n.Kind().WithVersion(inv.Version(n))
+		delete(inv.extras, n)
+	}
+	inv.Graph.Put(kube.ObjectOf(o.Kind.GroupKind(), o.Meta))
+	n, _ := inv.Graph.Node(o.Meta.UID)
+	inv.keepDetails(n, o)
+	return n
+}
+
+// newer ranks a version that is missing or not a number below any that is.
+func newer(a, b string) bool {
+	order, err := resourceversion.CompareResourceVersion(a, b)
+	if err != nil {
+		_, err = resourceversion.CompareResourceVersion(a, a)
+		return err == nil
+	}
+	return order > 0
+}
+
+func (inv *Inventory) keepDetails(n graph.Node, o Object) {
+	s := shape{version: o.Kind.Version}
+	for i, owner := range o.Meta.OwnerReferences {
+		ref := Reference{owner.APIVersion, owner.Controller != nil && *owner.Controller}
+		if i == 0 {
+			s.firstReference = ref
+		} else {
+			x := inv.editExtra(n)
+			x.laterReferences = append(x.laterReferences, ref)
+		}
+	}
+	inv.shapes[n] = unique.Make(s)
+	if len(o.Meta.Finalizers) > 0 && o.Meta.DeletionTimestamp != nil {
+		inv.editExtra(n).managers = finalizerManagers(o.Meta.ManagedFields)
+	}
+	if o.Facts != nil {
+		inv.editExtra(n).facts = o.Facts
+	}
+	if inv.keepMetadata {
+		inv.editExtra(n).metadata = withoutContent(o.Meta)
+	}
+}
+
+// SetKind names the kind of an object that was added without one.
+func (inv *Inventory) SetKind(n graph.Node, kind schema.GroupVersionKind) {
+	if !n.Kind().Empty() {
+		return
+	}
+	o, s := n.Object(), inv.shapes[n].Value()
+	o.Kind, s.version = kind.GroupKind(), kind.Version
+	inv.Graph.Put(o)
+	inv.shapes[n] = unique.Make(s)
+}
+
+func (inv *Inventory) extra(n graph.Node) extra {
+	if x := inv.extras[n]; x != nil {
+		return *x
+	}
+	return extra{}
+}
+
+func (inv *Inventory) editExtra(n graph.Node) *extra {
+	if inv.extras[n] == nil {
+		inv.extras[n] = &extra{}
+	}
+	return inv.extras[n]
+}
+
+// Version is the API version at which the object was read, if that is known.
+func (inv *Inventory) Version(n graph.Node) string { return inv.shapes[n].Value().version }
+
+// Reference completes the object's owner reference with the given index.
+func (inv *Inventory) Reference(n graph.Node, index int) Reference {
+	if index == 0 {
+		return inv.shapes[n].Value().firstReference
+	}
+	return inv.extra(n).laterReferences[index-1]
+}
+
+// References yields each owner reference of the object with its index.
+func References(n graph.Node) iter.Seq2[int, graph.Edge] {
+	return func(yield func(int, graph.Edge) bool) {
+		i := 0
+		for e := range n.Owners() {
+			if !yield(i, e) {
+				return
+			}
+			i++
+		}
+	}
+}
+
+// Manager is the field manager that put a finalizer on a terminating object, if that is known.
+func (inv *Inventory) Manager(n graph.Node, finalizer string) string {
+	return inv.extra(n).managers[finalizer]
+}
+
+// Facts is the zero value unless the object's spec and status were read.
+func (inv *Inventory) Facts(n graph.Node) Facts { return *cmp.Or(inv.extra(n).facts, &Facts{}) }
+
+// Metadata is nil unless New was told to keep it. It holds no foreign annotation.
+func (inv *Inventory) Metadata(n graph.Node) *metav1.ObjectMeta { return inv.extra(n).metadata }
+
+// Objects yields the objects that answers are about.
+func (inv *Inventory) Objects() iter.Seq[graph.Node] {
+	return func(yield func(graph.Node) bool) {
+		for n := range inv.Graph.Nodes() {
+			if inv.Covers(n) && !yield(n) {
+				return
+			}
+		}
+	}
+}
+
+// Covers reports whether answers are about the object.
+func (inv *Inventory) Covers(n graph.Node) bool {
+	return inv.Namespace == "" || n.Namespace() == inv.Namespace
+}
+
+// Compare orders objects by namespace, kind and name.
+func Compare(a, b graph.Node) int { return IDOf(a).Compare(IDOf(b)) }
+
+// Sorted collects objects in the order of Compare.
+func Sorted(nodes iter.Seq[graph.Node]) []graph.Node { return slices.SortedFunc(nodes, Compare) }

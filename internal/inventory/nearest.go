@@ -1,0 +1,59 @@
+package inventory
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"strings"
+)
+
+const mostSuggested = 5
+
+// nearest picks the names that a mistyped one may have meant, the closest first.
+func nearest(typed string, names []string) []string {
+	tolerance := min(len(typed)/3+1, 3)
+	distances := map[string]int{}
+	for _, name := range names {
+		if abs(len(name)-len(typed)) <= tolerance {
+			if d := distance(strings.ToLower(typed), strings.ToLower(name)); d <= tolerance && d < len(name) {
+				distances[name] = d
+				continue
+			}
+		}
+		if strings.HasPrefix(name, typed) { // a generated name without its suffix
+			distances[name] = tolerance + 1
+		}
+	}
+	near := slices.SortedFunc(maps.Keys(distances), func(a, b string) int {
+		return cmp.Or(distances[a]-distances[b], strings.Compare(a, b))
+	})
+	return near[:min(len(near), mostSuggested)]
+}
+
+func abs(n int) int { return max(n, -n) }
+
+// distance is Levenshtein's, in bytes.
+func distance(a, b string) int {
+	row := make([]int, len(b)+1)
+	for j := range row {
+		row[j] = j
+	}
+	for i := range len(a) {
+		diagonal := row[0]
+		row[0] = i + 1
+		for j := range len(b) {
+			if a[i] != b[j] {
+				diagonal++
+			}
+			diagonal, row[j+1] = row[j+1], min(diagonal, row[j]+1, row[j+1]+1)
+		}
+	}
+	return row[len(b)]
+}
+
+func didYouMean(suggestions []string) string {
+	if len(suggestions) == 0 {
+		return ""
+	}
+	return "\nDid you mean:\n  " + strings.Join(suggestions, "\n  ")
+}

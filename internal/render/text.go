@@ -1,0 +1,191 @@
+// Package render writes reports for people and for programs. Whatever came from
+// a cluster or a file stays text in each of its formats.
+package render
+
+import (
+	"bufio"
+	"fmt"
+	"io"
+	"strconv"
+	"strings"
+	"unicode"
+	"unicode/utf8"
+
+	"github.com/cascadegc/cascadegc/internal/inventory"
+	"github.com/cascadegc/cascadegc/internal/words"
+)
+
+// Text writes reports for a terminal or a pipe.
+type Text struct {
+	Out    io.Writer
+	Colour bool
+	// Expand turns off the folding of long runs of siblings.
+	Expand bool
+}
+
+// Clean spells out each character that could steer a terminal or reorder a line.
+func Clean(s string) string {
+	unsafe := func(r rune) bool { return !unicode.IsGraphic(r) || r == utf8.RuneError }
+	if !strings.ContainsFunc(s, unsafe) {
+		return s
+	}
+	var cleaned strings.Builder
+	for _, r := range s {
+		if unsafe(r) {
+			cleaned.WriteString(strings.Trim(strconv.QuoteRune(r), "'"))
+		} else {
+			cleaned.WriteRune(r)
+		}
+	}
+	return cleaned.String()
+}
+
+// style is the parameter of an ANSI colour sequence.
+type style string
+
+const (
+	plain  style = ""
+	bold   style = "1"
+	faint  style = "2"
+	red    style = "31"
+	green  style = "32"
+	yellow style = "33"
+	cyan   style = "36"
+)
+
+// span is text in one style.
+type span struct {
+	style style
+	text  string
+}
+
+// cell is one column of a row.
+type cell []span
+
+func styled(s style, text string) cell { return cell{{s, text}} }
+
+func (c cell) width() (n int) {
+	for _, s := range c {
+		n += utf8.RuneCountInString(Clean(s.text))
+	}
+	return n
+}
+
+// page is one report being written. All text passes through its put.
+type page struct {
+	Text
+	out     *bufio.Writer
+	started bool
+}
+
+func (t Text) page() *page { return &page{Text: t, out: bufio.NewWriter(t.Out)} }
+
+func (p *page) put(spans ...span) {
+	p.started = true
+	for _, s := range spans {
+		if p.Colour && s.style != plain && s.text != "" {
+			fmt.Fprintf(p.out, "\x1b[%sm%s\x1b[0m", s.style, Clean(s.text))
+		} else {
+			p.out.WriteString(Clean(s.text))
+		}
+	}
+}
+
+func (p *page) line(spans ...span) {
+	p.put(spans...)
+	p.out.WriteByte('\n')
+}
+
+// section starts a paragraph.
+func (p *page) section(spans ...span) {
+	if p.started {
+		p.line()
+	}
+	if len(spans) > 0 {
+		p.line(spans...)
+	}
+}
+
+// widest keeps one long name from pushing every other row's text off the screen.
+const widest = 72
+
+// table aligns rows, and leaves out the columns that are empty in all of them.
+func (p *page) table(indent string, rows [][]cell) {
+	var widths []int
+	for _, row := range rows {
+		for i, c := range row {
+			if i == len(widths) {
+				widths = append(widths, 0)
+			}
+			widths[i] = max(widths[i], min(c.width(), widest))
+		}
+	}
+	for _, row := range rows {
+		padding := indent
+		for i, c := range row {
+			if width := c.width(); width > 0 {
+				p.put(span{plain, padding})
+				p.put(c...)
+				padding = strings.Repeat(" ", max(widths[i]-width, 0)+2)
+			} else if widths[i] > 0 {
+				padding += strings.Repeat(" ", widths[i]+2)
+			}
+		}
+		p.line()
+	}
+}
+
+// finish ends a report with what it could not know.
+func (p *page) finish(gaps []inventory.Gap) error {
+	if len(gaps) > 0 {
+		p.section(span{yellow, "This answer is partial."}, span{plain, " An owner of a kind that was not read is unknown, not missing."})
+	}
+	var reasons []string
+	subjects := map[string][]string{}
+	for _, gap := range gaps {
+		if subjects[gap.Reason] == nil {
+			reasons = append(reasons, gap.Reason)
+		}
+		subjects[gap.Reason] = append(subjects[gap.Reason], gap.Subject())
+	}
+	for _, reason := range reasons {
+		if named := words.Some(subjects[reason], p.most(len(subjects[reason]), 40)); named != "" {
+			reason = named + ": " + reason
+		}
+		p.line(span{plain, "  " + reason})
+	}
+	return p.out.Flush()
+}
+
+// most is how many of n items to show.
+func (p *page) most(n, folded int) int {
+	if p.Expand {
+		return n
+	}
+	return min(n, folded)
+}
+
+// Partial writes only the notice that an answer is partial, to go beside another format.
+func (t Text) Partial(gaps []inventory.Gap) error { return t.page().finish(gaps) }
+
+// namespaces fills a column only if the objects are not all in one namespace.
+type namespaces struct {
+	first   *string
+	several bool
+}
+
+func (n *namespaces) see(id inventory.ID) {
+	if n.first == nil {
+		n.first = &id.Namespace
+	}
+	n.several = n.several || id.Namespace != *n.first
+}
+
+func (n *namespaces) cell(id inventory.ID) cell {
+	if !n.several {
+		return nil
+	}
+	return styled(faint, id.Namespace)
+}
+
+func nameOf(id inventory.ID) cell { return cell{{faint, id.ShortKind() + "/"}, {plain, id.Name}} }

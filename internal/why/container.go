@@ -1,0 +1,78 @@
+package why
+
+import (
+	"context"
+	"slices"
+	"strings"
+
+	"github.com/cascadegc/cascadegc/graph"
+	"github.com/cascadegc/cascadegc/internal/inventory"
+	"github.com/cascadegc/cascadegc/internal/kubectl"
+	"github.com/cascadegc/cascadegc/internal/words"
+)
+
+// examineContainer explains a terminating namespace or definition.
+func (x *explainer) examineContainer(n graph.Node) (string, []graph.Node) {
+	contents, blamed := x.inv.Contents(n), false
+	if scope, ok := x.inv.Holds(n); ok && n.Kind() == inventory.Definition {
+		for _, gap := range x.inv.Gaps {
+			blamed = gap.Hides(scope.Kind) && x.outage(n, gap) || blamed
+		}
+	} else if n.Kind() == inventory.Namespace {
+		blamed = x.outages(n, true)
+		blamed = x.specFinalizers(n) || blamed
+	}
+	if len(contents) > 0 {
+		return "it still holds " + words.Count(len(contents), "object"), contents
+	}
+	o := n.Object()
+	if !blamed && (len(o.Finalizers) == 0 || slices.Contains(o.Finalizers, inventory.DefinitionFinalizer)) {
+		x.blame(n, x.nobodyEmpties(n), x.emptier(n))
+	}
+	reason := "nothing that could be read is left in it"
+	for _, c := range x.inv.Facts(n).Conditions {
+		if c.Status == "True" {
+			reason += "; its status says: " + c.Message
+		}
+	}
+	return reason, nil
+}
+
+// specFinalizers blames the finalizers that a namespace has besides those in its metadata.
+func (x *explainer) specFinalizers(n graph.Node) bool {
+	foreign := slices.DeleteFunc(slices.Clone(x.inv.Facts(n).Finalizers), func(f string) bool { return f == inventory.NamespaceFinalizer })
+	if len(foreign) > 0 {
+		x.blame(n, Cause{
+			Type: Finalizer, Summary: "The namespace's spec.finalizers still has " + strings.Join(foreign, " and "),
+			Advice: "Its controller removes it after cleaning up. As a last resort, remove it in the editor that the command opens.",
+			Risk:   "The clean-up is skipped. Leave the entry \"kubernetes\", or the content stays in storage, unseen.",
+		}, x.Speller.Kubectl(kubectl.On("edit", inventory.IDOf(n), "--subresource=finalize")...))
+	}
+	return len(foreign) > 0
+}
+
+// notEmptied finds out why an object of a terminating container has not been deleted.
+func (x *explainer) notEmptied(ctx context.Context, n, container graph.Node) {
+	if !x.refused(ctx, n, nil) {
+		x.blame(n, x.nobodyEmpties(container), x.emptier(container))
+	}
+}
+
+func (x *explainer) nobodyEmpties(container graph.Node) Cause {
+	cause := Cause{
+		Type: NoCollector, Summary: "No controller has finished emptying " + container.Identity().String(),
+		Advice: "That is the job of kube-controller-manager, or of gc run. If this lasts, neither is acting." + x.trials.caveat(x.Server),
+		Risk:   "A collector also deletes every other object whose owners are gone. See those first: " + x.Speller.GC("check", "-A"),
+	}
+	if container.Kind() == inventory.Definition {
+		cause.Advice, cause.Risk = "That is the API server's job. The definition's conditions say how far it has come.", "None: the command only reads."
+	}
+	return cause
+}
+
+func (x *explainer) emptier(container graph.Node) string {
+	if container.Kind() == inventory.Definition {
+		return x.Speller.Kubectl(kubectl.On("describe", inventory.IDOf(container))...)
+	}
+	return x.Speller.GC("run")
+}

@@ -1,0 +1,149 @@
+package why
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/cascadegc/cascadegc/graph"
+	"github.com/cascadegc/cascadegc/internal/inventory"
+	"github.com/cascadegc/cascadegc/internal/kube"
+	"github.com/cascadegc/cascadegc/internal/kubectl"
+	"github.com/cascadegc/cascadegc/internal/marks"
+	"github.com/cascadegc/cascadegc/propagation"
+)
+
+// examine blames the causes that hold the object itself, and returns its state
+// in words and the objects that it waits for.
+func (x *explainer) examine(ctx context.Context, n graph.Node) (string, []graph.Node) {
+	if n.Phase() != graph.Live {
+		return x.examineTerminating(ctx, n)
+	}
+	for _, container := range x.inv.Containers(n) {
+		if container.Phase() != graph.Live {
+			x.notEmptied(ctx, n, container)
+			return fmt.Sprintf("not deleted yet, although %s is", container.Identity()), nil
+		}
+	}
+	step := x.rules.AsDependent(n, x.inv.Now)
+	switch {
+	case step.Hold != propagation.NotHeld:
+		x.guarded(n, step)
+		return step.Reason(), nil
+	case step.Action == propagation.Delete:
+		x.overdue(ctx, n, step)
+		return "due for deletion: " + step.Reason(), nil
+	case step.Action.Writes() && n != x.top && awaited(n):
+		x.overdue(ctx, n, step)
+		return "it stays, and has yet to be freed: " + step.Reason(), nil
+	}
+	return x.examineOwners(n, step)
+}
+
+func (x *explainer) examineOwners(n graph.Node, step propagation.Step) (string, []graph.Node) {
+	var owners []graph.Node
+	owned := false
+	for e := range n.Owners() {
+		owned = true
+		if owner, ok := e.Owner(); ok {
+			owners = append(owners, owner)
+		} else {
+			x.missingOwner(n, e)
+		}
+	}
+	if !owned {
+		x.notDeleted(n, "and it has no owner")
+		return "not deleted, and it has no owner", nil
+	}
+	if slices.ContainsFunc(owners, func(owner graph.Node) bool { return x.seen[owner] && owns(n, owner) }) {
+		x.notDeleted(n, "and it is in a cycle of objects that own each other")
+	}
+	return "not deleted: " + step.Reason(), owners
+}
+
+func owns(n, other graph.Node) bool {
+	return n == other || slices.Contains(slices.Collect(other.Ancestors()), n)
+}
+
+func (x *explainer) notDeleted(n graph.Node, detail string) {
+	id := inventory.IDOf(n)
+	cause := Cause{
+		Type: NotDeleted, Summary: fmt.Sprintf("Nobody has deleted %s, %s", id, detail),
+		Advice: "See what would go with it: " + x.Speller.GC(kubectl.On("plan", id)...),
+		Risk:   "All that it owns is deleted too.",
+	}
+	if n != x.top {
+		cause.Type, cause.Summary = LivingOwner, fmt.Sprintf("Nobody has deleted the owner %s, %s", id, detail)
+	}
+	x.blame(n, cause, x.Speller.Kubectl(kubectl.On("delete", id)...))
+}
+
+func (x *explainer) missingOwner(n graph.Node, e graph.Edge) {
+	id, kind := inventory.IDOf(n), e.Claim().Kind
+	switch propagation.StateOf(e) {
+	case propagation.Unresolvable:
+		x.blame(n, Cause{
+			Type: UnresolvableOwner, Summary: "The " + propagation.Describe(e),
+			Advice: "No collector can prove that owner gone, so none deletes its dependents. Install its kind again, or delete them yourself.",
+			Risk:   "The owner may still exist and need them, and all that they own is deleted too.",
+		}, x.Speller.Kubectl(kubectl.On("delete", id)...))
+	case propagation.Unknown:
+		for _, gap := range x.inv.Gaps {
+			if gap.Hides(kind) && x.outage(n, gap) {
+				return
+			}
+		}
+		x.blame(n, Cause{
+			Type: UnknownOwner, Summary: fmt.Sprintf("The owner %s could not be read, so it may well exist", e.Claim()),
+			Advice: "Look for it with rights, or in a dump, that cover its kind.", Risk: "None: the command only reads.",
+		}, x.Speller.Kubectl(kubectl.On("get", inventory.IDFrom(e.Claim()))...))
+	default:
+	}
+}
+
+// guarded blames the guard that changed a step.
+func (x *explainer) guarded(n graph.Node, step propagation.Step) {
+	if step.Hold == propagation.Protected {
+		x.blame(n, Cause{
+			Type: Protected, Summary: "The annotation " + marks.Protect + " keeps it out of every cascade",
+			Risk: "Somebody wanted it kept. Without the annotation it is deleted at once, with all that it owns.",
+		}, x.Speller.Kubectl(kubectl.On("annotate", inventory.IDOf(n), marks.Protect+"-")...))
+		return
+	}
+	record := inventory.IDOf(step.Record)
+	cause := Cause{
+		Type: Suspended, Summary: "Collection is suspended by " + record.String(),
+		Advice: "End the suspension with gc resume, or by deleting its record.",
+		Risk:   "All that it holds back is collected at once. After a restore, run gc repair first.",
+	}
+	if reason := step.Record.Marks().Suspension.Reason; reason != "" {
+		cause.Summary += " (" + reason + ")"
+	}
+	if step.Hold == propagation.Breaker {
+		cause.Type, cause.Summary = Breaker, "The breaker is tripped: too many owners went missing unseen ("+record.String()+")"
+		cause.Advice = "If a backup was restored, relink its objects with " + x.Speller.GC("repair", "-A") + ". Otherwise end the hold."
+	}
+	x.blame(n, cause, x.Speller.Kubectl(kubectl.On("delete", record)...))
+}
+
+// overdue finds out why a step that the rules call for has not been taken.
+func (x *explainer) overdue(ctx context.Context, n graph.Node, step propagation.Step) {
+	o := n.Object()
+	var patch kube.Patch
+	switch step.Action {
+	case propagation.DropReferences:
+		patch = kube.DropReferences(o, step.References)
+	case propagation.RemoveFinalizer, propagation.ReleaseCycle:
+		patch = kube.RemoveFinalizer(o, cmp.Or(step.Finalizer, graph.FinalizerForeground))
+	default:
+	}
+	if x.refused(ctx, n, patch) || (n.Phase().Cascading() || awaited(n)) && x.outages(n, false) {
+		return
+	}
+	x.blame(n, Cause{
+		Type: NoCollector, Summary: "No collector has taken the step that is due",
+		Advice: "If this lasts more than a few seconds, none is running or it is stalled. Look at kube-controller-manager, or start one." + x.trials.caveat(x.Server),
+		Risk:   "A collector also deletes every other object whose owners are gone. See those first: " + x.Speller.GC("check", "-A"),
+	}, x.Speller.GC("run"))
+}
