@@ -80,6 +80,7 @@ When in doubt, it keeps the object and says why.`,
 	root.SetOut(streams.Out)
 	root.SetErr(streams.ErrOut)
 	root.AddCommand(newVersionCommand())
+	root.AddCommand(newDemoCommand())
 	root.AddCommand(newRunCommand())
 	root.AddCommand(newTreeCommand(), newPlanCommand(), newWhyCommand())
 	return root

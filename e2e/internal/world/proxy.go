@@ -163,8 +163,11 @@ func (p *Proxy) Stall(match Match) (resume func()) {
 }
 
 // Lag holds back the events of the kind's watches, open or new, until catchUp is called.
-func (p *Proxy) Lag(kind Kind) (catchUp func()) {
-	added := &lag{Any(Watch).Of(kind), make(chan struct{})}
+func (p *Proxy) Lag(kind Kind) (catchUp func()) { return p.LagWatches(Any().Of(kind)) }
+
+// LagWatches is Lag for the matching watches.
+func (p *Proxy) LagWatches(match Match) (catchUp func()) {
+	added := &lag{match, make(chan struct{})}
 	p.locked(func() { p.lags = append(p.lags, added) })
 	return sync.OnceFunc(func() { close(added.over) })
 }
