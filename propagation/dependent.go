@@ -124,12 +124,12 @@ func mayHaveDependents(n graph.Node) bool {
 }
 
 func (s *Step) drop(match func(graph.Edge, State) bool) {
-	releases := false
+	releases, waits := false, false
 	i := 0
 	for e := range s.node.Owners() {
 		if state := StateOf(e); match(e, state) {
 			s.Action, s.References = DropReferences, append(s.References, i)
-			releases = releases || state != Absent
+			releases, waits = releases || state != Absent, waits || state == Waiting
 		}
 		i++
 	}
@@ -137,6 +137,9 @@ func (s *Step) drop(match func(graph.Edge, State) bool) {
 	// early, or leave an orphan with nothing but a dead owner.
 	if releases {
 		s.confirm(Present)
+	}
+	if waits { // its policy may since have changed to one under which it still owns
+		s.confirm(Waiting)
 	}
 }
 

@@ -22,7 +22,7 @@ type Operation struct {
 func onlyFor(o graph.Object) Patch { return Patch{{"test", "/metadata/uid", string(o.UID)}} }
 
 // DropReferences removes the references at the ascending indexes, provided
-// that all of the object's references are still where they were.
+// that the object has just the references that it had, where they were.
 func DropReferences(o graph.Object, indexes []int) Patch {
 	path := func(i int) string { return "/metadata/ownerReferences/" + strconv.Itoa(i) }
 	patch := onlyFor(o)
@@ -32,6 +32,9 @@ func DropReferences(o graph.Object, indexes []int) Patch {
 			Operation{"test", path(i) + "/name", ref.Name},
 			Operation{"test", path(i) + "/kind", ref.Kind.Kind})
 	}
+	// A patch cannot test a list's length, but it can test where an appended entry lands.
+	end := path(len(o.Owners))
+	patch = append(patch, Operation{"add", "/metadata/ownerReferences/-", "end"}, Operation{"test", end, "end"}, Operation{Op: "remove", Path: end})
 	for _, i := range slices.Backward(indexes) {
 		patch = append(patch, Operation{Op: "remove", Path: path(i)})
 	}

@@ -2,6 +2,7 @@ package simulation
 
 import (
 	"fmt"
+	"reflect"
 	"slices"
 	"strings"
 	"sync"
@@ -112,7 +113,9 @@ func (c *checker) observe(change memcluster.Change) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	now, after, gone := time.Now(), change.Object, change.Type == watch.Deleted
-	c.record(func() string { return describe(change) })
+	if change.Type != watch.Modified || !onlyChurn(change.Before, after) {
+		c.record(func() string { return describe(change) })
+	}
 	o := c.objects[after.UID]
 	if o == nil {
 		o = &life{born: now, everOwners: map[types.UID]bool{}, since: map[types.UID]time.Time{}}
@@ -262,6 +265,11 @@ func (c *checker) report() string {
 		lines = append(lines, line())
 	}
 	return strings.Join(lines, "\n")
+}
+
+func onlyChurn(before, after graph.Object) bool {
+	before.Version = after.Version
+	return reflect.DeepEqual(before, after)
 }
 
 func short(uid types.UID) string { return string(uid[:4] + uid[36:]) }
