@@ -128,6 +128,7 @@ func (c *Collector) Lead(ctx context.Context) {
 	defer c.leader.Unlock()
 	c.locked(func() {
 		c.leading = true
+		c.graph.RestartWaits()
 		c.graph.TouchAll()
 	})
 	var parts sync.WaitGroup

@@ -49,6 +49,7 @@ func (g *Graph) SetKind(kind schema.GroupKind, facts Kind) {
 	if s, used := g.kindNames.find(kind); used {
 		for c := range g.unboundClaims() {
 			if c.kind == s {
+				g.restartWait(c)
 				g.touchClaim(c)
 			}
 		}
@@ -140,8 +141,24 @@ func (g *Graph) DoubtProofs() {
 	for c := range g.unboundClaims() {
 		if c.proof == Proven {
 			c.proof = Recalled
+			g.restartWait(c)
 			g.touchClaim(c)
 		}
+	}
+}
+
+// RestartWaits counts every owner that is not proven absent as unresolved from
+// now on. Time in which nobody could ask about it says nothing of it.
+func (g *Graph) RestartWaits() {
+	for c := range g.unboundClaims() {
+		g.restartWait(c)
+		g.touchClaim(c)
+	}
+}
+
+func (g *Graph) restartWait(c *claim) {
+	if c.proof != Proven {
+		c.unbound = g.seconds()
 	}
 }
 

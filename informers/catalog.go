@@ -112,6 +112,7 @@ func (in *Informers) adopt(ctx context.Context, found survey, round uint64) {
 	c := &in.catalog
 	if c.err != nil {
 		in.log.Info("the API server answers")
+		in.graph.RestartWaits()
 		for f := range in.feeds() {
 			f.wake.raise()
 		}

@@ -94,7 +94,9 @@ func (f *feed) failed(ctx context.Context, err error) <-chan time.Time {
 	in.lock.Lock()
 	defer in.lock.Unlock()
 	f.fail(err, time.Now())
-	in.doubtIfDown(err)
+	if !errors.Is(err, context.DeadlineExceeded) { // one kind may hang on a sound server
+		in.doubtIfDown(err)
+	}
 	f.listing = false
 	defer in.publish(f.kind)
 	defer in.barrier.wake.raise()

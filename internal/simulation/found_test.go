@@ -7,10 +7,11 @@ import (
 	"github.com/stretchr/testify/assert"
 )
 
-// Indexes into kinds, and variants of a deletion.
+// Indexes into kinds, and variants of a deletion and of a suspension.
 const (
-	aConfigMap, aJob     = 0, 1
-	foreground, orphaned = 0, 1
+	aConfigMap, aJob = 0, 1
+	orphaned         = 1
+	everything       = 2
 )
 
 // Each of these is the core of a history that once broke a promise.
@@ -22,6 +23,13 @@ func TestHistoriesThatOnceFailed(t *testing.T) {
 			{Verb: lag, Kind: aConfigMap},
 			{Verb: adopt, Object: 0, Owners: []owner{{Object: 1, Flaw: wrongUID}}},
 			{Verb: remove, Object: 1, Variant: orphaned, Then: time.Second},
+		},
+		"an orphan's dead second owner has to be proven absent again": {
+			{Verb: create, Kind: aJob},
+			{Verb: suspend, Variant: everything, Then: 2 * time.Second},
+			{Verb: create, Kind: aJob, Object: 1, Owners: []owner{{Object: 0}, {Object: 0, Flaw: wrongUID}}, Then: time.Minute},
+			{Verb: remove, Object: 1, Variant: orphaned, Then: time.Second},
+			{Verb: breakKind, Kind: aConfigMap, Variant: int(hanging), Then: time.Second},
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
