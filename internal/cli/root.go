@@ -82,6 +82,6 @@ When in doubt, it keeps the object and says why.`,
 	root.AddCommand(newVersionCommand())
 	root.AddCommand(newDemoCommand())
 	root.AddCommand(newRunCommand())
-	root.AddCommand(newTreeCommand(), newPlanCommand(), newWhyCommand())
+	root.AddCommand(newTreeCommand(), newPlanCommand(), newWhyCommand(), newCheckCommand(), newRepairCommand(), newSnapshotCommand())
 	return root
 }

@@ -58,8 +58,8 @@ func (r *reader) readJSON(text io.Reader, firstLine int) error {
 func (r *reader) newStream(text io.Reader, firstLine int) *stream {
 	s := &stream{reader: r, text: &tally{from: text, line: firstLine, budget: &r.budget}}
 	s.text.buffered = func() int { return len(s.decoder.UnreadBuffer()) }
-	// Looking for repeated names in every spec would cost a third of the time. Those that matter are caught below.
-	s.decoder = jsontext.NewDecoder(s.text, jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))
+	// A repeated name matters only beside and within metadata, where it is looked for.
+	s.decoder = jsontext.NewDecoder(s.text, lenient())
 	return s
 }
 

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -92,7 +93,7 @@ func (a *ourAnnotations) UnmarshalJSONFrom(d *jsontext.Decoder) error {
 		return err
 	}
 	var all map[string]scalar
-	err = json.Unmarshal(value, &all, jsontext.AllowInvalidUTF8(true))
+	err = json.Unmarshal(value, &all, lenient())
 	*a = plainStrings(all)
 	return err
 }
@@ -114,9 +115,12 @@ func (s *stream) readMetadata() (*metadata, error) {
 		return nil, err
 	}
 	m := &metadata{}
-	err = json.Unmarshal(value, m, jsontext.AllowInvalidUTF8(true))
+	if err = json.Unmarshal(value, m, jsontext.AllowInvalidUTF8(true)); harmlessRepeat(err) {
+		m = &metadata{}
+		err = json.Unmarshal(value, m, lenient())
+	}
 	if err == nil && (s.KeepMetadata || len(m.Finalizers) > 0 && !m.Deadline.IsZero()) {
-		err = json.Unmarshal(value, &m.rest, jsontext.AllowInvalidUTF8(true))
+		err = json.Unmarshal(value, &m.rest, lenient())
 	}
 	switch {
 	case err != nil && !bytes.Contains(value, []byte(`"uid"`)):
@@ -131,6 +135,19 @@ func (s *stream) readMetadata() (*metadata, error) {
 		}
 	}
 	return m, nil
+}
+
+func lenient() json.Options {
+	return json.JoinOptions(jsontext.AllowInvalidUTF8(true), jsontext.AllowDuplicateNames(true))
+}
+
+// harmlessRepeat is true of a name that comes twice where redaction can make two keys alike.
+func harmlessRepeat(err error) bool {
+	var syntax *jsontext.SyntacticError
+	return errors.Is(err, jsontext.ErrDuplicateName) && errors.As(err, &syntax) &&
+		slices.ContainsFunc([]jsontext.Pointer{"/managedFields", "/labels", "/annotations"}, func(p jsontext.Pointer) bool {
+			return p.Contains(syntax.JSONPointer.Parent())
+		})
 }
 
 // faultIn rewords an error in the metadata that has just been read.

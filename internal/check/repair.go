@@ -1,0 +1,156 @@
+package check
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/cascadegc/cascadegc/graph"
+	"github.com/cascadegc/cascadegc/internal/inventory"
+	"github.com/cascadegc/cascadegc/internal/kube"
+	"github.com/cascadegc/cascadegc/propagation"
+)
+
+// Repair makes one owner reference name its owner rightly.
+type Repair struct {
+	Changes []Change `json:"changes"`
+	// Patch makes the changes, provided that the object and the reference are still those that were read.
+	Patch kube.Patch `json:"patch"`
+
+	owner inventory.ID
+}
+
+// Change is one field of the reference.
+type Change struct {
+	Field string `json:"field"`
+	From  string `json:"from"`
+	To    string `json:"to"`
+}
+
+// repair points the reference at the owner. It is nil if there is nothing to change it to.
+func (c *checker) repair(r reference, owner graph.Node) *Repair {
+	claim, repair := r.Claim(), &Repair{owner: inventory.IDOf(owner)}
+	if claim.UID != owner.UID() {
+		repair.Changes = append(repair.Changes, Change{"uid", string(claim.UID), string(owner.UID())})
+	}
+	if current := c.typeOf(owner).apiVersion; current != "" && (claim.Kind != owner.Kind() || c.notServed(r, owner) != "") {
+		repair.Changes = append(repair.Changes, Change{"apiVersion", r.APIVersion, current})
+	}
+	if len(repair.Changes) == 0 {
+		return nil
+	}
+	path := fmt.Sprintf("/metadata/ownerReferences/%d/", r.index)
+	repair.Patch = kube.Patch{
+		{Op: "test", Path: "/metadata/uid", Value: string(r.Dependent().UID())},
+		{Op: "test", Path: path + "uid", Value: string(claim.UID)},
+		{Op: "test", Path: path + "apiVersion", Value: r.APIVersion},
+		{Op: "test", Path: path + "kind", Value: claim.Kind.Kind},
+		{Op: "test", Path: path + "name", Value: claim.Name},
+	}
+	for _, change := range repair.Changes {
+		repair.Patch = append(repair.Patch, kube.Operation{Op: "replace", Path: path + change.Field, Value: change.To})
+	}
+	return repair
+}
+
+// Repairs is what can be repaired, and once Apply has run, what came of it.
+type Repairs struct {
+	Repairs []Attempt `json:"repairs"`
+	// Remaining is the findings that a person has to decide on.
+	Remaining []Finding `json:"remaining"`
+	// Breakers is the records of the tripped breakers that hold nothing once the repairs are made.
+	Breakers []Attempt       `json:"breakers,omitempty"`
+	Applied  bool            `json:"applied"`
+	Partial  []inventory.Gap `json:"partial,omitempty"`
+}
+
+// Attempt is one write.
+type Attempt struct {
+	inventory.ID
+	Type   Type   `json:"type,omitempty"`
+	Reason string `json:"reason"`
+	*Repair
+	Done  bool   `json:"done"`
+	Error string `json:"error,omitempty"`
+}
+
+// Propose sorts a report's findings by whether they can be repaired.
+func Propose(inv *inventory.Inventory, report *Report) *Repairs {
+	r := &Repairs{Repairs: []Attempt{}, Remaining: []Finding{}, Partial: report.Partial}
+	for _, f := range report.Findings {
+		if f.Repair == nil {
+			r.Remaining = append(r.Remaining, f)
+		} else {
+			r.Repairs = append(r.Repairs, Attempt{ID: f.ID, Type: f.Type, Reason: f.Reason, Repair: f.Repair})
+		}
+	}
+	if len(r.Partial) > 0 { // the breaker may hold what was not read
+		return r
+	}
+	stillHeld := map[types.UID]bool{}
+	for _, f := range r.Remaining {
+		n, _ := inv.Graph.Node(f.UID)
+		if step := inventory.Rules().AsDependent(n, inv.Now); step.Hold == propagation.Breaker || step.Hold == propagation.Suspended {
+			for record := range n.Suspensions() {
+				stillHeld[record.UID()] = true
+			}
+		}
+	}
+	for record, s := range inv.Graph.Suspensions() {
+		if s.Breaker && !stillHeld[record.UID()] && (inv.Namespace == "" || inv.Namespace == s.Namespace) {
+			r.Breakers = append(r.Breakers, Attempt{ID: inventory.IDOf(record), Reason: "the breaker has nothing left to hold"})
+		}
+	}
+	return r
+}
+
+// Server is the cluster that is repaired.
+type Server interface {
+	Current(ctx context.Context, id inventory.ID) (graph.Object, error)
+	Patch(ctx context.Context, id inventory.ID, patch kube.Patch) error
+	Delete(ctx context.Context, id inventory.ID) error
+}
+
+// Apply makes each repair that it can, and ends the breakers' holds only if it made them all.
+func (r *Repairs) Apply(ctx context.Context, server Server) {
+	r.Applied = true
+	for i := range r.Repairs {
+		r.Repairs[i].record(r.Repairs[i].apply(ctx, server))
+	}
+	if r.Failed() > 0 {
+		r.Breakers = nil
+	}
+	for i := range r.Breakers {
+		r.Breakers[i].record(server.Delete(ctx, r.Breakers[i].ID))
+	}
+}
+
+// Failed counts the writes that were tried in vain.
+func (r *Repairs) Failed() int {
+	return len(slices.DeleteFunc(slices.Concat(r.Repairs, r.Breakers), func(a Attempt) bool { return a.Error == "" }))
+}
+
+func (a *Attempt) record(err error) {
+	if a.Done = err == nil; err != nil {
+		a.Error = err.Error()
+	}
+}
+
+func (a *Attempt) apply(ctx context.Context, server Server) error {
+	// No precondition on the object can guard its owner, and a link to one that is going would doom it.
+	owner, err := server.Current(ctx, a.owner)
+	if err != nil {
+		return fmt.Errorf("read its owner again: %w", err)
+	}
+	if owner.Phase() != graph.Live && a.Type != VersionNotServed {
+		return errors.New("its owner is being deleted")
+	}
+	err = server.Patch(ctx, a.ID, a.Patch)
+	if kube.Stale(err) {
+		return fmt.Errorf("it has changed since it was read, or the server finds the result invalid: %w", err)
+	}
+	return err
+}

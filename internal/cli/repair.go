@@ -1,0 +1,55 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+
+	"github.com/spf13/cobra"
+
+	"github.com/cascadegc/cascadegc/internal/check"
+	"github.com/cascadegc/cascadegc/internal/kubectl"
+	"github.com/cascadegc/cascadegc/internal/render"
+	"github.com/cascadegc/cascadegc/internal/words"
+)
+
+func newRepairCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "repair",
+		Short: "Fix the faulty owner references that have one right answer",
+		Long: `Fix the findings of check that have one right answer: relink an object to its restored
+owner, and update an API version that is no longer served.
+
+It shows the changes, and writes only with --yes. Each write holds only if the object and
+its reference are still those that were read. If that leaves a tripped breaker with nothing
+to hold, it ends the hold.`,
+		Example: `  gc repair -n shop
+  gc repair -A --yes`,
+		Args: cobra.NoArgs, ValidArgsFunction: cobra.NoFileCompletions,
+	}
+	from := newSource(cmd).withDumps()
+	out := newOutput(cmd, asText, asJSON, asYAML)
+	yes := cmd.Flags().BoolP("yes", "y", false, "make the changes")
+	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+		var commands *kubectl.Speller
+		if len(from.files) > 0 {
+			if *yes {
+				return errors.New("a dump is never written: leave out --yes to see the commands, or -f to repair the cluster")
+			}
+			commands = new(from.speller())
+		}
+		v, err := from.load(cmd.Context(), nil, needs{})
+		if err != nil {
+			return err
+		}
+		repairs := check.Propose(v.inv, check.Run(v.inv))
+		if *yes {
+			repairs.Apply(cmd.Context(), v.cluster)
+		}
+		err = writeReport(out, repairs, func(text render.Text, r *check.Repairs) error { return text.Repairs(r, v.scope(), commands) })
+		if failed := repairs.Failed(); err == nil && failed > 0 {
+			return fmt.Errorf("%s could not be made", words.Count(failed, "change"))
+		}
+		return err
+	}
+	return cmd
+}

@@ -1,0 +1,40 @@
+package cli
+
+import (
+	"github.com/spf13/cobra"
+
+	"github.com/cascadegc/cascadegc/internal/dump"
+)
+
+func newSnapshotCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "snapshot",
+		Short: "Write the cluster's metadata as a dump",
+		Long: `Write the metadata of the whole cluster, or with -n of one namespace, as a dump for -f.
+
+It holds no spec, status or data, and no annotations but those of cascadegc.io, so no Secret's
+content is in it. It records which kinds were read, so an owner that it lacks is known to be
+missing. With -f it reduces another dump to the same form.`,
+		Example: `  gc snapshot > cluster.json
+  gc snapshot -n shop | gzip > shop.json.gz
+  gc snapshot -f must-gather.tar.gz -o yaml > metadata.yaml`,
+		Args: cobra.NoArgs, ValidArgsFunction: cobra.NoFileCompletions,
+	}
+	from := newSource(cmd).withDumps()
+	out := newOutput(cmd, asJSON, asYAML)
+	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+		from.allNamespaces = *from.connection.Namespace == ""
+		v, err := from.load(cmd.Context(), nil, needs{metadata: true})
+		if err != nil {
+			return err
+		}
+		if err := out.warnIfPartial(v.inv.Partial()); err != nil {
+			return err
+		}
+		if out.format == asYAML {
+			return dump.WriteYAML(cmd.OutOrStdout(), v.inv)
+		}
+		return dump.WriteJSON(cmd.OutOrStdout(), v.inv)
+	}
+	return cmd
+}

@@ -1,0 +1,95 @@
+package render
+
+import (
+	"fmt"
+
+	"github.com/cascadegc/cascadegc/internal/check"
+	"github.com/cascadegc/cascadegc/internal/kubectl"
+	"github.com/cascadegc/cascadegc/internal/words"
+)
+
+// Check writes findings, grouped by their type and by what a collector will do.
+// Scope says where was looked, as in "namespace shop".
+func (t Text) Check(report *check.Report, scope string) error {
+	p := t.page()
+	p.findings(report.Findings)
+	repairable := 0
+	for _, f := range report.Findings {
+		if f.Repair != nil {
+			repairable++
+		}
+	}
+	verdict := span{green, "No findings."}
+	if len(report.Findings) > 0 {
+		verdict = span{red, words.Count(len(report.Findings), "finding") + "."}
+	}
+	if repairable > 0 {
+		verdict.text += fmt.Sprintf(" gc repair can fix %d.", repairable)
+	}
+	s := report.Summary
+	p.section(span{plain, fmt.Sprintf("Checked %s in %s (%d terminating) and %s (%d resolved). ",
+		words.Count(s.Objects, "object"), scope, s.Terminating, words.Count(s.References, "reference"), s.Resolved)}, verdict)
+	return p.finish(report.Partial)
+}
+
+func (p *page) findings(findings []check.Finding) {
+	type group struct {
+		check.Type
+		collector string
+	}
+	var order []group
+	entries := map[group][]entry{}
+	for _, f := range findings {
+		g := group{f.Type, f.Collector}
+		if entries[g] == nil {
+			order = append(order, g)
+		}
+		entries[g] = append(entries[g], entry{id: f.ID, notes: styled(plain, f.Reason), likeness: withoutNames(f.Reason)})
+	}
+	for _, g := range order {
+		p.section(span{red, fmt.Sprintf("%s (%d)", g.Type, len(entries[g]))}, span{plain, ". Collector: " + g.collector + "."})
+		p.outline("  ", entries[g])
+	}
+}
+
+// Repairs writes each change, unfolded, since it is what --yes agrees to. With a
+// speller, for a dump, it also writes the commands that would make them.
+func (t Text) Repairs(r *check.Repairs, scope string, commands *kubectl.Speller) error {
+	p := t.page()
+	for _, a := range r.Repairs {
+		p.section(span{bold, a.String()}, span{plain, ": " + a.Reason})
+		for _, change := range a.Changes {
+			p.line(span{red, fmt.Sprintf("  - %s: %s", change.Field, change.From)})
+			p.line(span{green, fmt.Sprintf("  + %s: %s", change.Field, change.To)})
+		}
+		if commands != nil {
+			p.line(span{cyan, "  " + commands.Patch(a.ID, a.Patch)})
+		}
+		p.failure(a)
+	}
+	for _, a := range r.Breakers {
+		p.section(span{bold, a.String()}, span{plain, ": " + a.Reason})
+		p.line(span{red, "  - this record, which ends the hold"})
+		p.failure(a)
+	}
+	switch changes := len(r.Repairs) + len(r.Breakers); {
+	case changes == 0:
+		p.section(span{plain, "Nothing to repair in " + scope + "."})
+	case r.Applied:
+		p.section(span{plain, fmt.Sprintf("Made %d of %s.", changes-r.Failed(), words.Count(changes, "change"))})
+	case commands != nil:
+		p.section(span{plain, fmt.Sprintf("%s to make in the cluster. A dump is never written.", words.Count(changes, "change"))})
+	default:
+		p.section(span{plain, fmt.Sprintf("Nothing was written. To make %s, add --yes.", words.Count(changes, "change"))})
+	}
+	if len(r.Remaining) > 0 {
+		p.line(span{yellow, fmt.Sprintf("gc check lists %s with no single right answer.", words.Count(len(r.Remaining), "finding"))})
+	}
+	return p.finish(r.Partial)
+}
+
+func (p *page) failure(a check.Attempt) {
+	if a.Error != "" {
+		p.line(span{red, "  Not changed: " + a.Error})
+	}
+}
