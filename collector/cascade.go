@@ -89,7 +89,7 @@ func (c *Collector) reviewCascades() {
 			c.notify(one.root.Identity, false, "CascadeFinished", fmt.Sprintf("its dependents were dealt with in %s", took.Round(time.Second)))
 			c.report(Record{Type: Finished, Time: c.now, Object: one.root, Took: took})
 		case !one.stuck && took >= stuckAfter:
-			one.stuck = true
+			one.stuck, holder = true, deepestBlocker(holder)
 			reason, _ := c.whyStuck(holder)
 			if holder.UID() != uid {
 				reason = holder.Identity().String() + " is left: " + reason
@@ -110,4 +110,18 @@ func (c *Collector) holderOf(one *cascade) (graph.Node, bool) {
 		}
 	}
 	return graph.Node{}, false
+}
+
+// deepestBlocker goes down through objects that only wait, to one that something else holds.
+func deepestBlocker(n graph.Node) graph.Node {
+	for visited := map[graph.Node]bool{}; n.Phase() == graph.Waiting && !visited[n]; {
+		visited[n] = true
+		for e := range n.Dependents() {
+			if e.Blocking() && !visited[e.Dependent()] {
+				n = e.Dependent()
+				break
+			}
+		}
+	}
+	return n
 }

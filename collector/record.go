@@ -3,6 +3,7 @@ package collector
 import (
 	"context"
 	"log/slog"
+	"slices"
 	"sync"
 	"time"
 
@@ -54,7 +55,13 @@ type records struct {
 	delivering sync.Mutex
 
 	mu      sync.Mutex
-	pending []Record
+	pending []*pendingRecords
+}
+
+// pendingRecords is one place in the order of delivery.
+type pendingRecords struct {
+	records []Record
+	open    bool // the write that may have caused them has not ended, and all that follows waits for it
 }
 
 const longestChain = 16
@@ -84,7 +91,7 @@ func (c *Collector) recordOf(recordType RecordType, n graph.Node) Record {
 func (c *Collector) report(r Record) {
 	c.records.mu.Lock()
 	defer c.records.mu.Unlock()
-	c.records.pending = append(c.records.pending, r)
+	c.records.pending = append(c.records.pending, &pendingRecords{records: []Record{r}})
 	if r.Type != Stepped { // a worker delivers its own
 		select {
 		case c.records.wake <- struct{}{}:
@@ -99,13 +106,31 @@ func (c *Collector) onGone(n graph.Node) {
 	}
 	c.continueCascade(n)
 	c.contentGone(n)
-	if c.options.OnRecord == nil {
+	if c.options.OnRecord == nil || c.graph.Departed(n.Identity()) { // a lagging watch can show its end again
 		return
 	}
-	if r, w := c.recordOf(Gone, n), c.writing[n.UID()]; w != nil {
-		w.after = &r // so that the cause comes before its effect
-	} else {
+	if r, w := c.recordOf(Gone, n), c.writing[n.UID()]; w == nil {
 		c.report(r)
+	} else if w.after == nil {
+		c.records.mu.Lock()
+		defer c.records.mu.Unlock()
+		w.after = &pendingRecords{records: []Record{r}, open: true}
+		c.records.pending = append(c.records.pending, w.after)
+	}
+}
+
+// reportWrite puts a write before the object's end, and so before all that followed from it.
+func (c *Collector) reportWrite(w *write, worthIt bool) {
+	if w.after == nil {
+		if worthIt {
+			c.report(w.Record)
+		}
+		return
+	}
+	c.records.mu.Lock()
+	defer c.records.mu.Unlock()
+	if w.after.open = false; worthIt {
+		w.after.records = slices.Insert(w.after.records, 0, w.Record)
 	}
 }
 
@@ -120,13 +145,16 @@ func (c *Collector) deliverRecords(ctx context.Context) {
 	}
 }
 
-// flush returns when all that was reported before has been delivered.
+// flush returns when all that was reported before has been delivered, up to a write in flight.
 func (c *Collector) flush() {
 	c.records.delivering.Lock()
 	defer c.records.delivering.Unlock()
 	c.records.mu.Lock()
-	pending := c.records.pending
-	c.records.pending = nil
+	var pending []Record
+	for len(c.records.pending) > 0 && !c.records.pending[0].open {
+		pending = append(pending, c.records.pending[0].records...)
+		c.records.pending[0], c.records.pending = nil, c.records.pending[1:]
+	}
 	c.records.mu.Unlock()
 	for _, r := range pending {
 		if r.Type == Stepped {

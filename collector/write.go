@@ -25,7 +25,7 @@ type write struct {
 
 	reply *graph.Object
 	gone  bool
-	after *Record // that the object is gone, if that was seen before the reply
+	after *pendingRecords // that the object is gone, if that was seen before the reply
 }
 
 func (c *Collector) decide(n graph.Node, apply rule) *write {
@@ -94,12 +94,7 @@ func (c *Collector) finish(w *write, report bool) {
 	if kube.Absent(w.Err, w.resource, o.Name) {
 		w.Err, w.gone, report = nil, true, false
 	}
-	if report {
-		c.report(w.Record)
-	}
-	if w.after != nil {
-		c.report(*w.after)
-	}
+	c.reportWrite(w, report)
 	if w.Err == nil && !w.Observed {
 		c.writes++
 	}

@@ -128,6 +128,9 @@ func (g *Graph) ProveAbsent(id Identity) {
 	}
 }
 
+// Departed reports whether the object is among those lately proven gone.
+func (g *Graph) Departed(id Identity) bool { return g.departed.has(id) }
+
 // witness records that the graph saw an object being deleted.
 func (g *Graph) witness(id nodeID) {
 	g.witnessed.add(g.uids.uid(id), g.now)

@@ -28,7 +28,6 @@ const (
 
 var (
 	widget, gadget = memtest.Widget, memtest.Gadget
-	apiService     = memcluster.Kind{Resource: kube.APIServices}
 	pass           = memtest.Pass
 	errDown        = errors.New("its webhook is down")
 )
@@ -48,7 +47,7 @@ type rig struct {
 
 func withRig(t *testing.T, test func(*testing.T, *rig)) {
 	synctest.Test(t, func(t *testing.T) {
-		r := &rig{Cluster: memtest.New(t, apiService), t: t, graph: graph.New(), results: map[string][]informers.BarrierResult{}}
+		r := &rig{Cluster: memtest.New(t), t: t, graph: graph.New(), results: map[string][]informers.BarrierResult{}}
 		r.server = &server{Client: r.Faulty()}
 		test(t, r)
 	})
@@ -135,7 +134,7 @@ func (r *rig) passed(owner graph.Object) (passed bool) {
 }
 
 // aggregate makes the gadgets those of an aggregated API.
-func (r *rig) aggregate() { r.Make(apiService, "v1."+gadget.Group) }
+func (r *rig) aggregate() { r.Make(memtest.APIService, "v1."+gadget.Group) }
 
 // A server bends what the cluster answers.
 type server struct {
@@ -193,7 +192,6 @@ func (s *server) Discover(ctx context.Context) (kube.Discovery, error) {
 
 func (s *server) List(ctx context.Context, r kube.Resource, options kube.ListOptions) (kube.Page, error) {
 	b := s.bendsFor(r)
-	options.Labels = "" // no API service here has any
 	page, err := s.Client.List(ctx, r, options)
 	page.Version, page.Objects = b.object(graph.Object{Version: page.Version}).Version, slices.Clone(page.Objects)
 	for i, o := range page.Objects {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"slices"
 	"testing/synctest"
+	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
@@ -58,6 +59,15 @@ func (c *Cluster) Lag(kind memcluster.Kind) (release func()) {
 	}
 }
 
+// SlowReplies delays the answer to each DELETE and patch, though not its effect.
+func (c *Cluster) SlowReplies(delay time.Duration) { c.replyDelay.Store(int64(delay)) }
+
+func (c *Cluster) delayReply() {
+	if delay := time.Duration(c.replyDelay.Load()); delay > 0 {
+		<-time.After(delay)
+	}
+}
+
 // Requests returns those with the verb for the kind, once all goroutines rest.
 func (c *Cluster) Requests(verb string, kind memcluster.Kind) []Request {
 	synctest.Wait()
@@ -96,6 +106,7 @@ func (f faulty) List(ctx context.Context, r kube.Resource, options kube.ListOpti
 	if err := f.admit(ctx, Request{Verb: "list", Resource: r, Namespace: options.Namespace, List: options}); err != nil {
 		return kube.Page{}, err
 	}
+	options.Labels = "" // the cluster has no selectors, and its API services no labels
 	return f.Client.List(ctx, r, options)
 }
 
@@ -130,6 +141,7 @@ func (f faulty) Delete(ctx context.Context, r kube.Resource, namespace, name str
 	if err := f.admit(ctx, Request{Verb: "delete", Resource: r, Namespace: namespace, Name: name, Delete: options}); err != nil {
 		return nil, err
 	}
+	defer f.cluster.delayReply()
 	return f.Client.Delete(ctx, r, namespace, name, options)
 }
 
@@ -137,6 +149,7 @@ func (f faulty) Patch(ctx context.Context, r kube.Resource, namespace, name stri
 	if err := f.admit(ctx, Request{Verb: "patch", Resource: r, Namespace: namespace, Name: name}); err != nil {
 		return graph.Object{}, err
 	}
+	defer f.cluster.delayReply()
 	return f.Client.Patch(ctx, r, namespace, name, patch)
 }
 

@@ -8,6 +8,7 @@ import (
 	"path"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -17,6 +18,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/cascadegc/cascadegc/graph"
+	"github.com/cascadegc/cascadegc/internal/kube"
 	"github.com/cascadegc/cascadegc/internal/marks"
 	"github.com/cascadegc/cascadegc/internal/memcluster"
 )
@@ -26,12 +28,15 @@ var (
 	Widget = memcluster.NamespacedKind("example.com/v1", "Widget")
 	Gadget = memcluster.NamespacedKind("parts.example.com/v1", "Gadget")
 	Pod    = memcluster.NamespacedKind("v1", "Pod")
+	// APIService must be served for a collector to know that a group is not aggregated.
+	APIService = memcluster.Kind{Resource: kube.APIServices}
 )
 
 // Cluster fails the test when one of its own methods fails.
 type Cluster struct {
 	*memcluster.Cluster
-	t *testing.T
+	t          *testing.T
+	replyDelay atomic.Int64
 
 	mu        sync.Mutex
 	requests  []Request
@@ -40,9 +45,8 @@ type Cluster struct {
 }
 
 // New returns an empty cluster.
-func New(t *testing.T, more ...memcluster.Kind) *Cluster {
-	kinds := append([]memcluster.Kind{Widget, Gadget, Pod, memcluster.Namespace}, more...)
-	return &Cluster{Cluster: memcluster.New(kinds...), t: t, lags: map[schema.GroupKind]chan struct{}{}}
+func New(t *testing.T) *Cluster {
+	return &Cluster{Cluster: memcluster.New(Widget, Gadget, Pod, APIService, memcluster.Namespace), t: t, lags: map[schema.GroupKind]chan struct{}{}}
 }
 
 // Meta names an object, in the namespace "shop" unless it is given as "namespace/name". Each reference blocks.

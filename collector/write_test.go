@@ -1,0 +1,147 @@
+package collector_test
+
+import (
+	"fmt"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/cascadegc/cascadegc/graph"
+	"github.com/cascadegc/cascadegc/internal/memcluster/memtest"
+)
+
+func TestOneRequestAnObject(t *testing.T) {
+	withRig(t, func(t *testing.T, r *rig) {
+		owner := r.Make(widget, "owner")
+		children := r.many("child", 200, owner)
+		r.start()
+		r.Remove(owner, background)
+		require.Empty(t, r.Left(children...))
+		assert.Len(t, r.Requests("delete", gadget), 200)
+		assert.Empty(t, r.Requests("get", gadget))
+		assert.Empty(t, r.Requests("get", widget))
+	})
+}
+
+func TestABusyObjectIsDeletedAfterThreeConflicts(t *testing.T) {
+	withRig(t, func(t *testing.T, r *rig) {
+		owner := r.Make(widget, "owner")
+		busy := r.Make(gadget, "busy", owner)
+		r.start()
+		r.onDelete(func(memtest.Request) error { return r.Update(busy.Identity, func(*metav1.ObjectMeta) {}) })
+		r.Remove(owner, background)
+		require.Empty(t, r.Left(busy))
+		var versioned []bool
+		for _, request := range r.Requests("delete", gadget) {
+			assert.Equal(t, &busy.UID, request.Delete.Preconditions.UID)
+			versioned = append(versioned, request.Delete.Preconditions.ResourceVersion != nil)
+		}
+		assert.Equal(t, []bool{true, true, true, false}, versioned)
+		assert.Equal(t, []string{"gone owner", "delete busy", "gone busy"}, r.story())
+	})
+}
+
+func TestAnObjectWhoseFactsKeepChangingIsNeverDeletedBlindly(t *testing.T) {
+	withRig(t, func(t *testing.T, r *rig) {
+		owner := r.Make(widget, "owner")
+		busy := r.Make(gadget, "busy", owner)
+		r.start()
+		edits := 0
+		r.onDelete(func(memtest.Request) error {
+			edits++
+			return r.Update(busy.Identity, func(meta *metav1.ObjectMeta) { meta.Finalizers = []string{fmt.Sprint(hold, edits)} })
+		})
+		r.Lag(gadget)
+		r.Remove(owner, background)
+		pass(time.Minute)
+		assert.Equal(t, graph.Live, r.now(busy).Phase())
+		assert.Contains(t, r.stuck()["busy"], "keep changing")
+	})
+}
+
+func TestAnAdoptionThatRacesWithTheDeleteWins(t *testing.T) {
+	withRig(t, func(t *testing.T, r *rig) {
+		owner, adopter := r.Make(widget, "owner"), r.Make(widget, "adopter")
+		child := r.Make(gadget, "child", owner)
+		r.start()
+		r.Lag(gadget)
+		require.NoError(t, r.Update(child.Identity, func(meta *metav1.ObjectMeta) {
+			meta.OwnerReferences = memtest.Meta(gadget, "", adopter, owner).OwnerReferences
+		}))
+		r.Remove(owner, background)
+		require.Len(t, r.now(child).Owners, 1)
+		assert.Equal(t, adopter.UID, r.now(child).Owners[0].UID)
+	})
+}
+
+func TestANameThatIsReusedIsNotDeleted(t *testing.T) {
+	withRig(t, func(t *testing.T, r *rig) {
+		owner := r.Make(widget, "owner")
+		first := r.Make(gadget, "child", owner)
+		r.start()
+		r.Lag(gadget)
+		r.Remove(first, background)
+		second := r.Make(gadget, "child")
+		r.Remove(owner, background)
+		assert.NotEmpty(t, r.Left(second))
+		assert.Zero(t, r.gc.Status().Queued)
+	})
+}
+
+func TestASwitchToOrphanStopsTheCascadeThoughItsWatchLags(t *testing.T) {
+	withRig(t, func(t *testing.T, r *rig) {
+		owner := r.Make(widget, "owner")
+		children := r.many("child", 300, owner)
+		r.start()
+		r.onDelete(func(memtest.Request) error { return errWebhook })
+		r.Remove(owner, foreground)
+		r.Lag(widget)
+		r.Remove(owner, orphan)
+		pass(2 * time.Second)
+		r.Intercept(nil)
+		pass(10 * time.Second)
+		assert.Len(t, r.Left(children...), 300)
+		assert.Empty(t, r.Left(owner))
+	})
+}
+
+func TestRetryAfterIsHonoured(t *testing.T) {
+	withRig(t, func(t *testing.T, r *rig) {
+		owner := r.Make(widget, "owner")
+		child := r.Make(gadget, "child", owner)
+		r.start()
+		var once sync.Once
+		r.onDelete(func(memtest.Request) (err error) {
+			once.Do(func() { err = apierrors.NewTooManyRequests("busy", 20) })
+			return err
+		})
+		r.Remove(owner, background)
+		pass(19 * time.Second)
+		require.NotEmpty(t, r.Left(child))
+		pass(time.Second)
+		assert.Empty(t, r.Left(child))
+	})
+}
+
+func TestADependentThatCannotBeDeletedHoldsItsOwnerOnlyIfItBlocks(t *testing.T) {
+	withRig(t, func(t *testing.T, r *rig) {
+		blocked, free := r.Make(widget, "blocked"), r.Make(widget, "free")
+		loose := memtest.Meta(gadget, "loose", free)
+		loose.OwnerReferences[0].BlockOwnerDeletion = nil
+		children := []graph.Object{r.Make(gadget, "blocker", blocked), r.Put(gadget, loose)}
+		r.start()
+		r.onDelete(func(memtest.Request) error { return apierrors.NewInvalid(gadget.GroupKind(), "", nil) })
+		r.Remove(blocked, foreground)
+		r.Remove(free, foreground)
+		pass(time.Minute)
+		assert.Equal(t, []string{"blocked"}, r.Left(blocked, free))
+		r.Intercept(nil)
+		pass(5 * time.Second)
+		assert.Empty(t, r.Left(append(children, blocked)...))
+	})
+}
