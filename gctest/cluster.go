@@ -11,6 +11,8 @@ import (
 // patience is how long a test waits for a cluster. Only a failing test takes that long.
 const patience = time.Minute
 
+const parallelWriters = 16
+
 // Cluster is a place where deletions cascade, tied to one test, which its
 // methods fail on an error. Call them from that test's goroutine.
 type Cluster struct {
@@ -27,11 +29,13 @@ type Cluster struct {
 // or none. [Cluster.Settle] cannot know when that one is done and returns at
 // once, so assertions wait up to a minute to come true.
 func Connect(t testing.TB, client dynamic.Interface) *Cluster {
-	return &Cluster{t: t, store: dynamicStore{client}, timeout: patience, writers: 16}
+	return &Cluster{t: t, store: dynamicStore{client}, timeout: patience, writers: parallelWriters}
 }
 
 // Settle returns once nothing is left to do for what the test has written so
-// far. If that does not happen, it ends the test with what is still there and why.
+// far. Objects that wait for something else, such as a finalizer of your own,
+// may remain. If the work does not end in time, it ends the test with what is
+// still there and why.
 func (c *Cluster) Settle() {
 	c.t.Helper()
 	if c.settle == nil {

@@ -1,0 +1,21 @@
+package site
+
+import (
+	"os"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+)
+
+func TestTheManualShowsThisCode(t *testing.T) {
+	manual, err := os.ReadFile("../../../docs/testing.md")
+	require.NoError(t, err)
+	for _, file := range []string{"reconciler.go", "reconciler_test.go", "clientgo_test.go"} {
+		source, err := os.ReadFile(file)
+		require.NoError(t, err)
+		_, code, _ := strings.Cut(string(source), "package site\n")
+		assert.True(t, strings.Contains(string(manual), "package site\n"+code+"```\n"), "docs/testing.md does not show %s as it is", file)
+	}
+}

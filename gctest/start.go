@@ -1,0 +1,136 @@
+package gctest
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"strings"
+	"sync"
+	"testing"
+	"time"
+
+	utilnet "k8s.io/apimachinery/pkg/util/net"
+	"k8s.io/client-go/dynamic"
+	corev1client "k8s.io/client-go/kubernetes/typed/core/v1"
+	"k8s.io/client-go/rest"
+
+	"github.com/cascadegc/cascadegc/collector"
+)
+
+// An Option changes what [Start] and [InMemory] do.
+type Option func(*settings)
+
+type settings struct {
+	collector collector.Options
+	timeout   time.Duration
+	kubelet   bool
+}
+
+// WithKubelet plays the parts of a cluster that envtest lacks and that deletions
+// wait for. A terminating Pod on a node stops at once, a terminating claim goes
+// when no such Pod uses it, and a terminating volume when its claim is gone.
+// It starts no Pod and binds no claim.
+func WithKubelet() Option { return func(s *settings) { s.kubelet = true } }
+
+// WithTimeout sets how long [Cluster.Settle] may take. The default is a minute.
+func WithTimeout(timeout time.Duration) Option { return func(s *settings) { s.timeout = timeout } }
+
+// WithCollector configures the collector. Its log goes to the test's unless the options name a logger.
+func WithCollector(options collector.Options) Option {
+	return func(s *settings) { s.collector = options }
+}
+
+func settingsFor(t testing.TB, options []Option) settings {
+	s := settings{timeout: patience}
+	for _, apply := range options {
+		apply(&s)
+	}
+	if s.collector.Logger == nil {
+		s.collector.Logger = slog.New(slog.NewTextHandler(testLog{t}, nil))
+	}
+	return s
+}
+
+type testLog struct{ testing.TB }
+
+func (l testLog) Write(line []byte) (int, error) {
+	l.Log(strings.TrimSuffix(string(line), "\n"))
+	return len(line), nil
+}
+
+// Start runs the collector against an API server until the test ends, and
+// returns when it is ready. It collects the whole cluster, terminating
+// namespaces included, so give it a server that is there for testing.
+func Start(t testing.TB, config *rest.Config, options ...Option) *Cluster {
+	t.Helper()
+	s := settingsFor(t, options)
+	c := &Cluster{t: t, timeout: s.timeout, writers: parallelWriters}
+	core, err := c.connect(config)
+	c.must(err)
+	c.must(c.runCollector(config, s.collector))
+	if s.kubelet {
+		k := &kubelet{core: core, log: s.collector.Logger, namespaces: s.collector.Namespaces}
+		c.background(k.run)
+		c.settle = k.settleWith(c.settle)
+	}
+	return c
+}
+
+// connect fails on a server that is down, for which the collector would wait.
+func (c *Cluster) connect(config *rest.Config) (corev1client.CoreV1Interface, error) {
+	if config == nil {
+		return nil, errors.New("no client configuration: pass the one that envtest's Start returns")
+	}
+	config = rest.CopyConfig(config)
+	config.QPS, config.RateLimiter = -1, nil
+	http, err := rest.HTTPClientFor(config)
+	if err != nil {
+		return nil, err
+	}
+	c.t.Cleanup(func() { utilnet.CloseIdleConnectionsFor(http.Transport) })
+	client, err := dynamic.NewForConfigAndClient(config, http)
+	if err != nil {
+		return nil, err
+	}
+	c.store = dynamicStore{client}
+	core, err := corev1client.NewForConfigAndClient(config, http)
+	if err != nil {
+		return nil, err
+	}
+	if err := core.RESTClient().Get().AbsPath("/api").MaxRetries(0).Timeout(patience).Do(context.Background()).Error(); err != nil {
+		return nil, fmt.Errorf("reach the API server at %s: %w", config.Host, err)
+	}
+	return core, nil
+}
+
+func (c *Cluster) runCollector(config *rest.Config, options collector.Options) error {
+	gc, err := collector.New(config, options)
+	if err != nil {
+		return err
+	}
+	c.settle = gc.Settle
+	ended := make(chan error, 1)
+	c.background(func(ctx context.Context) { ended <- gc.Run(ctx) })
+	limit := max(c.timeout, patience)
+	select {
+	case <-gc.Ready():
+		return nil
+	case err := <-ended:
+		return fmt.Errorf("start the collector: %w", err)
+	case <-time.After(limit):
+		return fmt.Errorf("the collector was not ready within %s", limit)
+	}
+}
+
+// background does not use the test's context, which ends before the clean-ups
+// that may still delete things.
+func (c *Cluster) background(run func(context.Context)) {
+	ctx, cancel := context.WithCancel(context.Background())
+	var running sync.WaitGroup
+	running.Go(func() { run(ctx) })
+	c.t.Cleanup(func() {
+		cancel()
+		running.Wait()
+	})
+}
