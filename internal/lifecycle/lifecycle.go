@@ -3,6 +3,7 @@
 package lifecycle
 
 import (
+	"errors"
 	"fmt"
 	"slices"
 	"time"
@@ -53,6 +54,9 @@ func Delete(o metav1.Object, traits Traits, options metav1.DeleteOptions, now ti
 	if err := checkPreconditions(o, options.Preconditions); err != nil {
 		return Unchanged, err
 	}
+	if losesVersion(o, traits, options) {
+		return Unchanged, conflict(o, errors.New("a DELETE that removes the last finalizer cannot have a version precondition"))
+	}
 	asked := options.GracePeriodSeconds
 	if asked != nil && *asked < 0 {
 		asked = new(int64(1))
@@ -100,7 +104,23 @@ func checkPreconditions(o metav1.Object, p *metav1.Preconditions) error {
 	default:
 		return nil
 	}
-	return apierrors.NewConflict(schema.GroupResource{Resource: "object"}, o.GetName(), err)
+	return conflict(o, err)
+}
+
+// losesVersion finds a fault of kube-apiserver 1.34. When a DELETE removes an
+// object by taking its policy finalizer away, and starts or shortens no grace
+// period, the server checks the object against an empty version and answers 409.
+func losesVersion(o metav1.Object, traits Traits, options metav1.DeleteOptions) bool {
+	graceful := traits.Graceful && (o.GetDeletionTimestamp() == nil || graceOf(o) > 0)
+	if graceful || options.Preconditions == nil || options.Preconditions.ResourceVersion == nil {
+		return false
+	}
+	next, differs := finalizersFor(o.GetFinalizers(), traits, options)
+	return differs && len(next) == 0
+}
+
+func conflict(o metav1.Object, cause error) error {
+	return apierrors.NewConflict(schema.GroupResource{Resource: "object"}, o.GetName(), cause)
 }
 
 func graceOf(o metav1.Object) int64 {
