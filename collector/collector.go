@@ -107,6 +107,9 @@ func (c *Collector) Run(ctx context.Context) error {
 	}
 	defer c.client.Close()
 	defer c.flush()
+	if !c.options.Standby { // before the first list, or Settle could find nothing queued
+		c.locked(func() { c.leading = true })
+	}
 	parts, ctx := errgroup.WithContext(ctx)
 	parts.Go(func() error { return c.informers.Run(ctx) })
 	parts.Go(func() error { c.deliverRecords(ctx); return nil })
