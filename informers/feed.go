@@ -114,7 +114,8 @@ func (f *feed) failed(ctx context.Context, err error) <-chan time.Time {
 		in.catalog.wake.raise()
 	}
 	// The catalog speaks for a server that is down, and a kind that is being removed fails for a moment.
-	if !f.logged && in.catalog.err == nil && (f.retries.failures > 3 || apierrors.IsForbidden(err)) {
+	maybeServer := in.catalog.err != nil || down && !in.catalog.silentSince.IsZero()
+	if !f.logged && !maybeServer && (f.retries.failures > 3 || apierrors.IsForbidden(err)) {
 		f.logged = true
 		in.log.Warn("cannot read a kind", "resource", f.name, "error", err)
 	}

@@ -56,7 +56,6 @@ func newREST(config *rest.Config) (*restClient, error) {
 	config.UserAgent = cmp.Or(config.UserAgent, "cascadegc")
 	config.Timeout, config.QPS, config.RateLimiter = 0, -1, nil
 	config.WarningHandler, config.WarningHandlerWithContext = rest.NoWarnings{}, nil
-	config.Wrap(func(next http.RoundTripper) http.RoundTripper { return noRetryAfter{next} })
 
 	base, _, err := rest.DefaultServerUrlFor(config)
 	if err != nil {
@@ -67,8 +66,12 @@ func newREST(config *rest.Config) (*restClient, error) {
 		return nil, err
 	}
 	c.http.CheckRedirect = keepMethod
-	c.discovery, err = discovery.NewDiscoveryClientForConfigAndClient(config, c.http)
-	return c, err
+	retrying, err := discovery.NewDiscoveryClientForConfigAndClient(config, c.http)
+	if err != nil {
+		return nil, err
+	}
+	c.discovery = discovery.NewDiscoveryClient(noRetries{retrying.RESTClient()})
+	return c, nil
 }
 
 func (c *restClient) Close() { c.dialer.CloseAll() }
@@ -82,19 +85,11 @@ func keepMethod(next *http.Request, via []*http.Request) error {
 	return nil
 }
 
-// noRetryAfter renames the header, so that client-go's discovery does not sleep on it.
-type noRetryAfter struct{ next http.RoundTripper }
+// noRetries keeps client-go's discovery from sleeping through ten dropped
+// connections or Retry-After replies, and then reporting only a timeout.
+type noRetries struct{ rest.Interface }
 
-const retryAfter = "Cascadegc-Retry-After"
-
-func (t noRetryAfter) RoundTrip(r *http.Request) (*http.Response, error) {
-	response, err := t.next.RoundTrip(r)
-	if err == nil && response.StatusCode >= http.StatusBadRequest {
-		response.Header.Set(retryAfter, response.Header.Get("Retry-After"))
-		response.Header.Del("Retry-After")
-	}
-	return response, err
-}
+func (c noRetries) Get() *rest.Request { return c.Interface.Get().MaxRetries(0) }
 
 type request struct {
 	method          string
@@ -205,7 +200,7 @@ func isProtobuf(response *http.Response) bool {
 
 func refusal(r request, response *http.Response) error {
 	data, _ := io.ReadAll(io.LimitReader(response.Body, 1<<20)) // a part of it is enough for the message
-	wait, _ := strconv.Atoi(response.Header.Get(retryAfter))
+	wait, _ := strconv.Atoi(response.Header.Get("Retry-After"))
 	status, ok := reply{data, isProtobuf(response)}.status()
 	if !ok || status.Status != metav1.StatusFailure {
 		text := strings.TrimSpace(string(data[:min(len(data), 200)]))
