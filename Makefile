@@ -3,6 +3,7 @@
 PACKAGES ?= ./...
 TESTFLAGS ?=
 CHURN ?= 10m
+ARGS ?=
 
 # Begins a command that needs etcd and kube-apiserver.
 WITH_PLANE = KUBEBUILDER_ASSETS="$$(hack/control-plane.sh)" && export KUBEBUILDER_ASSETS &&
@@ -37,7 +38,7 @@ bench: ## Run the in-memory benchmarks
 	go test -run '^$$' -bench . -benchmem ./bench
 
 bench-cluster: build ## Measure bin/gc on a real API server
-	$(WITH_PLANE) go run ./bench/cluster
+	$(WITH_PLANE) go run ./bench/cluster $(ARGS)
 
-image: ## Build the container image
-	go run ./deploy/image
+image: ## Build the container image, as bin/cascadegc.tar
+	go run ./deploy/image $(ARGS)

@@ -26,7 +26,7 @@ type Plane struct {
 }
 
 // Program returns the path of one of the control plane's programs, such as
-// kubectl. It is an error, and never a reason to skip a test, if it is missing.
+// kubectl. It is an error if it is missing.
 func Program(name string) (string, error) {
 	assets := os.Getenv("KUBEBUILDER_ASSETS")
 	if assets == "" {
