@@ -1,0 +1,5 @@
+# The whole-cluster install. docs/operations.md describes it and the overlays.
+apiVersion: kustomize.config.k8s.io/v1beta1
+kind: Kustomization
+resources:
+  - base

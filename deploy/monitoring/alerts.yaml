@@ -1,0 +1,49 @@
+# Prometheus rules. They take the replicas of one install to share `job` and `namespace`.
+groups:
+  - name: cascadegc
+    rules:
+      - alert: CascadegcAbsent
+        expr: absent(cascadegc_leader)
+        for: 5m
+        labels: {severity: critical}
+        annotations:
+          summary: No collector is being scraped.
+      - alert: CascadegcNoLeader
+        expr: max by (job, namespace) (cascadegc_leader) == 0
+        for: 2m
+        labels: {severity: critical}
+        annotations:
+          summary: Every replica stands by. Their logs say why the Lease cannot be used.
+      - alert: CascadegcBreakerTripped
+        expr: max by (job, namespace) (cascadegc_breaker_tripped) == 1
+        labels: {severity: critical}
+        annotations:
+          summary: Many owners went missing, and their dependents are held. Run gc check, then gc repair or gc resume.
+      - alert: CascadegcKindUnreadable
+        expr: max by (job, namespace, resource) (cascadegc_unreadable_kind_age_seconds) > 600
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.resource }} cannot be read, so orphan deletions wait."
+      - alert: CascadegcDeletionStuck
+        expr: max by (job, namespace) (cascadegc_oldest_stuck_age_seconds{hold="none"}) > 1800
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: An object is more than half an hour overdue. Run gc check, then gc why.
+      - alert: CascadegcStepsFailing
+        expr: sum by (job, namespace) (rate(cascadegc_steps_total{result="error"}[5m])) > 0
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: The server keeps refusing a write. The leader's log names the object and the error.
+      - alert: CascadegcQueueBacklog
+        expr: max by (job, namespace) (cascadegc_queue_depth) > 1000
+        for: 30m
+        labels: {severity: warning}
+        annotations:
+          summary: The collector is not keeping up. Look at --max-qps, --workers and slow admission webhooks.
+      - alert: CascadegcJournalLosingEntries
+        expr: sum by (job, namespace) (increase(cascadegc_journal_lost_entries_total[10m])) > 0
+        labels: {severity: warning}
+        annotations:
+          summary: The journal's disk is slow or full. Collection goes on without a record.
