@@ -24,6 +24,8 @@ require (
 	sigs.k8s.io/controller-runtime v0.25.3
 )
 
+require github.com/google/go-containerregistry v0.22.1 // indirect
+
 require (
 	github.com/fsnotify/fsnotify v1.9.0 // indirect
 	gomodules.xyz/jsonpatch/v2 v2.4.0 // indirect

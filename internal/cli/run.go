@@ -65,6 +65,7 @@ func (r *runCommand) addFlags(flags *pflag.FlagSet) {
 	flags.StringSliceVarP(&o.Namespaces, "namespace", "n", nil, "Collect only in this namespace, which needs only Roles. Repeatable.")
 	flags.BoolVar(&o.IgnoreForbidden, "ignore-forbidden", false, "Leave out the kinds that may not be listed, in place of waiting for them.")
 	flags.BoolVar(&o.Observe, "observe", false, "Decide, log and journal, and write nothing to the cluster.")
+	flags.BoolVar(&o.KeepNamespaces, "keep-namespaces", false, "Leave terminating namespaces to another controller.")
 	flags.IntVar(&o.Workers, "workers", 64, "The most writes in flight at once.")
 	flags.Float64Var(&o.MaxQPS, "max-qps", 0, "The most requests a second. 0 is no limit.")
 	flags.DurationVar(&o.BarrierTimeout, "barrier-timeout", 30*time.Second, "How long a kind that cannot be read holds up foreground deletions.")

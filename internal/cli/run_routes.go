@@ -66,6 +66,9 @@ func (r *runRoutes) add(server *serve.Server, c *collector.Collector, counts *me
 	server.Open("/healthz", serve.Health(c))
 	server.Open("/readyz", serve.Readiness(c.Ready()))
 	server.Open("/metrics", counts.Handler(c))
+	if slices.Contains(r.private, serveGraph) {
+		server.Private("/graph", serve.Graph(c.View))
+	}
 	if slices.Contains(r.private, serveJournal) {
 		server.Private(journal.Route, journal.Handler(journalDir))
 	}

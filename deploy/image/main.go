@@ -1,0 +1,81 @@
+// Command image builds gc into a container image, as a file that docker load,
+// kind and crane read. It needs no daemon and pulls no base image.
+package main
+
+import (
+	"debug/buildinfo"
+	"flag"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"runtime"
+
+	"github.com/google/go-containerregistry/pkg/name"
+	"github.com/google/go-containerregistry/pkg/v1/tarball"
+
+	"github.com/cascadegc/cascadegc/internal/version"
+)
+
+func main() {
+	output := flag.String("o", "bin/cascadegc.tar", "the file to write")
+	tag := flag.String("tag", "cascadegc:dev", "the image's name")
+	arch := flag.String("arch", runtime.GOARCH, "the processor, as GOARCH names it")
+	if flag.Parse(); flag.NArg() > 0 {
+		flag.Usage()
+		os.Exit(2)
+	}
+	if err := run(*output, *tag, *arch); err != nil {
+		fmt.Fprintln(os.Stderr, "image:", err)
+		os.Exit(1)
+	}
+}
+
+func run(output, tagged, arch string) error {
+	tag, err := name.NewTag(tagged)
+	if err != nil {
+		return fmt.Errorf("-tag: %w", err)
+	}
+	if err := os.MkdirAll(filepath.Dir(output), 0o755); err != nil {
+		return err
+	}
+	// Beside the output, so that a rename can put the finished file in place.
+	work, err := os.MkdirTemp(filepath.Dir(output), ".image-")
+	if err != nil {
+		return err
+	}
+	defer os.RemoveAll(work)
+
+	program, build, err := compile(filepath.Join(work, "gc"), arch)
+	if err != nil {
+		return err
+	}
+	image, err := assemble(program, build)
+	if err != nil {
+		return err
+	}
+	archive := filepath.Join(work, "image.tar")
+	if err := tarball.WriteToFile(archive, tag, image); err != nil {
+		return err
+	}
+	if err := os.Rename(archive, output); err != nil {
+		return err
+	}
+	fmt.Printf("wrote %s to %s: %s\n", tag, output, build)
+	return nil
+}
+
+func compile(path, arch string) (program []byte, _ version.Build, _ error) {
+	cmd := exec.Command("go", "build", "-trimpath", "-ldflags=-s -w", "-o", path, "github.com/cascadegc/cascadegc/cmd/gc")
+	cmd.Env = append(os.Environ(), "CGO_ENABLED=0", "GOOS=linux", "GOARCH="+arch)
+	cmd.Stderr = os.Stderr
+	if err := cmd.Run(); err != nil {
+		return nil, version.Build{}, fmt.Errorf("build gc: %w", err)
+	}
+	info, err := buildinfo.ReadFile(path)
+	if err != nil {
+		return nil, version.Build{}, err
+	}
+	program, err = os.ReadFile(path)
+	return program, version.Of(info), err
+}

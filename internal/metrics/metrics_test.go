@@ -1,0 +1,85 @@
+package metrics
+
+import (
+	"errors"
+	"net/http"
+	"net/http/httptest"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/cascadegc/cascadegc/collector"
+	"github.com/cascadegc/cascadegc/graph"
+	"github.com/cascadegc/cascadegc/propagation"
+)
+
+// source takes a given time to list what is stuck.
+type source struct {
+	graph  *graph.Graph
+	stuck  []collector.Stuck
+	takes  time.Duration
+	counts int
+}
+
+func (s *source) Status() collector.Status     { return collector.Status{} }
+func (s *source) View(look func(*graph.Graph)) { look(s.graph) }
+func (s *source) Stuck() []collector.Stuck {
+	s.counts++
+	<-time.After(s.takes)
+	return s.stuck
+}
+
+func (s *source) add(uid types.UID, since time.Time, marks *graph.Marks) {
+	o := graph.Object{Identity: graph.Identity{Name: string(uid), UID: uid}, Marks: marks}
+	s.graph.Put(o)
+	s.stuck = append(s.stuck, collector.Stuck{Object: o.Identity, Since: since})
+}
+
+func scrape(handler http.Handler) string {
+	reply := httptest.NewRecorder()
+	handler.ServeHTTP(reply, httptest.NewRequest(http.MethodGet, "/metrics", nil))
+	return reply.Body.String()
+}
+
+func TestStepsAreCountedByResult(t *testing.T) {
+	m := New()
+	m.Record(collector.Record{Type: collector.Stepped, Action: propagation.DropReferences})
+	m.Record(collector.Record{Type: collector.Stepped, Action: propagation.Delete, Policy: "Orphan", Err: errors.New("denied")})
+	page := scrape(m.Handler(&source{graph: graph.New()}))
+	assert.Contains(t, page, `cascadegc_steps_total{action="drop_references",policy="none",result="success"} 1`)
+	assert.Contains(t, page, `cascadegc_steps_total{action="delete",policy="Orphan",result="error"} 1`)
+}
+
+func TestStuckLeavesOutWhatIsNotDueAndCountsTheProtectedApart(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		s, now := &source{graph: graph.New()}, time.Now()
+		s.add("since-unknown", time.Time{}, nil)
+		s.add("protected", now.Add(-time.Hour), &graph.Marks{Protected: true})
+		s.add("oldest", now.Add(-time.Minute), nil)
+		s.add("newer", now.Add(-time.Second), nil)
+		s.add("in-grace", now.Add(time.Minute), nil)
+		page := scrape(New().Handler(s))
+		for _, line := range []string{
+			`cascadegc_stuck_objects{hold="none"} 3`, `cascadegc_oldest_stuck_age_seconds{hold="none"} 60`,
+			`cascadegc_stuck_objects{hold="protected"} 1`, `cascadegc_oldest_stuck_age_seconds{hold="protected"} 3600`,
+			`cascadegc_stuck_objects{hold="suspended"} 0`, `cascadegc_oldest_stuck_age_seconds{hold="suspended"} 0`,
+		} {
+			assert.Contains(t, page, line+"\n")
+		}
+	})
+}
+
+func TestScrapesCannotKeepTheGraphBusy(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		s := &source{graph: graph.New(), takes: 100 * time.Millisecond}
+		handler := New().Handler(s)
+		for range 15 {
+			scrape(handler)
+			<-time.After(time.Second)
+		}
+		assert.Equal(t, 2, s.counts)
+	})
+}
