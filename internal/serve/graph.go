@@ -1,6 +1,7 @@
 package serve
 
 import (
+	"bytes"
 	"fmt"
 	"iter"
 	"maps"
@@ -27,12 +28,12 @@ func Graph(view func(func(*graph.Graph))) http.Handler {
 			http.Error(w, "name an object, as in ?uid=UID", http.StatusBadRequest)
 			return
 		}
-		var drawing tree.Tree
+		var drawing bytes.Buffer // so that a slow caller does not hold the graph
 		var refused *refusal
 		view(func(g *graph.Graph) {
 			var members map[graph.Node]bool
 			if members, refused = family(g, uids); refused == nil {
-				drawing.Objects = describe(members)
+				_ = render.DOT(&drawing, &tree.Tree{Objects: describe(members)}, nil) // a buffer takes every write
 			}
 		})
 		if refused != nil {
@@ -40,7 +41,7 @@ func Graph(view func(func(*graph.Graph))) http.Handler {
 			return
 		}
 		w.Header().Set("Content-Type", "text/vnd.graphviz; charset=utf-8")
-		_ = render.DOT(w, &drawing, nil) // it fails only if the caller has left
+		_, _ = drawing.WriteTo(w) // it fails only if the caller has left
 	})
 }
 
@@ -68,13 +69,10 @@ func family(g *graph.Graph, uids []string) (map[graph.Node]bool, *refusal) {
 	return members, nil
 }
 
-// describe copies what a drawing shows, so that it is written without the graph's lock.
+// describe does without package tree's layout, which reads the whole graph.
 func describe(members map[graph.Node]bool) (objects []*tree.Object) {
 	for _, n := range inventory.Sorted(maps.Keys(members)) {
-		o := n.Object()
-		described := &tree.Object{
-			ID: inventory.IDOf(n), Phase: n.Phase().String(), Deadline: o.Deadline, Finalizers: o.Finalizers, Protected: n.Marks().Protected,
-		}
+		described := &tree.Object{ID: inventory.IDOf(n), Node: n, Finalizers: n.Object().Finalizers, Protected: n.Marks().Protected}
 		for e := range n.Owners() {
 			owner := tree.Owner{ID: inventory.IDFrom(e.Claim()), State: propagation.StateOf(e).String(), Blocking: e.Blocking()}
 			if _, resolves := e.Owner(); !resolves {
