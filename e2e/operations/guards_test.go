@@ -120,7 +120,7 @@ func TestResumeEndsTheBreakersHold(t *testing.T) {
 		gc.AwaitLog("msg=keep", string(o.GetUID()), "the breaker is tripped")
 	}
 
-	ask(in.World, "resume", "--breaker")
+	ask(in.World, "resume")
 	in.AwaitGone(garbage...)
 	gc.awaitMetric("cascadegc_breaker_tripped", 0)
 }
