@@ -127,7 +127,7 @@ func TestResumeEndsTheBreakersHold(t *testing.T) {
 
 func TestObserve(t *testing.T) {
 	in := install(t, "overlays/observe")
-	require.False(t, in.may(in.Namespace, "delete", "", "configmaps"))
+	in.Await("the account may not delete", func() bool { return !in.may(in.Namespace, "delete", "", "configmaps") })
 	proxy, journal := world.NewProxy(t, in.account), t.TempDir()
 	gc := in.startVia(proxy.Config, "--journal", journal)
 

@@ -101,11 +101,12 @@ func TestNamespacedRole(t *testing.T) {
 	gc.awaitMetric("cascadegc_unreadable_kinds", 0)
 
 	held := restore(home, "lost", 2)
-	for _, w := range []*world.World{home, second} {
-		w.AwaitEvent(awaitBreaker(w, w.Namespace), "BreakerTripped")
+	records := []world.Object{awaitBreaker(home, home.Namespace), awaitBreaker(second, second.Namespace)}
+	for _, record := range records {
+		home.AwaitEvent(record, "BreakerTripped")
 	}
 	home.AssertAlive(held...)
-	for _, o := range held {
+	for _, o := range append(held, records...) { // which a later test's collector would find
 		home.Delete(o, background)
 	}
 }
