@@ -83,5 +83,6 @@ When in doubt, it keeps the object and says why.`,
 	root.AddCommand(newDemoCommand())
 	root.AddCommand(newRunCommand())
 	root.AddCommand(newTreeCommand(), newPlanCommand(), newWhyCommand(), newCheckCommand(), newRepairCommand(), newSnapshotCommand())
+	root.AddCommand(newHistoryCommand())
 	return root
 }

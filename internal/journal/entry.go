@@ -100,5 +100,5 @@ func clip(text string) string {
 	return strings.ToValidUTF8(text[:longest], "") + "…"
 }
 
-// deletes reports a DELETE that the server accepted from the collector.
-func (e Entry) deletes() bool { return e.Step == Delete && !e.Observed && e.Error == "" }
+// Deletes reports a DELETE that the server accepted from the collector.
+func (e Entry) Deletes() bool { return e.Step == Delete && !e.Observed && e.Error == "" }

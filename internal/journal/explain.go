@@ -14,6 +14,7 @@ import (
 
 	"github.com/cascadegc/cascadegc/collector"
 	"github.com/cascadegc/cascadegc/graph"
+	"github.com/cascadegc/cascadegc/internal/inventory"
 	"github.com/cascadegc/cascadegc/propagation"
 )
 
@@ -39,7 +40,7 @@ func (m *memory) explain(r collector.Record) (Entry, bool) {
 		e.Error = clip(r.Err.Error())
 		t.doubted = t.doubted || e.Step == Delete && !refused(r.Err)
 	}
-	if e.deletes() {
+	if e.Deletes() {
 		t.cause, t.deleted = shared, true
 	}
 	// A step that is not made comes up again and again.
@@ -109,6 +110,9 @@ func (m *memory) causeOf(r collector.Record) Cause {
 		c = c.joined(Cause{Owners: []Object{objectOf(owner.Identity)}, Request: requestOf(owner)})
 		if t := m.get(owner.UID); t.deleted && t.cause != nil {
 			return c.joined(*t.cause)
+		}
+		if len(rest) == 1 && owner.Kind == inventory.Namespace {
+			return c // the chain of a namespace's content does not go on to the namespace's owners
 		}
 	}
 	if len(rest) > 0 && (!dropping || len(c.Owners) > 0) {

@@ -124,7 +124,7 @@ func Fetch(ctx context.Context, client *http.Client, address url.URL, q Query) (
 	switch response.StatusCode {
 	case http.StatusOK:
 	case http.StatusNotFound:
-		return h, fmt.Errorf("%s serves no journal: see 'gc run --help' for how to switch that on", shown)
+		return h, fmt.Errorf("%s serves no journal: the collector needs --journal and --serve=journal", shown)
 	default:
 		text, _ := io.ReadAll(io.LimitReader(response.Body, 512)) // the status says enough without it
 		return h, fmt.Errorf("%s answered %s: %s", shown, response.Status, strings.TrimSpace(string(text)))

@@ -2,12 +2,13 @@ package journal
 
 import (
 	"slices"
-	"strings"
 	"time"
 
 	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/cascadegc/cascadegc/internal/inventory"
 )
 
 // Query picks entries. The zero value picks all.
@@ -23,11 +24,20 @@ type Query struct {
 	Limit      int // keep only this many of the newest
 }
 
-func (q Query) picks(e Entry) bool {
-	if e.Time.Before(q.Since) {
-		return false
+// A picker is given the entries in the order of their files.
+type picker struct {
+	Query
+	reached map[types.UID]bool // the deleted dependents, since a restart or its length can cut a chain short
+}
+
+func (p picker) picks(e Entry) bool {
+	const mostReached = 1 << 18
+	dependent := p.Dependents && (p.reached[e.Object.UID] ||
+		slices.ContainsFunc(e.Owners, func(owner Object) bool { return p.reached[owner.UID] || p.names(owner) }))
+	if dependent && (e.Deletes() || e.Step == Gone) && len(p.reached) < mostReached {
+		p.reached[e.Object.UID] = true
 	}
-	return q.names(e.Object) || q.Dependents && slices.ContainsFunc(e.Owners, q.names)
+	return !e.Time.Before(p.Since) && (dependent || p.names(e.Object))
 }
 
 func (q Query) names(o Object) bool {
@@ -36,19 +46,9 @@ func (q Query) names(o Object) bool {
 		(q.Type == "" || isType(q.Type, o))
 }
 
-// isType has no discovery to ask, so it knows only the usual plural.
+// isType has no discovery to ask, so it knows only the regular plurals.
 func isType(spelled string, o Object) bool {
-	name, group, _ := strings.Cut(strings.ToLower(spelled), ".")
 	plural, singular := meta.UnsafeGuessKindToResource(schema.GroupVersionKind{Kind: o.Kind})
-	if name != singular.Resource && name != plural.Resource && name != singular.Resource+"s" && name != singular.Resource+"es" {
-		return false
-	}
-	version, rest, _ := strings.Cut(group, ".")
-	isVersion := len(version) > 1 && version[0] == 'v' && '0' <= version[1] && version[1] <= '9'
-	return group == "" || inGroup(o, group) || isVersion && inGroup(o, rest)
-}
-
-// inGroup accepts the first labels of a group, as kubectl does.
-func inGroup(o Object, group string) bool {
-	return o.Group == group || strings.HasPrefix(o.Group, group+".")
+	kind := inventory.Kind{Group: o.Group, Kind: o.Kind, Plural: plural.Resource, Aliases: []string{singular.Resource + "s", singular.Resource + "es"}}
+	return len((&inventory.Catalog{Kinds: []*inventory.Kind{&kind}}).Match(spelled)) > 0
 }

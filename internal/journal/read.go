@@ -31,13 +31,14 @@ func Read(ctx context.Context, path string, q Query) (History, error) {
 	}
 	h := History{Version: Version, Entries: []Entry{}}
 	var gap Entry
+	picker := picker{Query: q, reached: map[types.UID]bool{}}
 	s := scan{visit: func(e Entry) {
 		if h.Begins.IsZero() || e.Time.Before(h.Begins) {
 			h.Begins = e.Time
 		}
 		if e.Step == Gap && !e.Time.Before(q.Since) {
 			gap.Lost, gap.Time = gap.Lost+e.Lost, e.Time
-		} else if e.Step != Gap && q.picks(e) {
+		} else if e.Step != Gap && picker.picks(e) {
 			if h.Entries = append(h.Entries, e); q.Limit > 0 && len(h.Entries)/2 > q.Limit {
 				h.keepNewest(q.Limit)
 			}
@@ -86,7 +87,7 @@ func complete(ctx context.Context, files []string, entries []Entry) error {
 			break
 		}
 		s := scan{visit: func(e Entry) {
-			if found, ok := wanted[e.Object.UID]; ok && (e.deletes() || e.Step == Gone && found == nil) {
+			if found, ok := wanted[e.Object.UID]; ok && (e.Deletes() || e.Step == Gone && found == nil) {
 				wanted[e.Object.UID] = &e
 			}
 		}}
@@ -113,7 +114,7 @@ func (e Entry) unexplained() (uids []types.UID) {
 }
 
 func (e *Entry) explainFrom(deletions map[types.UID]*Entry) {
-	if own := deletions[e.Object.UID]; e.DeletedBy == ByUnknown && own != nil && own.deletes() {
+	if own := deletions[e.Object.UID]; e.DeletedBy == ByUnknown && own != nil && own.Deletes() {
 		e.DeletedBy, e.Cause = ByCollector, own.Cause
 	}
 	for range mostOwners {

@@ -11,6 +11,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"unicode/utf8"
 
 	"golang.org/x/text/encoding"
 	"golang.org/x/text/encoding/unicode"
@@ -103,6 +104,8 @@ func (s *scan) line(line []byte) error {
 		return fmt.Errorf("it has version %d, which needs a later release of gc", e.Version)
 	case err != nil:
 		return fmt.Errorf("it is not an entry: %w", err)
+	case !utf8.Valid(line): // which the decoder would mend in silence
+		return errors.New("it is not valid UTF-8")
 	case e.Version < 1 || e.Time.IsZero() || e.Step == "" || e.Step != Gap && e.Object.UID == "":
 		return errors.New("it lacks a version, a time, a step or an object's UID")
 	}

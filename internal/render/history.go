@@ -1,0 +1,176 @@
+package render
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/cascadegc/cascadegc/internal/inventory"
+	"github.com/cascadegc/cascadegc/internal/journal"
+)
+
+// History tells each object's end, in a paragraph for each UID.
+func (t Text) History(h journal.History) error {
+	var order []types.UID
+	byUID := map[types.UID][]journal.Entry{}
+	for _, e := range h.Entries {
+		if byUID[e.Object.UID] == nil {
+			order = append(order, e.Object.UID)
+		}
+		byUID[e.Object.UID] = append(byUID[e.Object.UID], e)
+	}
+	p := t.page()
+	for _, uid := range order {
+		p.story(byUID[uid])
+	}
+	return p.out.Flush()
+}
+
+func (p *page) story(entries []journal.Entry) {
+	o := entries[0].Object
+	p.section(span{bold, o.String()}, span{faint, "  uid " + string(o.UID)})
+	verdict, telling := verdictOn(entries)
+	p.line(span{plain, "  " + verdict})
+	var facts [][]cell
+	fact := func(label, text string) {
+		if text != "" {
+			facts = append(facts, []cell{styled(faint, label), styled(plain, text)})
+		}
+	}
+	fact("Cause:", causeOf(telling.Cause))
+	fact("Through:", ownersOf(telling.Cause))
+	fact("Requester:", telling.Request.Requester)
+	fact("Reason:", telling.Request.Reason)
+	p.table("  ", facts)
+
+	var rows [][]cell
+	for _, e := range entries {
+		rows = append(rows, []cell{timeOf(e), journalStep(e), styled(plain, detailOf(e))})
+	}
+	p.line()
+	p.table("  ", rows)
+}
+
+// verdictOn also returns the entry that shows it.
+func verdictOn(entries []journal.Entry) (string, journal.Entry) {
+	gone := slices.IndexFunc(entries, func(e journal.Entry) bool { return e.Step == journal.Gone })
+	deleted := slices.IndexFunc(entries, journal.Entry.Deletes)
+	switch {
+	case gone < 0 && deleted < 0:
+		return "The journal has no deletion of it.", entries[len(entries)-1]
+	case gone < 0:
+		return "The collector deleted it, and the journal does not show it gone.", entries[deleted]
+	case deleted >= 0:
+		return "The collector deleted it.", entries[deleted]
+	case entries[gone].DeletedBy == journal.ByCollector:
+		return "The collector deleted it.", entries[gone]
+	case entries[gone].DeletedBy == journal.ByOther:
+		return "Another client deleted it, not this collector.", entries[gone]
+	}
+	return "It is gone, and the journal does not show who deleted it.", entries[gone]
+}
+
+func causeOf(c journal.Cause) string {
+	switch root, ok := c.Root(); {
+	case !ok:
+		return ""
+	case c.Partial:
+		return fmt.Sprintf("it goes back to %s (uid %s), whose deletion is not in the journal", root, root.UID)
+	default:
+		return fmt.Sprintf("the deletion of %s (uid %s)", root, root.UID)
+	}
+}
+
+// ownersOf names those between the root and the object, from the top down.
+func ownersOf(c journal.Cause) string {
+	var names []string
+	if c.Omitted > 0 {
+		names = append(names, fmt.Sprint(c.Omitted, " more"))
+	}
+	for _, owner := range slices.Backward(c.Owners[:max(len(c.Owners)-1, 0)]) {
+		names = append(names, journalID(owner).Short())
+	}
+	return strings.Join(names, " > ")
+}
+
+// Timeline writes a line for each entry.
+func (t Text) Timeline(h journal.History) error {
+	var rows [][]cell
+	for _, e := range h.Entries {
+		detail := []string{detailOf(e)}
+		if root, ok := e.Root(); ok && e.Step != journal.Gone && len(e.Owners) > 1 {
+			detail = append(detail, "root "+journalID(root).Short())
+		}
+		if e.Step == journal.Gone && e.DeletedBy != journal.ByCollector && e.Request != (journal.Request{}) {
+			detail = append(detail, strings.TrimSuffix("requested by "+cmp.Or(e.Request.Requester, "somebody")+": "+e.Request.Reason, ": "))
+		}
+		rows = append(rows, []cell{
+			timeOf(e), journalStep(e), styled(faint, e.Object.Namespace), nameOf(journalID(e.Object)), styled(plain, strings.Join(detail, "; ")),
+		})
+	}
+	p := t.page()
+	p.table("", rows)
+	return p.out.Flush()
+}
+
+// HistoryNotes says what an answer leaves out, to go beside any format.
+func (t Text) HistoryNotes(h journal.History) error {
+	p := t.page()
+	for _, warning := range h.Warnings {
+		p.line(span{yellow, "warning: " + warning})
+	}
+	switch {
+	case h.Earlier > 0:
+		p.line(span{plain, fmt.Sprintf("These are the newest %d of %d entries: see --limit and --since.", len(h.Entries), len(h.Entries)+h.Earlier)})
+	case h.Begins.IsZero():
+		p.line(span{plain, "The journal is empty."})
+	case len(h.Entries) == 0:
+		p.line(span{plain, "No entry matches. The journal begins at " + h.Begins.Format(time.RFC3339) + "."})
+	}
+	return p.out.Flush()
+}
+
+func journalID(o journal.Object) inventory.ID {
+	return inventory.ID{UID: o.UID, Group: o.Group, Kind: o.Kind, Namespace: o.Namespace, Name: o.Name}
+}
+
+func timeOf(e journal.Entry) cell { return styled(faint, e.Time.Format(time.RFC3339)) }
+
+func journalStep(e journal.Entry) cell {
+	step := strings.ReplaceAll(string(e.Step), "-", " ")
+	switch {
+	case e.Observed:
+		return styled(cyan, "would "+step)
+	case e.Error != "":
+		return styled(yellow, "failed to "+step)
+	case e.Step == journal.Delete:
+		return styled(red, step)
+	}
+	return styled(plain, step)
+}
+
+func detailOf(e journal.Entry) string {
+	var how []string
+	switch e.DeletedBy {
+	case "":
+	case journal.ByCollector:
+		how = append(how, "deleted by the collector")
+	case journal.ByOther:
+		how = append(how, "deleted by another client")
+	default:
+		how = append(how, "not known by whom")
+	}
+	how = append(how, strings.ToLower(string(e.Policy)), e.Finalizer)
+	if e.Grace != nil {
+		how = append(how, fmt.Sprintf("grace %ds", *e.Grace))
+	}
+	return joinGiven(": ", joinGiven(", ", how...), e.Reason, e.Error)
+}
+
+func joinGiven(separator string, parts ...string) string {
+	return strings.Join(slices.DeleteFunc(parts, func(part string) bool { return part == "" }), separator)
+}
