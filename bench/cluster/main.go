@@ -1,0 +1,81 @@
+// Command cluster measures gc on a real API server, beside the stock collector
+// and a bare client. It needs Linux, and KUBEBUILDER_ASSETS with etcd,
+// kube-apiserver and kube-controller-manager. `make bench-cluster` runs it.
+package main
+
+import (
+	"context"
+	"errors"
+	"flag"
+	"fmt"
+	"os"
+	"os/signal"
+	"syscall"
+	"time"
+)
+
+type settings struct {
+	program  string
+	objects  int
+	repeats  int
+	patience time.Duration
+	storm    time.Duration
+	crowd    int
+	part     string
+	docs     string
+}
+
+func main() {
+	var s settings
+	flag.StringVar(&s.program, "gc", "bin/gc", "the program to measure")
+	flag.IntVar(&s.objects, "objects", 1500, "objects in a wide cascade, and in all the small trees together")
+	flag.IntVar(&s.repeats, "repeats", 3, "how often each cascade is measured")
+	flag.DurationVar(&s.patience, "patience", 10*time.Second, "how long a cascade is watched; one that takes longer is judged by its rate until then")
+	flag.DurationVar(&s.storm, "storm", time.Minute, "how long twenty foreground deletions a second go on")
+	flag.IntVar(&s.crowd, "crowd", 50_000, "objects in the crowded namespace")
+	flag.StringVar(&s.part, "part", "", "cascades or barrier; the default is both")
+	flag.StringVar(&s.docs, "docs", "", "a folder whose performance.md and performance.svg get the results")
+	flag.Parse()
+
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	err := run(ctx, s)
+	stop()
+	if err != nil {
+		fmt.Fprintln(os.Stderr, "bench:", err)
+		os.Exit(1)
+	}
+}
+
+func run(ctx context.Context, s settings) (err error) {
+	switch {
+	case flag.NArg() > 0:
+		return fmt.Errorf("unexpected argument %q", flag.Arg(0))
+	case s.part != "" && s.part != "cascades" && s.part != "barrier":
+		return fmt.Errorf("-part is %q, and must be cascades or barrier", s.part)
+	case s.objects < 10 || s.repeats < 1 || s.crowd < 1 || s.patience <= 0 || s.storm < time.Second:
+		return errors.New("-objects must be 10 or more, -storm a second or more, and the other numbers above zero")
+	}
+	l, err := newLab(ctx, s)
+	if err != nil {
+		return err
+	}
+	defer func() { err = errors.Join(err, l.close()) }()
+
+	if s.part != "barrier" {
+		results, err := l.measureCascades(ctx)
+		if err == nil {
+			err = errors.Join(l.publish("cascades", cascadeTable(results)), l.draw(chart(results)))
+		}
+		if err != nil {
+			return err
+		}
+	}
+	if s.part != "cascades" {
+		rows, err := l.measureBarrier(ctx)
+		if err != nil {
+			return err
+		}
+		return l.publish("barrier", barrierTable(rows))
+	}
+	return nil
+}
