@@ -24,6 +24,7 @@ A namespace's plan includes its content, and a CustomResourceDefinition's its ob
 		Example: `  gc plan deploy/web
   gc plan deploy/web --cascade=orphan
   gc plan statefulsets -l app=db --compare
+  gc plan helm/shop
   gc plan namespace/shop -o html > plan.html
   gc plan crd/widgets.example.com -f backup.tar.gz -o json`,
 	}
@@ -46,7 +47,7 @@ A namespace's plan includes its content, and a CustomResourceDefinition's its ob
 		if *compare && !out.isDrawing() {
 			return writeComparison(out, v)
 		}
-		preview, err := plan.Make(v.inv, v.targets, *policy)
+		preview, err := v.plan(*policy)
 		if err != nil {
 			return err
 		}
@@ -74,7 +75,7 @@ func writeComparison(out *output, v *view) error {
 	var previews []*plan.Plan
 	byPolicy := map[plan.Policy]*plan.Plan{}
 	for _, policy := range plan.Policies() {
-		preview, err := plan.Make(v.inv, v.targets, policy)
+		preview, err := v.plan(policy)
 		if err != nil {
 			return err
 		}

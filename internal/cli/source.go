@@ -57,6 +57,7 @@ type needs struct {
 	facts          bool // for why
 	metadata       bool
 	ignoreNotFound bool // leave out a named target that does not exist
+	remnants       bool // of a Helm release that is uninstalled, take what is still being deleted
 }
 
 // view is what a command works on.
@@ -64,8 +65,10 @@ type view struct {
 	inv     *inventory.Inventory
 	cluster *scan.Cluster // nil for a dump
 	// chosen means that arguments or a selector were given, although they may have matched nothing.
-	chosen  bool
-	targets []graph.Node
+	chosen   bool
+	targets  []graph.Node
+	missing  []*inventory.NotFoundError // the targets that ignoreNotFound left out
+	releases []*release
 }
 
 // load reads the cluster or the dump, and finds the targets that the arguments name.
@@ -77,16 +80,20 @@ func (s *source) load(ctx context.Context, args []string, n needs) (*view, error
 	n.metadata = n.metadata || selector != nil
 	v := &view{chosen: len(targets) > 0 || selector != nil}
 	namespace := *s.connection.Namespace
-	if len(s.files) > 0 {
+	if len(s.files) > 0 && slices.ContainsFunc(targets, isRelease) {
+		err = errors.New("a Helm release is read from its record in a cluster, and not from a dump")
+	} else if len(s.files) > 0 {
 		v.inv, err = s.readDump(ctx, n)
 	} else if namespace, err = s.namespace(); err == nil {
-		v.cluster, v.inv, err = s.readCluster(ctx, namespace, targets, n)
+		err = s.readCluster(ctx, v, namespace, targets, n)
 	}
 	if err != nil {
 		return nil, err
 	}
-	v.targets, err = findTargets(v.inv, targets, namespace, selector, n.ignoreNotFound)
-	return v, err
+	if v.targets, err = v.findTargets(targets, namespace, selector, n.ignoreNotFound); err != nil {
+		return nil, err
+	}
+	return v, v.addReleases(n)
 }
 
 func (s *source) parse(args []string) ([]inventory.Target, labels.Selector, error) {
@@ -124,25 +131,27 @@ func (s *source) connect(ctx context.Context) (*scan.Cluster, error) {
 	return scan.Connect(ctx, config)
 }
 
-func (s *source) readCluster(ctx context.Context, namespace string, targets []inventory.Target, n needs) (*scan.Cluster, *inventory.Inventory, error) {
-	cluster, err := s.connect(ctx)
-	if err != nil {
-		return nil, nil, err
+func (s *source) readCluster(ctx context.Context, v *view, namespace string, targets []inventory.Target, n needs) (err error) {
+	if v.cluster, err = s.connect(ctx); err != nil {
+		return err
 	}
-	if beyond, err := cluster.Catalog.ReachesBeyondNamespace(targets); err != nil {
-		return nil, nil, err
-	} else if beyond {
+	if v.releases, err = s.loadReleases(ctx, v.cluster, namespace, targets, n); err != nil {
+		return err
+	}
+	if beyond, err := v.cluster.Catalog.ReachesBeyondNamespace(withoutReleases(targets)); err != nil {
+		return err
+	} else if beyond || needWholeCluster(ctx, v.cluster, v.releases) {
 		namespace = ""
 	}
 	progress := newScanProgress(s.cmd.ErrOrStderr())
 	defer progress.clear()
-	inv, err := cluster.Read(ctx, scan.Options{
+	v.inv, err = v.cluster.Read(ctx, scan.Options{
 		Namespace: namespace, KeepMetadata: n.metadata, Facts: n.facts,
 		Progress: func(kindsRead, kinds, objects int) {
 			progress.show("Reading the cluster: %d of %d kinds, %d objects", kindsRead, kinds, objects)
 		},
 	})
-	return cluster, inv, err
+	return err
 }
 
 func (s *source) readDump(ctx context.Context, n needs) (*inventory.Inventory, error) {
@@ -185,15 +194,18 @@ func hasObjects(inv *inventory.Inventory) bool {
 }
 
 // findTargets lists each object once. A selector with no type chooses among all kinds.
-func findTargets(inv *inventory.Inventory, targets []inventory.Target, namespace string, selector labels.Selector, ignoreNotFound bool) ([]graph.Node, error) {
+func (v *view) findTargets(targets []inventory.Target, namespace string, selector labels.Selector, ignoreNotFound bool) ([]graph.Node, error) {
+	inv := v.inv
 	if len(targets) == 0 && selector != nil {
 		return slices.DeleteFunc(inventory.Sorted(inv.Objects()), func(n graph.Node) bool { return !inv.Selected(n, selector) }), nil
 	}
 	var all []graph.Node
 	seen := map[graph.Node]bool{}
-	for _, target := range targets {
+	for _, target := range withoutReleases(targets) {
 		found, err := inv.Find(target, namespace, selector)
-		if err != nil && (!ignoreNotFound || !errors.As(err, new(*inventory.NotFoundError))) {
+		if missing, ok := errors.AsType[*inventory.NotFoundError](err); ok && ignoreNotFound {
+			v.missing = append(v.missing, missing)
+		} else if err != nil {
 			return nil, err
 		}
 		for _, n := range found {

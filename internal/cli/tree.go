@@ -40,7 +40,7 @@ objects that are terminating, and those that a guard holds.`,
 		case *up:
 			forest = tree.Up(v.inv, v.targets)
 		default:
-			forest = tree.Down(v.inv, v.targets)
+			forest = tree.Down(v.inv, v.withLeftovers())
 		}
 		if !out.isDrawing() {
 			return writeReport(out, forest, render.Text.Tree)

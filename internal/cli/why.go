@@ -23,12 +23,12 @@ It changes nothing. To find a webhook that refuses a write, it sends that write 
 	from := newSource(cmd).withDumps().withTargets()
 	out := newOutput(cmd, asText, asJSON, asYAML)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		v, err := from.load(cmd.Context(), args, needs{facts: true})
+		v, err := from.load(cmd.Context(), args, needs{facts: true, remnants: true})
 		if err != nil {
 			return err
 		}
 		if v.chosen {
-			return writeReport(out, why.Explain(cmd.Context(), v.inv, v.targets, from.whyOptions(v)), render.Text.Why)
+			return writeReport(out, from.explain(cmd.Context(), v, v.targets), render.Text.Why)
 		}
 		return writeReport(out, why.Stuck(cmd.Context(), v.inv, from.whyOptions(v)), func(text render.Text, report *why.Report) error {
 			return text.Stuck(report, v.scope())

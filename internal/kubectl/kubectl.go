@@ -24,6 +24,9 @@ type Speller struct {
 // Kubectl spells a kubectl command.
 func (s Speller) Kubectl(args ...string) string { return s.spell("kubectl", args) }
 
+// Helm spells a helm command.
+func (s Speller) Helm(args ...string) string { return s.spell("helm", args) }
+
 // GC spells a command of this program.
 func (s Speller) GC(args ...string) string {
 	if s.Program == "" {

@@ -1,0 +1,259 @@
+package cli
+
+import (
+	"bufio"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+	"k8s.io/cli-runtime/pkg/printers"
+
+	"github.com/cascadegc/cascadegc/graph"
+	"github.com/cascadegc/cascadegc/internal/deletion"
+	"github.com/cascadegc/cascadegc/internal/inventory"
+	"github.com/cascadegc/cascadegc/internal/kubectl"
+	"github.com/cascadegc/cascadegc/internal/marks"
+	"github.com/cascadegc/cascadegc/internal/plan"
+	"github.com/cascadegc/cascadegc/internal/render"
+	"github.com/cascadegc/cascadegc/internal/scan"
+	"github.com/cascadegc/cascadegc/internal/words"
+	"github.com/cascadegc/cascadegc/propagation"
+)
+
+const (
+	// manyObjects is the size from which a person at a terminal is asked.
+	manyObjects = 20
+	// longestReason is in bytes. The journal repeats the reason for each object.
+	longestReason = 1024
+)
+
+// ending is what delete, stop and cancel have in common, which is all but their request.
+type ending struct {
+	*source
+	out  *output
+	verb string
+
+	policy     *plan.Policy
+	grace      gracePeriod
+	windDown   bool
+	forceAfter time.Duration
+	reason     string
+
+	timeout                           time.Duration
+	wait, ignoreNotFound, dryRun, yes bool
+}
+
+func newEnding(verb string, cmd *cobra.Command) *ending {
+	e := &ending{source: newSource(cmd).withTargets(), out: newOutput(cmd, asText, asJSON, asYAML), verb: verb}
+	flags := cmd.Flags()
+	flags.StringVar(&e.reason, "reason", "", "why, for the Events and the journal")
+	flags.BoolVar(&e.wait, "wait", false, "return only when the whole tree is gone")
+	flags.DurationVar(&e.timeout, "timeout", 0, "wait, but give up after this long and say why (default: no limit)")
+	flags.BoolVar(&e.ignoreNotFound, "ignore-not-found", false, "pass over a target that does not exist")
+	flags.BoolVar(&e.dryRun, "dry-run", false, "show the plan, and change nothing")
+	flags.BoolVarP(&e.yes, "yes", "y", false, "neither show the plan nor ask")
+	cmd.RunE = func(cmd *cobra.Command, args []string) error { return e.run(cmd.Context(), args) }
+	return e
+}
+
+func (e *ending) run(ctx context.Context, args []string) error {
+	if err := e.validate(args); err != nil {
+		return err
+	}
+	v, err := e.load(ctx, args, needs{ignoreNotFound: e.ignoreNotFound})
+	if e.ignoreNotFound && errors.As(err, new(*scan.NoNamespaceError)) {
+		e.note("Nothing to delete: %s.", err)
+		return nil
+	} else if err != nil {
+		return err
+	}
+	if err := e.refuseProtected(v.targets); err != nil {
+		return err
+	}
+	preview, err := v.plan(*e.policy)
+	switch {
+	case err != nil:
+		return err
+	case e.dryRun:
+		return writeReport(e.out, preview, render.Text.Plan)
+	case len(v.targets) == 0:
+		e.note("Nothing to delete in %s.", v.scope())
+		return nil
+	}
+	if err := e.confirm(ctx, v.inv, preview); err != nil {
+		return err
+	}
+	return e.carryOut(ctx, v, deletion.Planned(v.inv, preview))
+}
+
+func (e *ending) validate(args []string) error {
+	targets, selector, err := e.parse(args)
+	switch {
+	case err != nil:
+		return err
+	case e.timeout < 0:
+		return errNegativeTimeout
+	case e.forceAfter < 0:
+		return errors.New("--force-after cannot be negative")
+	case len(e.reason) > longestReason:
+		return errLongReason
+	case e.out.format != asText && !e.dryRun:
+		return errors.New("-o is the format of the plan, so it needs --dry-run")
+	}
+	if !e.cmd.Flags().Changed("wait") {
+		e.wait = e.cmd.Flags().Changed("timeout")
+	}
+	if i := slices.IndexFunc(targets, isRelease); i >= 0 && targets[i].Name != "" {
+		namespace, err := e.namespace()
+		if err != nil {
+			return err
+		}
+		return fmt.Errorf("uninstalling a release is Helm's job, so that its hooks run and its record goes:\n  %s",
+			e.uninstallCommand(targets[i].Name, namespace, "--cascade="+string(*e.policy), "--wait"))
+	}
+	return requireChoice(targets, selector != nil)
+}
+
+var (
+	errNegativeTimeout = errors.New("--timeout cannot be negative")
+	errLongReason      = fmt.Errorf("--reason is longer than %d bytes", longestReason)
+)
+
+// requireChoice keeps a forgotten name from standing for every object of a type.
+func requireChoice(targets []inventory.Target, selected bool) error {
+	if len(targets) == 0 || !selected && targets[0].Name == "" {
+		return errors.New("name the objects, as in deploy/web, or give a type and choose with -l")
+	}
+	return nil
+}
+
+func (e *ending) refuseProtected(targets []graph.Node) error {
+	var refusals []error
+	for _, n := range targets {
+		if n.Marks().Protected {
+			refusals = append(refusals, fmt.Errorf("nothing was deleted: %s is protected by the annotation %s. To delete it, remove that first:\n  %s",
+				n.Identity(), marks.Protect, e.speller().Kubectl(kubectl.On("annotate", inventory.IDOf(n), marks.Protect+"-")...)))
+		}
+	}
+	return errors.Join(refusals...)
+}
+
+// confirm shows a person the plan, and asks if much is at stake.
+func (e *ending) confirm(ctx context.Context, inv *inventory.Inventory, preview *plan.Plan) error {
+	in, screen := e.cmd.InOrStdin(), e.cmd.ErrOrStderr()
+	if e.yes || !printers.IsTerminal(in) || !printers.IsTerminal(screen) {
+		return e.out.warnIfPartial(preview.Partial)
+	}
+	if err := (render.Text{Out: screen, Colour: printers.AllowsColorOutput(screen), Expand: e.out.expand}).Plan(preview); err != nil {
+		return err
+	}
+	if fmt.Fprintln(screen); !worthAsking(inv, preview) {
+		return nil
+	}
+	fmt.Fprintf(screen, "Delete %s? [y/N] ", words.Count(len(preview.Deleted), "object"))
+	answers := make(chan string, 1)
+	go func() {
+		line, _ := bufio.NewReader(in).ReadString('\n') // the end of the input is a no
+		answers <- strings.ToLower(strings.TrimSpace(line))
+	}()
+	select {
+	case answer := <-answers:
+		if answer == "y" || answer == "yes" {
+			return nil
+		}
+	case <-ctx.Done():
+		fmt.Fprintln(screen)
+	}
+	e.note("Nothing was deleted.")
+	return exitCode(exitFindings)
+}
+
+// worthAsking counts a suspension, since the plan does not show what goes when that ends.
+func worthAsking(inv *inventory.Inventory, preview *plan.Plan) bool {
+	return len(preview.Warnings) > 0 || len(preview.Deleted) >= manyObjects || slices.ContainsFunc(preview.Kept, func(item plan.Item) bool {
+		n, _ := inv.Graph.Node(item.UID)
+		_, suspended := propagation.SuspensionOf(n, inv.Now)
+		return suspended
+	})
+}
+
+func (e *ending) carryOut(ctx context.Context, v *view, tree deletion.Tree) error {
+	if !e.wait && !e.windDown {
+		_, err := e.send(ctx, v, tree)
+		return err
+	}
+	w, err := e.follow(ctx, v, tree)
+	if err != nil {
+		return err
+	}
+	defer w.Close()
+	receipts, refused := e.send(ctx, v, tree)
+	if !e.windDown {
+		receipts = nil
+	}
+	if e.wait && refused == nil {
+		return w.await(ctx, receipts, e.timeout)
+	}
+	return errors.Join(refused, w.handOver(ctx, receipts))
+}
+
+// send goes on after a target that is refused, as kubectl does.
+func (e *ending) send(ctx context.Context, v *view, tree deletion.Tree) (receipts []deletion.Receipt, refused error) {
+	request := deletion.Request{
+		Policy: e.policy.Propagation(), Grace: e.grace.seconds, WindDown: e.windDown, Reason: e.reason, Requester: v.cluster.User(ctx),
+	}
+	if e.cmd.Flags().Changed("force-after") {
+		request.ForceAfter = &e.forceAfter
+	}
+	overruled := e.windDown && request.Grace != nil &&
+		slices.ContainsFunc(tree.Expected, func(o graph.Object) bool { return 0 < o.Grace && o.Grace < *request.Grace })
+	for _, n := range v.targets {
+		if ctx.Err() != nil {
+			return receipts, errors.Join(refused, fmt.Errorf("interrupted before %s", n.Identity()))
+		}
+		resource, err := v.cluster.Resource(n.Kind())
+		if err != nil {
+			return receipts, errors.Join(refused, err)
+		}
+		switch receipt, err := request.Send(ctx, v.cluster.Metadata(), resource, n.Identity()); {
+		case errors.Is(err, deletion.ErrGone): // perhaps with an earlier target
+			e.say("%s is gone already", n.Identity())
+		case err != nil:
+			refused = errors.Join(refused, fmt.Errorf("cannot delete %s: %w", n.Identity(), err))
+		default:
+			receipts, overruled = append(receipts, receipt), overruled || receipt.Overruled
+			e.announce(v, n, receipt)
+		}
+	}
+	if overruled {
+		e.note("Warning: a grace period can only be shortened, so what is terminating with a shorter one keeps that.")
+	}
+	return receipts, refused
+}
+
+func (e *ending) announce(v *view, n graph.Node, receipt deletion.Receipt) {
+	e.say("%s %s", e.verb, n.Identity())
+	if receipt.Unrecorded != nil && (e.windDown || e.reason != "") {
+		e.note("Warning: the request could not be recorded on it, so no collector knows its reason or its grace period: %s", receipt.Unrecorded)
+	}
+	if record, suspended := propagation.SuspensionOf(n, time.Now()); suspended {
+		e.note("Warning: collection is suspended there by %s, so its cascade waits for %s resume.", record.Identity(), e.cmd.Root().DisplayName())
+	}
+	if _, contains := v.inv.Holds(n); contains && e.windDown && e.grace.seconds != nil {
+		e.note("Warning: the grace period reaches what it owns, and not what it contains.")
+	}
+}
+
+// say writes one line of a command's result.
+func (s *source) say(format string, args ...any) {
+	fmt.Fprintln(s.cmd.OutOrStdout(), render.Clean(fmt.Sprintf(format, args...)))
+}
+
+// note writes one line beside the result.
+func (s *source) note(format string, args ...any) {
+	fmt.Fprintln(s.cmd.ErrOrStderr(), render.Clean(fmt.Sprintf(format, args...)))
+}

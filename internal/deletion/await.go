@@ -1,0 +1,93 @@
+package deletion
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"time"
+
+	"github.com/cascadegc/cascadegc/graph"
+)
+
+// AcknowledgementTimeout is how long a collector has to take on a wind-down.
+const AcknowledgementTimeout = 5 * time.Second
+
+// Observer is told how a deletion is going.
+type Observer interface {
+	Progressed(Progress)
+	// Unacknowledged is called once, with the requests that no collector has taken on.
+	Unacknowledged([]Receipt)
+	// Hurried is called for each object that was given its grace period in the collector's stead.
+	Hurried(id graph.Identity, err error)
+}
+
+// ErrTimeout is a tree that is still there when the time is up.
+var ErrTimeout = errors.New("timed out")
+
+// Await returns when the tree is gone. Meanwhile it carries out those of the
+// wind-downs that no collector acknowledges. A timeout of zero is none.
+func (w *Watch) Await(ctx context.Context, windDowns []Receipt, timeout time.Duration, observer Observer) error {
+	if timeout == 0 {
+		return w.follow(ctx, windDowns, observer, true)
+	}
+	limited, cancel := context.WithTimeout(ctx, timeout)
+	defer cancel()
+	if err := w.follow(limited, windDowns, observer, true); err == nil || limited.Err() == nil || ctx.Err() != nil {
+		return err
+	}
+	// The time may have run out during the read that confirms the end.
+	last, cancel := context.WithTimeout(ctx, 2*brokenPatience)
+	defer cancel()
+	if finished, _ := w.Finished(last); finished {
+		return nil
+	}
+	return ErrTimeout
+}
+
+// HandOver returns when a collector has acknowledged each wind-down, or else
+// when it has itself given every descendant its grace period.
+func (w *Watch) HandOver(ctx context.Context, windDowns []Receipt, observer Observer) error {
+	return w.follow(ctx, windDowns, observer, false)
+}
+
+func (w *Watch) follow(ctx context.Context, windDowns []Receipt, observer Observer, toTheEnd bool) error {
+	windDowns = slices.Clone(windDowns)
+	overdue, looks := time.After(AcknowledgementTimeout), time.NewTicker(lookInterval)
+	defer looks.Stop()
+	var substitute *standIn
+	for {
+		observer.Progressed(w.Progress())
+		w.locked(func() { windDowns = slices.DeleteFunc(windDowns, w.acknowledged) })
+		handedOver := len(windDowns) == 0
+		if !handedOver && substitute != nil {
+			var err error
+			if handedOver, err = substitute.pass(ctx, windDowns); err != nil {
+				return err
+			}
+		}
+		if handedOver && !toTheEnd {
+			return nil
+		}
+		if finished, err := w.Finished(ctx); finished || err != nil {
+			return err
+		}
+		select {
+		case <-ctx.Done():
+			return ctx.Err()
+		case <-looks.C:
+		case <-overdue:
+			if w.locked(func() { windDowns = slices.DeleteFunc(windDowns, w.acknowledged) }); len(windDowns) > 0 {
+				observer.Unacknowledged(windDowns)
+				substitute = newStandIn(w, observer)
+			}
+		}
+	}
+}
+
+func (w *Watch) acknowledged(r Receipt) bool {
+	last := w.members[r.Root.UID].Marks
+	if n, there := w.graph.Node(r.Root.UID); there {
+		last = new(n.Marks())
+	}
+	return last != nil && last.Deletion != nil && last.Deletion.ID == r.Record.ID && last.Deletion.Acknowledged
+}

@@ -1,0 +1,149 @@
+package deletion
+
+import (
+	"context"
+	"fmt"
+	"log/slog"
+	"sync"
+	"time"
+
+	"k8s.io/client-go/rest"
+
+	"github.com/cascadegc/cascadegc/graph"
+	"github.com/cascadegc/cascadegc/informers"
+	"github.com/cascadegc/cascadegc/internal/kube"
+)
+
+const (
+	// lookInterval spaces out the looks at the graph, which a large deletion changes without pause.
+	lookInterval = 50 * time.Millisecond
+	// brokenPatience is how long a kind that cannot be read delays the answer.
+	brokenPatience = 5 * time.Second
+)
+
+// Watch follows one tree. Call its methods from one goroutine.
+type Watch struct {
+	tree      Tree
+	informers *informers.Informers
+	client    kube.Client
+	stop      context.CancelFunc
+	stopped   chan struct{}
+	err       error // of the informers, once stopped is closed
+
+	mu      sync.Mutex // guards the rest, and the informers
+	graph   *graph.Graph
+	members members
+}
+
+// Progress is how far a deletion has come.
+type Progress struct {
+	Gone, Total int
+	// Pending is the objects that it is waiting for, without what lies below them.
+	Pending []graph.Identity
+}
+
+// Follow starts watching every kind that the caller may read and that could be
+// part of the tree. Call it before the DELETE, and Close the result.
+func Follow(ctx context.Context, config *rest.Config, tree Tree) (*Watch, error) {
+	config = rest.CopyConfig(config)
+	config.Timeout = 0 // it would cut off the watches
+	w := &Watch{tree: tree, graph: graph.New(), members: tree.members(), stopped: make(chan struct{})}
+	var err error
+	if w.client, err = kube.New(config); err != nil {
+		return nil, err
+	}
+	options := informers.Options{Logger: slog.New(slog.DiscardHandler), IgnoreForbidden: true, BarrierTimeout: brokenPatience, OnGone: w.onGone}
+	if tree.Namespace != "" {
+		options.Namespaces = []string{tree.Namespace}
+	}
+	if w.informers, err = informers.New(config, w.graph, &w.mu, options); err != nil {
+		return nil, err
+	}
+	var running context.Context
+	running, w.stop = context.WithCancel(context.WithoutCancel(ctx))
+	go func() {
+		defer close(w.stopped)
+		w.err = w.informers.Run(running)
+	}()
+	select {
+	case <-w.informers.Ready():
+		return w, nil
+	case <-w.stopped:
+	case <-ctx.Done():
+	}
+	w.Close()
+	if w.err != nil {
+		return nil, w.err
+	}
+	return nil, ctx.Err()
+}
+
+// Close ends the watches.
+func (w *Watch) Close() {
+	w.stop()
+	<-w.stopped
+	w.client.Close()
+}
+
+func (w *Watch) onGone(n graph.Node) {
+	if w.members.include(n) {
+		w.members[n.UID()] = n.Object()
+	}
+}
+
+func (w *Watch) locked(f func()) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	w.graph.Advance(time.Now())
+	f()
+}
+
+// Progress is as the watches show it now, which may be a little behind.
+func (w *Watch) Progress() (p Progress) {
+	w.locked(func() {
+		p.Total = len(w.members) - len(w.tree.Departed)
+		for range w.members.gone(w.graph) {
+			p.Gone++
+		}
+		p.Gone = max(p.Gone-len(w.tree.Departed), 0)
+		for _, n := range w.members.pending(w.graph, w.tree.Roots) {
+			p.Pending = append(p.Pending, n.Identity())
+			if _, counted := w.members[n.UID()]; !counted {
+				p.Total++
+			}
+		}
+	})
+	return p
+}
+
+// Finished reports whether the tree is gone. A watch may lag, so it confirms
+// that with a consistent read of every kind. It fails if it has no way to tell.
+func (w *Watch) Finished(ctx context.Context) (bool, error) {
+	if len(w.Progress().Pending) > 0 {
+		return false, nil
+	}
+	if err := w.informers.Sync(ctx); err != nil {
+		return false, err
+	}
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	for kind := range w.tree.kinds() {
+		switch {
+		case w.graph.Kind(kind).Ignored:
+			return false, fmt.Errorf("cannot tell when the tree is gone: you may not list and watch %s", kind)
+		case !w.informers.Synced(kind):
+			return false, nil
+		}
+	}
+	return len(w.members.pending(w.graph, w.tree.Roots)) == 0, nil
+}
+
+// Unreadable names the kinds that fail, and so may hide a part of the tree.
+func (w *Watch) Unreadable() (resources []string) {
+	w.locked(func() {
+		for _, broken := range w.informers.Broken("") {
+			resources = append(resources, broken.Resource)
+		}
+	})
+	return resources
+}

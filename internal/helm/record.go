@@ -1,0 +1,134 @@
+// Package helm finds the objects of a Helm release. Helm sets no owner
+// references, so only its own record says which those are.
+package helm
+
+import (
+	"bufio"
+	"bytes"
+	"compress/gzip"
+	"encoding/base64"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"path"
+	"strings"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	utilyaml "k8s.io/apimachinery/pkg/util/yaml"
+	"sigs.k8s.io/yaml"
+)
+
+// largestRecord bounds a record once it is unpacked. Packed, it is at most 1 MiB.
+const largestRecord = 64 << 20
+
+// Release is the latest revision of a release.
+type Release struct {
+	Name, Namespace string
+	// Uninstalled is a release of which Helm has kept nothing, or only the history.
+	Uninstalled bool
+
+	resources, hooks, definitions []manifest
+}
+
+// manifest is the little of a rendered object that says what an uninstall does to it.
+type manifest struct {
+	metav1.TypeMeta
+	Metadata struct {
+		Name, Namespace string
+		Annotations     struct {
+			Policy *string `json:"helm.sh/resource-policy"`
+		}
+	}
+	Spec, Items json.RawMessage // a custom kind may give them any shape
+}
+
+// claimPrefixes gives the names of a StatefulSet's claims, but for their ordinals.
+func (m manifest) claimPrefixes() (prefixes []string) {
+	var spec struct{ VolumeClaimTemplates []manifest }
+	if m.APIVersion != "apps/v1" || m.Kind != "StatefulSet" || json.Unmarshal(m.Spec, &spec) != nil {
+		return nil
+	}
+	for _, claim := range spec.VolumeClaimTemplates {
+		prefixes = append(prefixes, claim.Metadata.Name+"-"+m.Metadata.Name+"-")
+	}
+	return prefixes
+}
+
+// decode reads what Helm 3 and 4 store: JSON, gzipped, in base64.
+func decode(stored []byte) (*Release, error) {
+	packed := bufio.NewReader(base64.NewDecoder(base64.StdEncoding, bytes.NewReader(stored)))
+	var text io.Reader = packed
+	if magic, _ := packed.Peek(2); bytes.Equal(magic, []byte{0x1f, 0x8b}) {
+		unpacked, err := gzip.NewReader(packed)
+		if err != nil {
+			return nil, err
+		}
+		text = unpacked
+	}
+	var record struct {
+		Name, Manifest string
+		Info           struct{ Status string }
+		Hooks          []struct{ Manifest string }
+		Chart          struct {
+			Files []struct {
+				Name string
+				Data []byte
+			}
+		}
+	}
+	limited := &io.LimitedReader{R: text, N: largestRecord}
+	if err := json.NewDecoder(limited).Decode(&record); limited.N == 0 {
+		return nil, fmt.Errorf("it unpacks to more than %d MiB", largestRecord>>20)
+	} else if err != nil {
+		return nil, err
+	}
+	if record.Name == "" {
+		return nil, errors.New("it names no release")
+	}
+
+	r := &Release{Name: record.Name, Uninstalled: record.Info.Status == "uninstalled"}
+	var err error
+	if r.resources, err = parse(record.Manifest); err != nil {
+		return nil, fmt.Errorf("its manifest: %w", err)
+	}
+	// Helm accepts a release with a hook or a definition that it never parsed,
+	// and these only add to what is left behind, so a broken one is passed over.
+	for _, hook := range record.Hooks {
+		found, _ := parse(hook.Manifest)
+		r.hooks = append(r.hooks, found...)
+	}
+	for _, file := range record.Chart.Files {
+		if ext := strings.ToLower(path.Ext(file.Name)); strings.HasPrefix(file.Name, "crds/") && (ext == ".yaml" || ext == ".yml" || ext == ".json") {
+			found, _ := parse(string(file.Data))
+			r.definitions = append(r.definitions, found...)
+		}
+	}
+	return r, nil
+}
+
+func parse(documents string) (found []manifest, err error) {
+	reader := utilyaml.NewYAMLReader(bufio.NewReader(strings.NewReader(documents)))
+	for {
+		document, err := reader.Read()
+		if errors.Is(err, io.EOF) {
+			return found, nil
+		}
+		var m manifest
+		if err == nil {
+			err = yaml.Unmarshal(document, &m)
+		}
+		switch {
+		case err != nil:
+			return found, err
+		case m.Metadata.Name != "":
+			found = append(found, m)
+		case m.Items != nil:
+			var items []manifest
+			if err := json.Unmarshal(m.Items, &items); err != nil {
+				return found, err
+			}
+			found = append(found, items...)
+		}
+	}
+}
