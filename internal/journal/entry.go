@@ -76,7 +76,8 @@ type Request struct {
 }
 
 func objectOf(id graph.Identity) Object {
-	return Object{id.Kind.Group, id.Kind.Kind, id.Namespace, id.Name, id.UID}
+	// The server does not bound what an owner reference says.
+	return Object{clip(id.Kind.Group), clip(id.Kind.Kind), id.Namespace, clip(id.Name), types.UID(clip(string(id.UID)))}
 }
 
 func (o Object) String() string {

@@ -213,12 +213,13 @@ func TestMemoryCopesWithAWideTreeAndStaysBounded(t *testing.T) {
 		}
 		return last
 	}
-	leavesOf(busy, 150_000)
+	leavesOf(busy, 100_000)
 	e := leavesOf(waiting, 1)
 	assert.Equal(t, []Object{objectOf(waiting.Identity), objectOf(root.Identity)}, e.Owners)
 	assert.Equal(t, strings.Repeat("é", 512)+"…", e.Request.Reason)
 
-	assert.False(t, leavesOf(busy, 400_000).Partial, "an owner that is in use is never forgotten")
-	assert.LessOrEqual(t, len(m.young)+len(m.old), 2*(generationWeight/traceWeight+1))
+	m.full = 1000 * traceWeight
+	assert.False(t, leavesOf(busy, 5000).Partial, "an owner that is in use is never forgotten")
+	assert.LessOrEqual(t, len(m.young)+len(m.old), 2002)
 	assert.True(t, leavesOf(waiting, 2).Partial)
 }

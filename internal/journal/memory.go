@@ -29,15 +29,15 @@ type trace struct {
 
 // memory holds the traces that were used in this generation or the last.
 type memory struct {
-	seed       maphash.Seed
-	young, old map[uint64]trace
-	weight     int
-	youngSince time.Time
-	since      time.Time // what happened before this may have been forgotten
+	seed         maphash.Seed
+	young, old   map[uint64]trace
+	weight, full int
+	youngSince   time.Time
+	since        time.Time // what happened before this may have been forgotten
 }
 
 func newMemory(now time.Time) *memory {
-	return &memory{seed: maphash.MakeSeed(), young: map[uint64]trace{}, youngSince: now, since: now}
+	return &memory{seed: maphash.MakeSeed(), young: map[uint64]trace{}, full: generationWeight, youngSince: now, since: now}
 }
 
 func (m *memory) key(uid types.UID) uint64 { return maphash.String(m.seed, string(uid)) }
@@ -79,7 +79,7 @@ func (m *memory) share(c Cause) *Cause {
 
 // age starts a new generation if one is due.
 func (m *memory) age(now time.Time) {
-	if m.weight >= generationWeight || now.Sub(m.youngSince) >= generationAge {
+	if m.weight >= m.full || now.Sub(m.youngSince) >= generationAge {
 		m.old, m.young, m.weight = m.young, map[uint64]trace{}, 0
 		m.since, m.youngSince = m.youngSince, now
 	}

@@ -133,6 +133,11 @@ func TestALineTornAnywhereLosesNoEarlierOne(t *testing.T) {
 	}
 }
 
+func TestEntriesThatRunTogetherAreNotTakenForATornLine(t *testing.T) {
+	_, err := Read(t.Context(), saved(t, strings.ReplaceAll(line("a", "")+line("b", ""), "\n", "\r")), Query{})
+	assert.ErrorContains(t, err, "it is not an entry")
+}
+
 func TestAFolderThatIsNoJournalIsAnError(t *testing.T) {
 	_, err := Read(t.Context(), "testdata", Query{})
 	assert.ErrorContains(t, err, "holds no .jsonl file")

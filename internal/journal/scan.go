@@ -18,7 +18,7 @@ import (
 	"golang.org/x/text/transform"
 )
 
-const longestLine = 1 << 20
+const longestLine = 256 << 10
 
 // A scan is one pass over a journal's files.
 type scan struct {
@@ -75,7 +75,7 @@ func (s *scan) file(ctx context.Context, path string) error {
 		if fault == nil {
 			fault = s.line(bytes.TrimSpace(line))
 		}
-		if _, syntax := errors.AsType[*json.SyntaxError](fault); syntax && err != nil && isStartOfEntry(line) {
+		if fault != nil && err != nil && isTorn(line) {
 			s.torn++
 			fault = errors.New("it was cut off while it was written")
 		}
@@ -89,9 +89,9 @@ func (s *scan) file(ctx context.Context, path string) error {
 	return ctx.Err()
 }
 
-func isStartOfEntry(line []byte) bool {
-	start := []byte(`{"version":`)
-	return bytes.HasPrefix(line, start) || bytes.HasPrefix(start, line)
+// isTorn reports the start of a JSON object that is sound as far as it goes.
+func isTorn(line []byte) bool {
+	return bytes.HasPrefix(line, []byte("{")) && errors.Is(json.NewDecoder(bytes.NewReader(line)).Decode(&struct{}{}), io.ErrUnexpectedEOF)
 }
 
 func (s *scan) line(line []byte) error {
@@ -106,8 +106,8 @@ func (s *scan) line(line []byte) error {
 		return fmt.Errorf("it is not an entry: %w", err)
 	case !utf8.Valid(line): // which the decoder would mend in silence
 		return errors.New("it is not valid UTF-8")
-	case e.Version < 1 || e.Time.IsZero() || e.Step == "" || e.Step != Gap && e.Object.UID == "":
-		return errors.New("it lacks a version, a time, a step or an object's UID")
+	case e.Version < 1 || e.Time.IsZero() || e.Step == "" || e.Step != Gap && (e.Object.UID == "" || e.Object.Name == ""):
+		return errors.New("it lacks a version, a time, a step or an object's name or UID")
 	}
 	e.Time = e.Time.UTC()
 	s.entries++
