@@ -72,9 +72,9 @@ func TestTreesEndAlikeOnTheServerAndOnTheFakes(t *testing.T) {
 	const trees, size, steps = 24, 14, 5
 	quiet := gctest.WithCollector(collector.Options{Logger: slog.New(slog.DiscardHandler)})
 	server := gctest.Start(t, world.Plane.Config, quiet, gctest.WithTimeout(world.Patience))
-	w := world.New(t)
-	names := []string{"the server", "controller-runtime's fake", "client-go's fake"}
-	clusters := []*gctest.Cluster{gctest.Connect(t, w.Client), crfake.Build(t, fake.NewClientBuilder()).Cluster, gctest.NewFake(t, nil).Cluster}
+	w, memory := world.New(t), gctest.InMemory(t, quiet)
+	names := []string{"the server", "the in-memory cluster", "controller-runtime's fake", "client-go's fake"}
+	clusters := []*gctest.Cluster{gctest.Connect(t, w.Client), memory, crfake.Build(t, fake.NewClientBuilder()).Cluster, gctest.NewFake(t, nil).Cluster}
 
 	trials := make([]trial, trees)
 	for seed := range uint64(trees) {
@@ -93,6 +93,7 @@ func TestTreesEndAlikeOnTheServerAndOnTheFakes(t *testing.T) {
 			trials[seed].step()
 		}
 		server.Settle()
+		memory.Settle()
 		for seed, tr := range trials {
 			want := tr.copies[0].String()
 			for i := 1; i < len(clusters); i++ {

@@ -57,6 +57,19 @@ func TestTheKubeletFinishesPodsClaimsAndVolumesInOrder(t *testing.T) {
 	}
 }
 
+func TestANamespaceWithAPodAndAClaimIsGoneAfterSettle(t *testing.T) {
+	w := world.New(t)
+	cluster := gctest.Start(t, world.Plane.Config, patient, gctest.WithKubelet())
+	namespace := w.Create(world.Namespace, "doomed")
+	doomed := &world.World{T: t, Client: w.Client, Namespace: namespace.GetName()}
+	doomed.Create(claim, "data")
+	doomed.Create(podWith(`"persistentVolumeClaim": {"claimName": "data"}`), "user")
+
+	w.Delete(namespace, background)
+	cluster.Settle()
+	assert.Nil(t, w.Get(namespace))
+}
+
 func TestTheKubeletWorksWithoutSettleAndOnlyWhereItIsAsked(t *testing.T) {
 	inside, outside := world.New(t), world.New(t)
 	scope := gctest.WithCollector(collector.Options{Namespaces: []string{inside.Namespace}})
