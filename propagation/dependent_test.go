@@ -27,28 +27,28 @@ func TestAsDependent(t *testing.T) {
 		{name: "unknown and absent", scene: amongOwners(ownedBy("unknown", "absent")), seconds: 1e6, want: "none ask=unknown"},
 		{name: "unknown and orphaning", scene: amongOwners(ownedBy("unknown", "orphaning")), want: "none ask=unknown"},
 		{name: "unknown within the patience", scene: amongOwners(ownedBy("unknown", "waiting")), rules: patient, seconds: 29, want: "none ask=unknown until=30s"},
-		{name: "unknown beyond the patience", scene: amongOwners(ownedBy("unknown", "waiting")), rules: patient, seconds: 30, want: "drop references [1] ask=unknown"},
+		{name: "unknown beyond the patience", scene: amongOwners(ownedBy("unknown", "waiting")), rules: patient, seconds: 30, want: "drop references [1] ask=unknown confirm=waiting"},
 		{
 			name: "unknown while its kind is listed", want: "none",
 			scene: append(amongOwners(ownedBy("unknown")), kindIs(configMap, graph.Kind{Served: true, Namespaced: true, Listing: true})),
 		},
 		{name: "unresolvable", scene: amongOwners(ownedBy("w"), asKind(widget)), want: "none"},
 		{name: "unresolvable and absent", scene: amongOwners(ownedBy("absent", "w"), asKind(widget)), want: "drop references [0]"},
-		{name: "unresolvable and waiting", scene: amongOwners(ownedBy("waiting", "w"), asKind(widget)), want: "drop references [0]"},
+		{name: "unresolvable and waiting", scene: amongOwners(ownedBy("waiting", "w"), asKind(widget)), want: "drop references [0] confirm=waiting"},
 
 		{name: "orphaning", scene: amongOwners(ownedBy("orphaning")), want: "drop references [0]"},
 		{name: "orphaned", scene: amongOwners(ownedBy("orphaned")), want: "drop references [0]"},
 		{name: "orphaning and terminating itself", scene: amongOwners(ownedBy("orphaning"), deleted(hold)), want: "drop references [0]"},
 		{
 			name: "orphaning and all the others", scene: amongOwners(ownedBy("absent", "present", "orphaning", "early", "waiting")),
-			want: "drop references [0 2 3 4] confirm=present",
+			want: "drop references [0 2 3 4] confirm=early,present,waiting",
 			reason: "owner ConfigMap test/absent is gone; owner ConfigMap test/present exists; " +
 				"owner ConfigMap test/orphaning is orphaning its dependents; and 2 more",
 		},
 
 		{name: "present", scene: amongOwners(ownedBy("present")), want: "none"},
 		{name: "present and absent", scene: amongOwners(ownedBy("present", "absent")), want: "drop references [1]"},
-		{name: "present and waiting", scene: amongOwners(ownedBy("waiting", "present")), want: "drop references [0] confirm=present"},
+		{name: "present and waiting", scene: amongOwners(ownedBy("waiting", "present")), want: "drop references [0] confirm=present,waiting"},
 		{name: "present and waiting before the barrier", scene: amongOwners(ownedBy("early", "present")), want: "none"},
 		{name: "itself and absent", scene: amongOwners(ownedBy("x", "absent")), want: "drop references [1]"},
 
@@ -113,7 +113,7 @@ func TestHoldsOnADependent(t *testing.T) {
 		{name: "no quarantine for a deletion that was seen", scene: amongOwners(garbage), rules: quarantine, want: "delete Background"},
 
 		{name: "breaker", scene: under(breaker, ownedBy("missing")), want: "none hold=breaker"},
-		{name: "breaker lets a waiting owner go", scene: under(breaker, ownedBy("missing", "waiting")), want: "drop references [1] hold=breaker"},
+		{name: "breaker lets a waiting owner go", scene: under(breaker, ownedBy("missing", "waiting")), want: "drop references [1] hold=breaker confirm=waiting"},
 		{name: "no breaker for a deletion that was seen", scene: under(breaker, garbage), want: "delete Background"},
 		{name: "breaker lifted", scene: append(under(breaker, ownedBy("missing")), proven("record")), rules: quarantine, want: "delete Background"},
 	})

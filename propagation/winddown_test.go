@@ -31,7 +31,7 @@ func TestWindDownOfADependent(t *testing.T) {
 		{name: "a reason alone", scene: below(recorded(graph.Deletion{Reason: "why not"})), want: "delete Background confirm=a"},
 		{name: "the strictest of two", scene: append(below(stopWithin(5)), waits("a", ownedBy("root"), stopWithin(30))), want: "delete Background grace=5 confirm=a"},
 		{name: "a root that nobody deleted", scene: append(below(stopWithin(5)), put("root", stopWithin(5))), want: "delete Background confirm=a"},
-		{name: "a survivor", scene: append(below(stopWithin(5), ownedBy("b"), stopping(300)), put("b")), want: "drop references [1] confirm=b"},
+		{name: "a survivor", scene: append(below(stopWithin(5), ownedBy("b"), stopping(300)), put("b")), want: "drop references [1] confirm=a,b"},
 
 		{
 			name: "shortened from its own DELETE", scene: below(stopWithin(30), stopping(300)), seconds: 10, want: "shorten grace grace=30 confirm=a",
