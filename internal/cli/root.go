@@ -85,5 +85,6 @@ When in doubt, it keeps the object and says why.`,
 	root.AddCommand(newTreeCommand(), newPlanCommand(), newWhyCommand(), newCheckCommand(), newRepairCommand(), newSnapshotCommand())
 	root.AddCommand(newHistoryCommand())
 	root.AddCommand(newDeleteCommand(), newStopCommand(), newCancelCommand(), newWaitCommand(), newSuspendCommand(), newResumeCommand())
+	spellExamples(root)
 	return root
 }

@@ -13,6 +13,8 @@ import (
 	"github.com/cascadegc/cascadegc/internal/inventory"
 )
 
+const byteOrderMark = "\ufeff"
+
 type format uint8
 
 const (
@@ -26,12 +28,6 @@ func (r *reader) readText(f file, head []byte) error {
 		r.buffer = bufio.NewReaderSize(nil, bufferSize)
 	}
 	r.buffer.Reset(asUTF8(f.content, head))
-	for bom := []byte("\ufeff"); ; {
-		if start, _ := r.buffer.Peek(len(bom)); !bytes.Equal(start, bom) {
-			break
-		}
-		_, _ = r.buffer.Discard(len(bom)) // it has just been peeked
-	}
 	head, err := peek(r.buffer)
 	if err != nil {
 		return err
@@ -39,7 +35,7 @@ func (r *reader) readText(f file, head []byte) error {
 
 	r.file, r.found = f.name, false
 	text := &withoutLogs{from: r.buffer}
-	switch formatOf(f, head) {
+	switch formatOf(f, bytes.TrimPrefix(head, []byte(byteOrderMark))) {
 	case jsonFormat:
 		err = r.readJSON(text, 1)
 	case yamlFormat:
@@ -143,6 +139,7 @@ func (w *withoutLogs) Read(p []byte) (n int, _ error) {
 func (w *withoutLogs) next() {
 	part, err := w.from.ReadSlice('\n')
 	if !w.midLine {
+		part = bytes.TrimPrefix(part, []byte(byteOrderMark)) // on any line, since files get joined
 		w.inLog = w.inLog || bytes.HasPrefix(part, []byte(logStart))
 		w.blank = w.inLog || bytes.HasPrefix(part, []byte(farewell))
 	}

@@ -42,7 +42,7 @@ func (r *reader) readYAML(text io.Reader) error {
 	lines.Buffer(nil, int(r.budget.value))
 	for lines.Scan() {
 		y.line++
-		if err := y.add(bytes.TrimPrefix(lines.Bytes(), []byte("\ufeff"))); err != nil { // joined files keep their marks
+		if err := y.add(lines.Bytes()); err != nil {
 			return err
 		}
 	}
@@ -89,11 +89,12 @@ func startsWithWord(line []byte, word string) bool {
 
 // hasAnchor finds "key: &name" and "- &name", and may be fooled by text that looks like them.
 func hasAnchor(content []byte) bool {
-	_, name, found := bytes.Cut(content, []byte(": &"))
+	_, rest, found := bytes.Cut(content, []byte(": &"))
 	if !found {
-		name, found = bytes.CutPrefix(content, []byte("- &"))
+		rest, found = bytes.CutPrefix(content, []byte("- &"))
 	}
-	return found && len(name) > 0 && name[0] != '&' && !bytes.ContainsAny(bytes.Fields(append(name[:len(name):len(name)], '.'))[0], "{(")
+	name, _, _ := bytes.Cut(rest, []byte(" "))
+	return found && len(name) > 0 && !bytes.ContainsAny(name, "&.{(") // as in messages that print a Go value
 }
 
 // cutList parses the entries so far, and starts a piece for the next.

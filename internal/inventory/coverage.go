@@ -10,6 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/cascadegc/cascadegc/graph"
+	"github.com/cascadegc/cascadegc/propagation"
 )
 
 // Scope is the objects of a kind in a namespace. An empty field stands for all.
@@ -115,7 +116,7 @@ func (inv *Inventory) hidden(kind schema.GroupKind) bool {
 // gone, and the other missing ones are unknown.
 func (inv *Inventory) Finish(absent func(owner graph.Identity) bool) {
 	for e := range inv.Unresolved() {
-		if owner := e.Claim(); e.Proof() != graph.Proven && absent(owner) {
+		if owner := e.Claim(); propagation.StateOf(e) == propagation.Unknown && absent(owner) {
 			inv.Graph.ProveAbsent(owner)
 		}
 	}

@@ -111,6 +111,10 @@ func (s *simulation) copyReach() {
 // run plays the deletion until only finalizers hold it, notes who waits, and
 // then plays on as if each finalizer were removed.
 func (s *simulation) run(targets []graph.Node, policy Policy) error {
+	// The deletion spreads from its targets, as in a cluster. Looking at every
+	// object at once would have each link of a chain search all of it for a cycle.
+	for range s.g.Changed() {
+	}
 	for _, n := range targets {
 		options := metav1.DeleteOptions{PropagationPolicy: new(policy.Propagation())}
 		if n.Kind() == inventory.Definition && n.Phase() == graph.Live {
@@ -120,6 +124,10 @@ func (s *simulation) run(targets []graph.Node, policy Policy) error {
 			return err
 		}
 	}
+	if err := fixpoint.Run(s.g, s.rules, s.inv.Now, s); err != nil {
+		return err
+	}
+	s.g.TouchAll()
 	if err := s.settle(false); err != nil {
 		return err
 	}

@@ -1,0 +1,182 @@
+package inspect
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"github.com/cascadegc/cascadegc/collector"
+	"github.com/cascadegc/cascadegc/e2e/internal/world"
+	"github.com/cascadegc/cascadegc/gctest"
+	"github.com/cascadegc/cascadegc/graph"
+	"github.com/cascadegc/cascadegc/internal/inventory"
+	"github.com/cascadegc/cascadegc/internal/plan"
+	"github.com/cascadegc/cascadegc/internal/scan"
+)
+
+// The tests of this file share the cluster with no other, since their collector watches all of it.
+
+func TestPlanEqualsTheDeletionOfRandomTrees(t *testing.T) {
+	const trees, size = 5, 25
+	c := world.StartCollector(t, world.Plane.Config, collector.Options{})
+	for _, policy := range plan.Policies() {
+		t.Run(string(policy), func(t *testing.T) {
+			w := world.New(t)
+			cluster, err := scan.Connect(t.Context(), world.Plane.Config)
+			require.NoError(t, err)
+			var targets []string
+			for i := range uint64(trees) {
+				seed := i + trees*uint64(slices.Index(plan.Policies(), policy))
+				loaded := gctest.Connect(t, w.Client).Load(fmt.Sprint(w.Namespace, "-", i), gctest.Random(size, seed))
+				targets = append(targets, "uid/"+string(loaded.Reference("n0").UID))
+			}
+			c.AwaitSettled()
+			before := readAll(t, cluster, w.Namespace+"-")
+
+			preview := ask[plan.Plan](w, 0, append([]string{"plan", "--cascade", string(policy)}, targets...)...)
+			require.Equal(t, before, readAll(t, cluster, w.Namespace+"-"), "the plan wrote something")
+			require.Greater(t, len(preview.Deleted)+len(preview.Orphaned), 2*trees, "the trees are too plain to show much")
+
+			for _, id := range preview.Targets {
+				w.Delete(objectOf(w, cluster, id), policy.Propagation())
+			}
+			c.AwaitSettled()
+			waiting := readAll(t, cluster, w.Namespace+"-")
+			for _, item := range preview.Deleted {
+				_, there := waiting[item.ID]
+				blocked := slices.ContainsFunc(preview.Blocked, func(b plan.Item) bool { return b.ID == item.ID })
+				assert.Equal(t, blocked, there, "whether %s waits", item.ID)
+			}
+
+			after := waiting
+			for releaseAll(w, cluster, after) {
+				c.AwaitSettled()
+				after = readAll(t, cluster, w.Namespace+"-")
+			}
+			assertOutcome(t, preview, before, after)
+		})
+	}
+}
+
+func assertOutcome(t *testing.T, preview plan.Plan, before, after map[inventory.ID]graph.Object) {
+	t.Helper()
+	var deleted, planned []inventory.ID
+	for id := range before {
+		if o, there := after[id]; !there || o.Phase() != graph.Live { // a protected dependent holds its owner for ever
+			deleted = append(deleted, id)
+		}
+	}
+	untouched := map[inventory.ID]bool{}
+	for id := range after {
+		untouched[id] = true
+	}
+	for item, fate := range preview.Fates() {
+		switch delete(untouched, item.ID); fate {
+		case plan.Deleted, plan.Blocked:
+			planned = append(planned, item.ID)
+		case plan.Orphaned:
+			assert.Less(t, len(after[item.ID].Owners), len(before[item.ID].Owners), "%s was to lose a reference", item.ID)
+		case plan.Kept:
+		}
+	}
+	assert.ElementsMatch(t, planned, deleted)
+	for id := range untouched {
+		assert.Equal(t, before[id], after[id], "the plan does not mention %s", id)
+	}
+}
+
+// readAll reads the objects of the trees whose namespaces start with the prefix.
+func readAll(t *testing.T, cluster *scan.Cluster, prefix string) map[inventory.ID]graph.Object {
+	t.Helper()
+	inv, err := cluster.Read(t.Context(), scan.Options{})
+	require.NoError(t, err)
+	objects := map[inventory.ID]graph.Object{}
+	for n := range inv.Objects() {
+		if id := inventory.IDOf(n); strings.HasPrefix(id.Namespace, prefix) || id.Kind == "ClusterRole" && strings.HasPrefix(id.Name, prefix) {
+			objects[id] = n.Object()
+		}
+	}
+	return objects
+}
+
+func objectOf(w *world.World, cluster *scan.Cluster, id inventory.ID) world.Object {
+	w.T.Helper()
+	resource, err := cluster.Resource(id.GroupKind())
+	require.NoError(w.T, err)
+	o := world.Object{Unstructured: &unstructured.Unstructured{}, Of: world.Kind{GroupVersionResource: resource, Kind: id.Kind}}
+	o.SetNamespace(id.Namespace)
+	o.SetName(id.Name)
+	o.SetUID(id.UID)
+	return o
+}
+
+// releaseAll does what the controller of the Hold finalizer would, and reports whether it had anything to do.
+func releaseAll(w *world.World, cluster *scan.Cluster, objects map[inventory.ID]graph.Object) (released bool) {
+	w.T.Helper()
+	for id, o := range objects {
+		if o.Phase() != graph.Live && slices.Contains(o.Finalizers, world.Hold) {
+			w.Release(objectOf(w, cluster, id))
+			released = true
+		}
+	}
+	return released
+}
+
+func TestPlanOfANamespaceEqualsItsDeletion(t *testing.T) {
+	c := world.StartCollector(t, world.Plane.Config, collector.Options{})
+	w, elsewhere := world.New(t), world.New(t)
+	namespace := namespaceOf(w)
+	owner := w.Create(world.ConfigMap, "owner")
+	held := w.Held(world.Secret, "held", []string{world.Hold}, owner.Blocking())
+	role := w.Create(world.ClusterRole, "role", namespace.Ref())
+	outside := elsewhere.Create(world.ConfigMap, "outside", role.Ref())
+	litter := w.Create(world.ClusterRole, "litter", owner.Ref())
+
+	preview := ask[plan.Plan](w, 0, "plan", "ns", w.Namespace)
+	assert.Equal(t, []string{"owner", "held", w.Namespace, role.GetName(), "outside"}, names(preview.Deleted))
+	assert.ElementsMatch(t, []string{"held", w.Namespace, role.GetName(), "outside"}, names(preview.Blocked))
+	assert.Equal(t, []string{litter.GetName()}, names(preview.Kept))
+	assert.True(t, preview.HoldsData())
+
+	w.Delete(namespace, metav1.DeletePropagationBackground)
+	w.AwaitGone(owner)
+	w.AwaitTerminating(held, namespace)
+	w.AssertAlive(role, outside)
+	w.Release(held)
+	w.AwaitGone(held, namespace, role, outside)
+	c.AwaitSettled()
+	w.AssertAlive(litter)
+}
+
+func TestPlanOfADefinitionEqualsItsDeletion(t *testing.T) {
+	c := world.StartCollector(t, world.Plane.Config, collector.Options{})
+	w := world.New(t)
+	widgets, definition := w.Define("v1")
+	widget, keeper := w.Create(widgets, "widget"), w.Create(world.ConfigMap, "keeper")
+	part, shared := w.Create(world.ConfigMap, "part", widget.Ref()), w.Create(world.ConfigMap, "shared", widget.Ref(), keeper.Ref())
+	c.AwaitSettled()
+
+	// The policy does not reach a definition's objects.
+	preview := ask[plan.Plan](w, 0, "plan", "crd/"+definition.GetName(), "--cascade=orphan")
+	assert.ElementsMatch(t, []string{"widget", "part", definition.GetName()}, names(preview.Deleted))
+	assert.Equal(t, []string{"shared"}, names(preview.Kept))
+	assert.Empty(t, preview.Blocked)
+	assert.True(t, preview.HoldsData())
+
+	w.Delete(definition, metav1.DeletePropagationOrphan)
+	w.AwaitGone(definition, part)
+	w.AwaitOwners(shared, keeper)
+}
+
+func namespaceOf(w *world.World) world.Object {
+	w.T.Helper()
+	found, err := w.Client.Resource(world.Namespace.GroupVersionResource).Get(w.T.Context(), w.Namespace, metav1.GetOptions{})
+	require.NoError(w.T, err)
+	return world.Object{Unstructured: found, Of: world.Namespace}
+}
