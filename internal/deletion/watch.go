@@ -7,6 +7,7 @@ import (
 	"sync"
 	"time"
 
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/client-go/rest"
 
 	"github.com/cascadegc/cascadegc/graph"
@@ -23,12 +24,13 @@ const (
 
 // Watch follows one tree. Call its methods from one goroutine.
 type Watch struct {
-	tree      Tree
-	informers *informers.Informers
-	client    kube.Client
-	stop      context.CancelFunc
-	stopped   chan struct{}
-	err       error // of the informers, once stopped is closed
+	tree        Tree
+	informers   *informers.Informers
+	client      kube.Client
+	unwatchable map[schema.GroupKind]bool
+	stop        context.CancelFunc
+	stopped     chan struct{}
+	err         error // of the informers, once stopped is closed
 
 	mu      sync.Mutex // guards the rest, and the informers
 	graph   *graph.Graph
@@ -50,6 +52,9 @@ func Follow(ctx context.Context, config *rest.Config, tree Tree) (*Watch, error)
 	w := &Watch{tree: tree, graph: graph.New(), members: tree.members(), stopped: make(chan struct{})}
 	var err error
 	if w.client, err = kube.New(config); err != nil {
+		return nil, err
+	}
+	if w.unwatchable, err = unwatchable(ctx, w.client, tree.Roots); err != nil {
 		return nil, err
 	}
 	options := informers.Options{Logger: slog.New(slog.DiscardHandler), IgnoreForbidden: true, BarrierTimeout: brokenPatience, OnGone: w.onGone}
@@ -76,6 +81,21 @@ func Follow(ctx context.Context, config *rest.Config, tree Tree) (*Watch, error)
 		return nil, w.err
 	}
 	return nil, ctx.Err()
+}
+
+// unwatchable finds the roots' kinds whose API has no watch. Their objects are never in the graph, and would pass for gone.
+func unwatchable(ctx context.Context, client kube.Client, roots []graph.Identity) (map[schema.GroupKind]bool, error) {
+	found, err := client.Discover(ctx)
+	watchable := map[schema.GroupKind]bool{}
+	for _, served := range found.Resources {
+		watchable[served.GroupKind()] = watchable[served.GroupKind()] || served.Collectable()
+	}
+	kinds := map[schema.GroupKind]bool{}
+	for _, root := range roots {
+		can, served := watchable[root.Kind]
+		kinds[root.Kind] = served && !can
+	}
+	return kinds, err
 }
 
 // Close ends the watches.
@@ -129,6 +149,8 @@ func (w *Watch) Finished(ctx context.Context) (bool, error) {
 	defer w.mu.Unlock()
 	for kind := range w.tree.kinds() {
 		switch {
+		case w.unwatchable[kind]:
+			return false, fmt.Errorf("cannot tell when the tree is gone: the server offers no watch of %s", kind)
 		case w.graph.Kind(kind).Ignored:
 			return false, fmt.Errorf("cannot tell when the tree is gone: you may not list and watch %s", kind)
 		case !w.informers.Synced(kind):

@@ -1,0 +1,65 @@
+package graceful
+
+import (
+	"net/http"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/cascadegc/cascadegc/e2e/internal/world"
+)
+
+// behindProxy makes gc, and nothing else, reach the server through a proxy.
+func (s stage) behindProxy() (stage, *world.Proxy) {
+	proxy := world.NewProxy(s.T, world.Plane.Config)
+	s.kubeconfig = proxy.Kubeconfig
+	return s, proxy
+}
+
+func TestALaggingWatchDoesNotEndTheWaitEarly(t *testing.T) {
+	s, proxy := parallelStage(t).behindProxy()
+	s.collect()
+	root := s.Create(world.ConfigMap, "root")
+	p := s.start("wait", "cm/root")
+	p.AwaitLog("0 of 1 gone")
+	s.Await("Secrets are watched", func() bool { return proxy.Count(world.Any(world.Watch).Of(world.Secret)) > 0 })
+
+	catchUp := proxy.Lag(world.Secret)
+	unseen := s.Held(world.Secret, "unseen", []string{world.Hold}, root.Ref())
+	s.Delete(root, metav1.DeletePropagationBackground)
+	p.AwaitLog("waiting for", "/unseen")
+	catchUp()
+	s.Release(unseen)
+	assert.Zero(t, p.Wait())
+}
+
+func TestAKindThatMayNotBeWatchedDoesNotPassForGone(t *testing.T) {
+	s, proxy := parallelStage(t).behindProxy()
+	s.Create(world.ConfigMap, "root")
+	proxy.Inject(world.Any(world.Watch).Of(world.ConfigMap), world.Refuse(http.StatusForbidden, metav1.StatusReasonForbidden))
+	assert.Contains(t, s.exits(2, "wait", "cm/root").Stderr.String(), "you may not list and watch ConfigMap")
+}
+
+func TestAWaitOutlastsAnOutage(t *testing.T) {
+	s, proxy := parallelStage(t).behindProxy()
+	root := s.Create(world.ConfigMap, "root")
+	p := s.start("wait", "cm/root")
+	p.AwaitLog("0 of 1 gone")
+
+	comeBack := proxy.GoDown()
+	s.Delete(root, metav1.DeletePropagationBackground)
+	require.True(t, p.Running())
+	comeBack()
+	assert.Zero(t, p.Wait())
+}
+
+func TestTheRecordStaysIfOnlyTheReplyToTheDeleteIsLost(t *testing.T) {
+	s, proxy := parallelStage(t).behindProxy()
+	root := s.Create(world.ConfigMap, "root")
+	proxy.Inject(world.Any(world.Delete).For(root), world.LoseReply)
+	s.exits(2, "stop", "cm/root", "--grace-period=60")
+	s.AwaitTerminating(root)
+	assert.EqualValues(t, 60, s.record(root).Grace)
+}

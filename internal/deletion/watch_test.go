@@ -1,0 +1,140 @@
+package deletion
+
+import (
+	"context"
+	"fmt"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/cascadegc/cascadegc/graph"
+	"github.com/cascadegc/cascadegc/internal/kube"
+	"github.com/cascadegc/cascadegc/internal/lifecycle"
+	"github.com/cascadegc/cascadegc/internal/marks"
+	"github.com/cascadegc/cascadegc/internal/memcluster"
+)
+
+var job, pod = memcluster.NamespacedKind("batch/v1", "Job"), memcluster.NamespacedKind("v1", "Pod")
+
+// scene is a Job in a cluster that has no collector. It is its own Observer.
+type scene struct {
+	*memcluster.Cluster
+	t              *testing.T
+	root           graph.Object
+	unacknowledged int
+}
+
+func (*scene) Progressed(Progress)                   {}
+func (s *scene) Unacknowledged([]Receipt)            { s.unacknowledged++ }
+func (s *scene) Hurried(_ graph.Identity, err error) { assert.NoError(s.t, err) }
+
+func newScene(t *testing.T) *scene {
+	cluster := memcluster.New(job, pod)
+	root, err := cluster.Create(job.GroupKind(), metav1.ObjectMeta{Namespace: "ns", Name: "root"})
+	require.NoError(t, err)
+	return &scene{Cluster: cluster, t: t, root: root}
+}
+
+func (s *scene) addPod(name string, annotations map[string]string) graph.Identity {
+	o, err := s.CreateWith(pod.GroupKind(), metav1.ObjectMeta{
+		Namespace: "ns", Name: name, Annotations: annotations,
+		OwnerReferences: []metav1.OwnerReference{{APIVersion: "batch/v1", Kind: "Job", Name: s.root.Name, UID: s.root.UID}},
+	}, lifecycle.Traits{Graceful: true, Running: true, DefaultGrace: 300})
+	require.NoError(s.t, err)
+	return o.Identity
+}
+
+func (s *scene) follow(client kube.Client) *Watch {
+	w, err := Follow(s.t.Context(), kube.InProcess(client), Tree{Namespace: "ns", Roots: []graph.Identity{s.root.Identity}})
+	require.NoError(s.t, err)
+	s.t.Cleanup(w.Close)
+	return w
+}
+
+func (s *scene) delete(policy metav1.DeletionPropagation) {
+	require.NoError(s.t, s.Delete(s.root.Identity, metav1.DeleteOptions{PropagationPolicy: &policy}))
+}
+
+func (s *scene) stop(grace int64) []Receipt {
+	s.delete(metav1.DeletePropagationForeground)
+	return []Receipt{Request{WindDown: true, Grace: &grace}.receiptFor(s.root, time.Now())}
+}
+
+func TestAProtectedDependentIsNotWaitedFor(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		s := newScene(t)
+		s.addPod("protected", map[string]string{marks.Protect: "true"})
+		ordinary := s.addPod("ordinary", nil)
+		w := s.follow(s.Client("caller"))
+		s.delete(metav1.DeletePropagationBackground)
+		require.ErrorIs(t, w.Await(t.Context(), nil, time.Second, s), ErrTimeout)
+		assert.Equal(t, []graph.Identity{ordinary}, w.Progress().Pending)
+
+		require.NoError(t, s.Delete(ordinary, *metav1.NewDeleteOptions(0)))
+		assert.NoError(t, w.Await(t.Context(), nil, time.Second, s))
+	})
+}
+
+func TestTheStandInReachesATreeOfManyPasses(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		s := newScene(t)
+		for i := range 2*mostPerPass + 1 {
+			s.addPod(fmt.Sprint("pod-", i), nil)
+		}
+		w := s.follow(s.Client("caller"))
+		receipts := s.stop(60)
+		require.NoError(t, w.HandOver(t.Context(), receipts, s))
+		assert.Equal(t, 1, s.unacknowledged)
+		for _, o := range s.Objects(pod.GroupKind()) {
+			require.WithinDuration(t, receipts[0].Record.Deadline, o.Deadline, time.Second, o.Name)
+		}
+	})
+}
+
+func TestTheStandInLeavesAloneWhatIsOrphanedOrSuspendedMeanwhile(t *testing.T) {
+	for name, meanwhile := range map[string]func(*scene){
+		"orphaned": func(s *scene) { s.delete(metav1.DeletePropagationOrphan) },
+		"suspended cluster-wide": func(s *scene) {
+			record, err := marks.Suspension{}.Record(marks.ClusterRecords, "all")
+			require.NoError(s.t, err)
+			_, err = s.Create(marks.RecordKind, record)
+			require.NoError(s.t, err)
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			synctest.Test(t, func(t *testing.T) {
+				s := newScene(t)
+				dependent := s.addPod("pod", nil)
+				w := s.follow(s.Client("caller"))
+				receipts := s.stop(0)
+				meanwhile(s)
+				require.NoError(t, w.HandOver(t.Context(), receipts, s))
+				o, exists := s.Get(dependent)
+				require.True(t, exists)
+				assert.Equal(t, graph.Live, o.Phase())
+			})
+		})
+	}
+}
+
+type withoutWatches struct{ kube.Client }
+
+func (c withoutWatches) Discover(ctx context.Context) (kube.Discovery, error) {
+	found, err := c.Client.Discover(ctx)
+	for i := range found.Resources {
+		found.Resources[i].Verbs = []string{"get", "list", "delete"}
+	}
+	return found, err
+}
+
+func TestAKindWithNoWatchDoesNotPassForGone(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		s := newScene(t)
+		w := s.follow(withoutWatches{s.Client("caller")})
+		assert.ErrorContains(t, w.Await(t.Context(), nil, 0, s), "no watch of Job.batch")
+	})
+}
