@@ -101,7 +101,7 @@ func (s *standIn) readSuspensions(ctx context.Context) error {
 	if s.locked(func() { resource.GroupVersionResource, served = s.informers.Locate(marks.RecordKind) }); !served {
 		return nil
 	}
-	page, err := s.client.List(ctx, resource, kube.ListOptions{Namespace: marks.ClusterRecords, Labels: marks.SuspensionKey})
+	page, err := s.client.List(ctx, resource, kube.ListOptions{Namespace: marks.ClusterRecords})
 	if err != nil && !apierrors.IsForbidden(err) {
 		return fmt.Errorf("read the suspensions: %w", err)
 	}

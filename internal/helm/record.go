@@ -56,7 +56,7 @@ func (m manifest) claimPrefixes() (prefixes []string) {
 }
 
 // decode reads what Helm 3 and 4 store: JSON, gzipped, in base64.
-func decode(stored []byte) (*Release, error) {
+func decode(stored []byte, limit int64) (*Release, error) {
 	packed := bufio.NewReader(base64.NewDecoder(base64.StdEncoding, bytes.NewReader(stored)))
 	var text io.Reader = packed
 	if magic, _ := packed.Peek(2); bytes.Equal(magic, []byte{0x1f, 0x8b}) {
@@ -77,9 +77,9 @@ func decode(stored []byte) (*Release, error) {
 			}
 		}
 	}
-	limited := &io.LimitedReader{R: text, N: largestRecord}
+	limited := &io.LimitedReader{R: text, N: limit}
 	if err := json.NewDecoder(limited).Decode(&record); limited.N == 0 {
-		return nil, fmt.Errorf("it unpacks to more than %d MiB", largestRecord>>20)
+		return nil, fmt.Errorf("it unpacks to more than %d MiB", limit>>20)
 	} else if err != nil {
 		return nil, err
 	}

@@ -50,21 +50,22 @@ kind: List
 items: [{apiVersion: v1, kind: Secret, metadata: {name: b}}]
 ---
 {apiVersion: example.com/v1, kind: Odd, metadata: {name: c}, spec: [1], items: {not: a list}}
-`))
+`), largestRecord)
 	require.NoError(t, err)
 	assert.Equal(t, []string{"a", "b", "c"}, names(r))
 }
 
 func TestABrokenRecordIsAnError(t *testing.T) {
+	const limit = 1 << 20
 	whole := record(t, "deployed", "")
 	for message, stored := range map[string][]byte{
 		"illegal base64":       []byte("!!!!"),
 		"unexpected EOF":       whole[:len(whole)/8*4],
 		"names no release":     pack(t, "{}"),
 		"its manifest":         record(t, "deployed", "a: ["),
-		"unpacks to more than": pack(t, strings.Repeat(" ", largestRecord+1)),
+		"unpacks to more than": pack(t, strings.Repeat(" ", limit+1)),
 	} {
-		_, err := decode(stored)
+		_, err := decode(stored, limit)
 		assert.ErrorContains(t, err, message)
 	}
 }

@@ -68,5 +68,5 @@ func read(record *unstructured.Unstructured) (*Release, error) {
 	if err != nil {
 		return nil, err
 	}
-	return decode(stored)
+	return decode(stored, largestRecord)
 }
