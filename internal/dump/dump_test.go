@@ -269,6 +269,7 @@ func TestABrokenFileGetsItsNameAndLine(t *testing.T) {
 		"references twice":         {podYAML + "  ownerReferences: []\n", ":9: metadata.ownerReferences: duplicate"},
 		"references of a bad type": {setYAML + "  ownerReferences: none\n", ":7: metadata.ownerReferences has a value of the wrong type"},
 		"a reference with no UID":  {strings.Replace(podYAML, ", uid: set", "", 1), ":7: metadata.ownerReferences[0] needs"},
+		"no name":                  {strings.Replace(setJSON, `"web"`, "null", 1), ":1: metadata has a uid and no name"},
 		"a bad time":               {setYAML + "  deletionTimestamp: soon\n", `:7: metadata.deletionTimestamp: "soon" is not a time`},
 		"a bad entry":              {files{"ok.json": setJSON, "dir/bad.yaml": "a: b\n c: d\n"}.zip(), "!dir/bad.yaml:2: not valid YAML"},
 		"an archive cut short":     {archive[:len(archive)-4], "it ends too early"},

@@ -128,6 +128,9 @@ func (s *stream) readMetadata() (*metadata, error) {
 	case err != nil:
 		return nil, s.faultIn(value, err)
 	}
+	if m.UID != "" && m.Name == "" {
+		return nil, s.errorIn(value, 0, errors.New("metadata has a uid and no name"))
+	}
 	for i, ref := range m.Owners {
 		if m.UID != "" && (ref.UID == "" || ref.Kind == "" || ref.Name == "") {
 			offset := max(bytes.Index(value, []byte(`"ownerReferences"`)), 0)
