@@ -89,7 +89,7 @@ func TestALargeKindIsCaughtUpOrElseListed(t *testing.T) {
 					limits = append(limits, list.List.Limit)
 				}
 				assert.Equal(t, c.limits, limits)
-				assert.Len(t, r.results["second"], 1, "a kind that is catching up is not broken")
+				assert.Len(t, r.resultsOf("second"), 1, "a kind that is catching up is not broken")
 				assert.True(t, r.holds(r.Make(gadget, "later")), "the long watch is back")
 			})
 		})
@@ -150,8 +150,8 @@ func TestABrokenKindIsPaidForOnce(t *testing.T) {
 				require.False(t, r.passed(first))
 				pass(2 * time.Second)
 				require.True(t, r.passed(first))
-				require.Len(t, r.results["first"], 2, "once for the wait, and once for its end")
-				assert.Equal(t, []string{gadget.String()}, resources(r.results["first"][1].Broken))
+				require.Len(t, r.resultsOf("first"), 2, "once for the wait, and once for its end")
+				assert.Equal(t, []string{gadget.String()}, resources(r.resultsOf("first")[1].Broken))
 
 				pass(5 * time.Minute)
 				r.await(second, foreground)
@@ -189,6 +189,6 @@ func TestSyncShowsDeletionsToo(t *testing.T) {
 		assert.False(t, r.holds(removed))
 		assert.True(t, r.holds(made))
 		release()
-		assert.Equal(t, []string{"removed"}, r.gone)
+		assert.Equal(t, []string{"removed"}, r.announced())
 	})
 }

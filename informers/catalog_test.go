@@ -114,7 +114,7 @@ func TestAKindThatChangesItsVersionKeepsItsObjects(t *testing.T) {
 		require.Equal(t, propagation.Present, r.ownerOf(child))
 		r.Remove(owner, background)
 		assert.Equal(t, propagation.Absent, r.ownerOf(child))
-		assert.Equal(t, []string{"owner"}, r.gone)
+		assert.Equal(t, []string{"owner"}, r.announced())
 	})
 }
 
@@ -141,7 +141,7 @@ func TestARemovedKindsOtherObjectsLeaveWithoutProof(t *testing.T) {
 		r.server.bend(bends{discovery: func(found *kube.Discovery) { hide(gadget, found) }})
 		pass(2 * time.Minute)
 		assert.Equal(t, propagation.Unresolvable, r.ownerOf(child))
-		assert.Empty(t, r.gone)
+		assert.Empty(t, r.announced())
 
 		r.server.bend(bends{})
 		pass(time.Minute)

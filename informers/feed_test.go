@@ -27,7 +27,7 @@ func TestADeletedEventIsProofAndCostsNoRequest(t *testing.T) {
 		pass(time.Hour) // over several watches
 		r.Remove(owner, background)
 		assert.Equal(t, propagation.Absent, r.ownerOf(child))
-		assert.Equal(t, []string{"owner"}, r.gone)
+		assert.Equal(t, []string{"owner"}, r.announced())
 		assert.Empty(t, r.Requests("get", gadget))
 		assert.Len(t, r.Requests("list", gadget), 1)
 	})
@@ -41,14 +41,14 @@ func TestAnAggregatedAPIsDeletedEventIsConfirmed(t *testing.T) {
 		r.start()
 		r.server.send(kube.Event{Type: watch.Deleted, Object: owner})
 		assert.Equal(t, propagation.Present, r.ownerOf(child))
-		assert.Empty(t, r.gone)
+		assert.Empty(t, r.announced())
 
 		// The watch has had its say about the object, so it does not tell of the real end.
 		r.server.bend(bends{drops: func(kube.Event) bool { return true }})
 		r.Remove(owner, background)
 		pass(time.Minute)
 		assert.Equal(t, propagation.Absent, r.ownerOf(child))
-		assert.Equal(t, []string{"owner"}, r.gone)
+		assert.Equal(t, []string{"owner"}, r.announced())
 	})
 }
 
@@ -176,7 +176,7 @@ func TestARelistComparesByUIDAndProvesNothing(t *testing.T) {
 		r.ask(first)
 		assert.Equal(t, propagation.Absent, r.ownerOf(child))
 		assert.True(t, r.holds(second))
-		assert.Equal(t, []string{"owner"}, r.gone)
+		assert.Equal(t, []string{"owner"}, r.announced())
 	})
 }
 

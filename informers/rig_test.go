@@ -101,6 +101,16 @@ func (r *rig) ownerOf(o graph.Object) (state propagation.State) {
 	return state
 }
 
+func (r *rig) announced() (names []string) {
+	r.locked(func() { names = slices.Clone(r.gone) })
+	return names
+}
+
+func (r *rig) resultsOf(name string) (results []informers.BarrierResult) {
+	r.locked(func() { results = slices.Clone(r.results[name]) })
+	return results
+}
+
 func (r *rig) ask(o graph.Object) { r.locked(func() { r.in.Ask(o.Identity) }) }
 
 func (r *rig) broken() (names []string) {

@@ -51,7 +51,7 @@ func TestAKindComesAndGoesWithItsGrant(t *testing.T) {
 		r.Break(gadget, errForbidden)
 		pass(time.Second)
 		assert.Equal(t, propagation.Unresolvable, r.ownerOf(child))
-		assert.Empty(t, r.gone)
+		assert.Empty(t, r.announced())
 		r.Intercept(nil)
 		pass(time.Minute)
 		assert.Equal(t, propagation.Present, r.ownerOf(child))
@@ -78,6 +78,6 @@ func TestATenantNeedsOnlyItsOwnNamespaces(t *testing.T) {
 		pass(time.Minute)
 		assert.True(t, r.passed(inA))
 		require.False(t, r.passed(inB), "its gadgets are forbidden")
-		assert.Equal(t, []string{gadget.String()}, resources(r.results["owner"][1].Broken))
+		assert.Equal(t, []string{gadget.String()}, resources(r.resultsOf("owner")[1].Broken))
 	})
 }

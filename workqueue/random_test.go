@@ -26,6 +26,8 @@ func TestRandomOperations(t *testing.T) {
 						require.LessOrEqual(t, inLane[key[0]], max(workers*3/4, 1))
 					}
 					require.LessOrEqual(t, len(b.inHand()), workers)
+					b.mu.Lock()
+					defer b.mu.Unlock()
 					for ; accounted < len(b.started); accounted++ {
 						key := b.started[accounted]
 						require.True(t, owed[key], "%s ran without a cause", key)

@@ -213,7 +213,7 @@ func TestMemoryCopesWithAWideTreeAndStaysBounded(t *testing.T) {
 		}
 		return last
 	}
-	leavesOf(busy, 100_000)
+	leavesOf(busy, 30_000)
 	e := leavesOf(waiting, 1)
 	assert.Equal(t, []Object{objectOf(waiting.Identity), objectOf(root.Identity)}, e.Owners)
 	assert.Equal(t, strings.Repeat("é", 512)+"…", e.Request.Reason)

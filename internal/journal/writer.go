@@ -34,6 +34,7 @@ type Writer struct {
 	mu      sync.Mutex
 	memory  *memory
 	waiting []Entry
+	room    int   // for so many to wait
 	gap     Entry // for those that were dropped since the last that waits
 	lost    int
 }
@@ -53,7 +54,8 @@ func open(f folder, log *slog.Logger) (*Writer, error) {
 		return nil, fmt.Errorf("open the journal: %w", err)
 	}
 	ctx, stop := context.WithCancel(context.Background())
-	w := &Writer{log: log, wake: make(chan struct{}, 1), stop: stop, done: make(chan struct{}), folder: f, memory: newMemory(time.Now())}
+	w := &Writer{log: log, wake: make(chan struct{}, 1), stop: stop, done: make(chan struct{}), folder: f}
+	w.memory, w.room = newMemory(time.Now()), mostWaiting
 	go w.run(ctx)
 	return w, nil
 }
@@ -65,7 +67,7 @@ func (w *Writer) Record(r collector.Record) {
 	switch e, worthLine := w.memory.explain(r); {
 	case !worthLine:
 		return
-	case len(w.waiting) >= mostWaiting:
+	case len(w.waiting) >= w.room:
 		w.lost++
 		w.gap = Entry{Version: Version, Time: e.Time, Step: Gap, Lost: w.gap.Lost + 1}
 	default:
