@@ -105,6 +105,13 @@ func TestRoutesOverTLSNeedAuthorisation(t *testing.T) {
 	}
 	assert.Equal(t, http.StatusForbidden, gc.status("/debug/pprof/heap", reader), "each path is a right of its own")
 
+	collectOne(in.World, "journalled")
+	tokenFile := filepath.Join(t.TempDir(), "token")
+	require.NoError(t, os.WriteFile(tokenFile, []byte(reader), 0o600))
+	in.Await("gc history tells of it", func() bool {
+		return strings.Contains(ask(in.World, "history", "--journal", gc.url, "--token-file", tokenFile, "--certificate-authority", certFile), "journalled")
+	})
+
 	kubectl(t, "delete", "clusterrolebinding", "cascadegc-reviews")
 	in.Await("a caller who cannot be checked is refused", func() bool { return gc.status("/journal", reader) == http.StatusServiceUnavailable })
 	assert.NotContains(t, gc.Stderr.String(), reader)
