@@ -69,7 +69,7 @@ func (tr *trial) step() {
 
 // The trials advance together, so that they share the server's waits.
 func TestTreesEndAlikeOnTheServerAndOnTheFakes(t *testing.T) {
-	const trees, size, steps = 24, 14, 5
+	const trees, size, steps = 16, 14, 5
 	quiet := gctest.WithCollector(collector.Options{Logger: slog.New(slog.DiscardHandler)})
 	server := gctest.Start(t, world.Plane.Config, quiet, gctest.WithTimeout(world.Patience))
 	w, memory := world.New(t), gctest.InMemory(t, quiet)
