@@ -59,14 +59,15 @@ func Shared(n int, seed uint64) *Tree {
 // ring but that of n0 also has an owner in an earlier ring.
 func Cycles(n int, seed uint64) *Tree {
 	t, random := numbered(n), seeded(seed)
-	for first, size := 0, 0; first < n; first += size {
-		size = min(1+random.IntN(8), n-first)
+	for first := 0; first < n; {
+		size := min(1+random.IntN(8), n-first)
 		if first > 0 {
 			t.own(random.IntN(first), first, true)
 		}
 		for i := range size {
 			t.own(first+i, first+(i+1)%size, true)
 		}
+		first += size
 	}
 	return t
 }

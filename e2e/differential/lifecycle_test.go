@@ -108,7 +108,7 @@ func checkRequests(t *testing.T, create func(*rapid.T, metav1.ObjectMeta) *subje
 func (s *subject) drawOptions(t *rapid.T) metav1.DeleteOptions {
 	options := metav1.DeleteOptions{GracePeriodSeconds: anyGrace.Draw(t, "grace"), PropagationPolicy: rapid.Ptr(anyPolicy, true).Draw(t, "policy")}
 	if rapid.IntRange(0, 4).Draw(t, "old field") == 4 {
-		options.OrphanDependents = new(rapid.Bool().Draw(t, "orphanDependents")) //nolint:staticcheck // the server still honours it
+		options.OrphanDependents = new(rapid.Bool().Draw(t, "orphanDependents"))
 	}
 	options.Preconditions = rapid.SampledFrom([]*metav1.Preconditions{
 		nil, nil, nil, {UID: new(s.stored.GetUID()), ResourceVersion: new(s.stored.GetResourceVersion())},

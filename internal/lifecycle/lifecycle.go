@@ -186,7 +186,7 @@ func isPolicyFinalizer(f string) bool {
 }
 
 func policyFinalizer(have []string, traits Traits, options metav1.DeleteOptions) string {
-	if orphan := options.OrphanDependents; orphan != nil { //nolint:staticcheck // the server still honours it
+	if orphan := options.OrphanDependents; orphan != nil {
 		if *orphan {
 			return metav1.FinalizerOrphanDependents
 		}

@@ -33,7 +33,7 @@ func grace(seconds int64) options                 { return options{GracePeriodSe
 func policy(p metav1.DeletionPropagation) options { return options{PropagationPolicy: &p} }
 
 func orphanDependents(value bool) options {
-	return options{OrphanDependents: &value} //nolint:staticcheck // the server still honours it
+	return options{OrphanDependents: &value}
 }
 
 func TestDelete(t *testing.T) {
