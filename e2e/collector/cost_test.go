@@ -8,6 +8,7 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/cascadegc/cascadegc/collector"
 	"github.com/cascadegc/cascadegc/e2e/internal/world"
@@ -16,10 +17,11 @@ import (
 // Every request counts, the barrier's and the Events too. It is not parallel,
 // since a kind that another test defines would add to them.
 func TestADependentCostsAboutOneRequest(t *testing.T) {
-	const dependents = 800
+	// Enough of them to carry the barrier, which reads each kind once. Background has none.
+	sizes := map[metav1.DeletionPropagation]int{background: 100, foreground: 700, orphan: 500}
 	s := newScene(t)
 	for _, policy := range policies { // orphan is last, and leaves its dependents
-		owner := s.Create(world.Secret, "owner")
+		owner, dependents := s.Create(world.Secret, "owner"), sizes[policy]
 		s.createMany("dependent", dependents, owner.Blocking())
 		s.gc.AwaitSettled()
 		before := s.proxy.Count(world.Any())
@@ -27,7 +29,7 @@ func TestADependentCostsAboutOneRequest(t *testing.T) {
 		s.Delete(owner, policy)
 		s.AwaitGone(owner)
 		s.AwaitEvent(owner, "CascadeFinished")
-		cost := float64(s.proxy.Count(world.Any())-before) / dependents
+		cost := float64(s.proxy.Count(world.Any())-before) / float64(dependents)
 		t.Logf("%s: %.3f requests a dependent", policy, cost)
 		assert.GreaterOrEqual(t, cost, 1.0, policy)
 		assert.LessOrEqual(t, cost, 1.1, policy)
@@ -35,7 +37,7 @@ func TestADependentCostsAboutOneRequest(t *testing.T) {
 			require.Empty(t, s.list(world.ConfigMap))
 		}
 	}
-	assert.Len(t, s.list(world.ConfigMap), dependents)
+	assert.Len(t, s.list(world.ConfigMap), sizes[orphan])
 }
 
 func TestTheBarrierCatchesUpWithALargeKind(t *testing.T) {
