@@ -16,7 +16,6 @@ import (
 	"github.com/cascadegc/cascadegc/collector"
 	"github.com/cascadegc/cascadegc/e2e/internal/world"
 	"github.com/cascadegc/cascadegc/graph"
-	"github.com/cascadegc/cascadegc/internal/controlplane"
 	"github.com/cascadegc/cascadegc/internal/kube"
 )
 
@@ -42,8 +41,7 @@ var (
 
 // startControllers runs kube-controller-manager with no collector and no port.
 func startControllers(t *testing.T) {
-	program, err := controlplane.Program("kube-controller-manager")
-	require.NoError(t, err)
+	program := world.Program(t, "kube-controller-manager")
 	output := &world.Output{}
 	cmd := exec.CommandContext(t.Context(), program, "--kubeconfig="+world.Plane.Kubeconfig,
 		"--controllers=deployment,replicaset,cronjob,job", "--leader-elect=false", "--secure-port=0", "--kube-api-qps=500", "--kube-api-burst=500")

@@ -11,7 +11,6 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/cascadegc/cascadegc/e2e/internal/world"
-	"github.com/cascadegc/cascadegc/internal/controlplane"
 )
 
 var (
@@ -24,8 +23,7 @@ var (
 
 // helm starts the real Helm, and returns the function that waits for it to succeed.
 func (s stage) helm(args ...string) (wait func()) {
-	program, err := controlplane.Program("helm")
-	require.NoError(s.T, err)
+	program := world.Program(s.T, "helm")
 	cmd, output := exec.CommandContext(s.T.Context(), program, append(args, "--namespace", s.Namespace)...), &world.Output{}
 	cmd.Env, cmd.Stdout, cmd.Stderr = []string{"KUBECONFIG=" + s.kubeconfig, "HOME=" + s.T.TempDir()}, output, output
 	require.NoError(s.T, cmd.Start())
