@@ -16,6 +16,14 @@ import (
 	"github.com/cascadegc/cascadegc/e2e/internal/world"
 )
 
+// assertFreedInTime checks that no dependent was saved only by the collector's
+// memory of an owner that had already gone, which a crash would have lost.
+func (s *scene) assertFreedInTime() {
+	s.T.Helper()
+	s.gc.AwaitSettled()
+	assert.Empty(s.T, s.gc.Log.Lines("level=INFO", "orphaned its dependents"))
+}
+
 func TestOrphanFreesDependentsThatNoWatchHasShown(t *testing.T) {
 	t.Parallel()
 	s := newScene(t)
@@ -45,6 +53,7 @@ func TestOrphanFreesDependentsOfAKindThatIsNotKnownYet(t *testing.T) {
 	s.Delete(owner, orphan)
 	s.AwaitGone(owner)
 	s.assertFreed(dependent)
+	s.assertFreedInTime()
 }
 
 func TestForegroundChangedToOrphanBehindALaggingWatch(t *testing.T) {
@@ -127,4 +136,5 @@ func TestNoOrphanIsLostOnABusyServer(t *testing.T) {
 	stop()
 	s.gc.AwaitSettled()
 	s.assertFreed(dependents...)
+	s.assertFreedInTime()
 }
