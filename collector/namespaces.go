@@ -27,6 +27,7 @@ type emptying struct {
 	seen      time.Time
 	poll      time.Duration
 	doomed    map[types.UID]graph.Object // queued for deletion
+	refused   map[types.UID]Record       // with an error that may only mean a stale version
 	awaited   map[types.UID]bool         // when these are gone, the next pass is due
 	departed  map[types.UID]bool         // gone since the present pass began; nil between passes
 }
@@ -60,7 +61,7 @@ func (c *Collector) emptyNamespace(ctx context.Context, uid types.UID) error {
 	c.locked(func() {
 		if allowed = c.mayEmpty(uid); allowed {
 			verdict = purge.Judge(contents, c.whyKept)
-			described = verdict.Describe(&namespace.Status, c.purgeFailures(e), c.now)
+			described = verdict.Describe(&namespace.Status, c.purgeFailures(e, verdict.Delete), c.now)
 			c.endPass(e, verdict)
 		}
 	})
@@ -132,7 +133,7 @@ func (c *Collector) beginPass(uid types.UID) *emptying {
 	n, _ := c.graph.Node(uid)
 	e := c.emptying[n.Identity().Name]
 	if e == nil || e.namespace.UID != uid {
-		e = &emptying{namespace: n.Object(), seen: c.now, doomed: map[types.UID]graph.Object{}}
+		e = &emptying{namespace: n.Object(), seen: c.now, doomed: map[types.UID]graph.Object{}, refused: map[types.UID]Record{}}
 		c.emptying[e.namespace.Name] = e
 	}
 	e.departed = map[types.UID]bool{}
@@ -184,10 +185,14 @@ func (c *Collector) whyKept(o graph.Object) string {
 	return ""
 }
 
-func (c *Collector) purgeFailures(e *emptying) (failures []string) {
-	for uid, o := range e.doomed {
-		if f, failed := c.failures[uid]; failed {
-			failures = append(failures, fmt.Sprintf("cannot delete %s: %v", o.Identity, f.err))
+func (c *Collector) purgeFailures(e *emptying, left []graph.Object) (failures []string) {
+	for _, o := range left {
+		err := c.failures[o.UID].err
+		if refused := e.refused[o.UID]; err == nil && refused.Object.Version == o.Version {
+			err = refused.Err
+		}
+		if err != nil {
+			failures = append(failures, fmt.Sprintf("cannot delete %s: %v", o.Identity, err))
 		}
 	}
 	return failures
@@ -214,7 +219,9 @@ func (c *Collector) deleteContent(ctx context.Context, uid types.UID) error {
 		}
 	}
 	c.locked(func() {
-		delete(c.doomedBy, uid)
+		if delete(c.doomedBy, uid); err != nil {
+			e.refused[uid] = w.Record
+		}
 		if delete(e.doomed, uid); len(e.doomed) == 0 && err == nil && w != nil && !w.Observed {
 			c.nextPass(e)
 		}
@@ -231,6 +238,11 @@ func (c *Collector) contentWrite(e *emptying, o graph.Object) *write {
 		Type: Stepped, Time: c.now, Object: o, Chain: []graph.Object{e.namespace},
 		Action: propagation.Delete, Policy: metav1.DeletePropagationBackground, Reason: "its namespace is being deleted",
 	}}
+	// The server answers 409 for ever to a versioned DELETE that takes away the
+	// last finalizer, so an object that asks for a policy gets that one.
+	if slices.Contains(o.Finalizers, graph.FinalizerOrphan) || slices.Contains(o.Finalizers, graph.FinalizerForeground) {
+		w.Policy = ""
+	}
 	c.writing[o.UID] = w
 	return w
 }

@@ -94,7 +94,7 @@ func (c *Collector) follow(ctx context.Context, uid types.UID, decide func(graph
 
 		if refused == nil || !sameFacts(refused.Object, w.Object) {
 			conflicts = 0
-		} else if conflicts++; conflicts > idleConflicts {
+		} else if conflicts++; conflicts > idleConflicts || w.Object.Version == refused.Object.Version {
 			w.Err = refused.Err // it was no conflict of versions
 			c.locked(func() { c.finish(w, true) })
 			return w.Err

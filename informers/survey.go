@@ -97,17 +97,16 @@ func (s *surveyor) list(ctx context.Context, r kube.Resource, labels string) ([]
 	return page.Objects, err
 }
 
-// usable records a failed list as missing, unless it is one that is not to be had.
+// usable takes a resource that the server does not have for an empty one. It
+// records any other failed list as missing, unless a tenant may not make it.
 func (s *surveyor) usable(found *survey, r kube.Resource, err error) bool {
-	if err == nil {
+	served := slices.ContainsFunc(found.Resources, func(other kube.Served) bool { return other.Resource == r })
+	if err == nil || apierrors.IsNotFound(err) && !served {
 		return true
 	}
-	tenant := s.in.options.IgnoreForbidden || len(s.in.options.Namespaces) > 0
-	served := slices.ContainsFunc(found.Resources, func(other kube.Served) bool { return other.Resource == r })
-	if apierrors.IsForbidden(err) && tenant || apierrors.IsNotFound(err) && !served {
-		return false
+	if tenant := s.in.options.IgnoreForbidden || len(s.in.options.Namespaces) > 0; !tenant || !apierrors.IsForbidden(err) {
+		found.missing = append(found.missing, missing{r, true, err})
 	}
-	found.missing = append(found.missing, missing{r, true, err})
 	return false
 }
 

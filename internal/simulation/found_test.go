@@ -7,11 +7,13 @@ import (
 	"github.com/stretchr/testify/assert"
 )
 
-// Indexes into kinds, and variants of a deletion and of a suspension.
+// Indexes into kinds, and the variants that these histories use.
 const (
-	aConfigMap, aJob = 0, 1
-	orphaned         = 1
-	everything       = 2
+	aConfigMap, aJob    = 0, 1
+	orphaned            = 1
+	withOrphanFinalizer = 7
+	mainNamespace       = 3
+	everything          = 2
 )
 
 // Each of these is the core of a history that once broke a promise.
@@ -30,6 +32,10 @@ func TestHistoriesThatOnceFailed(t *testing.T) {
 			{Verb: create, Kind: aJob, Object: 1, Owners: []owner{{Object: 0}, {Object: 0, Flaw: wrongUID}}, Then: time.Minute},
 			{Verb: remove, Object: 1, Variant: orphaned, Then: time.Second},
 			{Verb: breakKind, Kind: aConfigMap, Variant: int(hanging), Then: time.Second},
+		},
+		"a terminating namespace has an object whose only finalizer is a policy's": {
+			{Verb: create, Kind: aConfigMap, Variant: withOrphanFinalizer},
+			{Verb: deleteNamespace, Variant: mainNamespace},
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
