@@ -47,6 +47,7 @@ func (r *reader) finish() {
 	if !r.discovered {
 		r.aliasExtensions()
 	}
+	r.noteUnavailableAPIs()
 	r.inv.Link()
 	r.noteMissingKinds()
 	r.inv.Finish(r.listed)
@@ -83,6 +84,18 @@ func (r *reader) addSeenKinds() {
 		plural, _ := meta.UnsafeGuessKindToResource(kind.WithVersion(""))
 		known := r.inv.Catalog.Add(inventory.Kind{Group: kind.Group, Kind: kind.Kind, Plural: plural.Resource})
 		known.Namespaced = known.Namespaced || r.seen[kind].namespaced
+	}
+}
+
+// noteUnavailableAPIs finds the APIs that whoever made the dump could not read.
+func (r *reader) noteUnavailableAPIs() {
+	for n := range r.inv.Graph.NodesOf(inventory.APIService) {
+		if available, ok := r.inv.Facts(n).Condition("Available"); ok && available.Status == "False" {
+			version, group, _ := strings.Cut(n.Identity().Name, ".")
+			r.inv.Gaps = append(r.inv.Gaps, inventory.Gap{
+				Group: group, Version: version, Cause: inventory.APIUnavailable, Reason: "its APIService was unavailable: " + available.Message,
+			})
+		}
 	}
 }
 

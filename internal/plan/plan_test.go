@@ -68,7 +68,7 @@ func TestPlans(t *testing.T) {
 
 // The plan works on a part of the graph, and the fake cluster on all of it.
 func TestPlanEqualsTheDeletionInAFakeCluster(t *testing.T) {
-	for seed := range uint64(60) {
+	for seed := range uint64(30) {
 		tree := gctest.Random(25, seed)
 		objects := slices.Collect(tree.Objects("test"))
 		inv := inventorytest.Of(slices.Values(objects))

@@ -34,7 +34,7 @@ func (x *explainer) examine(ctx context.Context, n graph.Node) (string, []graph.
 	case step.Action == propagation.Delete:
 		x.overdue(ctx, n, step)
 		return "due for deletion: " + step.Reason(), nil
-	case step.Action.Writes() && n != x.top && awaited(n):
+	case step.Action.Writes() && awaited(n) && (n != x.top || len(step.Confirm) == 0): // else a living owner is the better answer
 		x.overdue(ctx, n, step)
 		return "it stays, and has yet to be freed: " + step.Reason(), nil
 	}
