@@ -90,7 +90,7 @@ func writeList(b *testing.B, tree *gctest.Tree) (path string, size int64) {
 			separator, o.Kind.WithVersion("v1").GroupVersion(), o.Kind.Kind, metadata, containers, conditions)
 		separator = ","
 	}
-	out.WriteString("]}\n")
+	fmt.Fprint(out, "]}\n")
 	require.NoError(b, out.Flush())
 	info, err := file.Stat()
 	require.NoError(b, err)

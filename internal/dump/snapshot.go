@@ -102,11 +102,11 @@ func WriteJSON(w io.Writer, inv *inventory.Inventory) error {
 			return err
 		}
 		if i > 0 {
-			out.WriteByte(',')
+			fmt.Fprint(out, ",")
 		}
 		fmt.Fprintf(out, "\n%s", item)
 	}
-	out.WriteString("\n]}\n")
+	fmt.Fprint(out, "\n]}\n")
 	return out.Flush()
 }
 
@@ -123,8 +123,8 @@ func WriteYAML(w io.Writer, inv *inventory.Inventory) error {
 		if err != nil {
 			return err
 		}
-		out.Write(item)
+		fmt.Fprintf(out, "%s", item)
 	}
-	out.WriteString("kind: List\n")
+	fmt.Fprint(out, "kind: List\n")
 	return out.Flush()
 }

@@ -1,7 +1,6 @@
 package render
 
 import (
-	"bufio"
 	"bytes"
 	"encoding/json"
 	"fmt"
@@ -38,13 +37,14 @@ func YAML[Report any](w io.Writer, report Report) error {
 type escaping struct{ io.Writer }
 
 func (e escaping) Write(text []byte) (int, error) {
-	out := bufio.NewWriter(e.Writer)
+	var out bytes.Buffer
 	for _, r := range string(text) {
 		if r >= unicode.MaxASCII && !unicode.IsGraphic(r) && utf16.RuneLen(r) == 1 {
-			fmt.Fprintf(out, `\u%04x`, r)
+			fmt.Fprintf(&out, `\u%04x`, r)
 		} else {
 			out.WriteRune(r)
 		}
 	}
-	return len(text), out.Flush()
+	_, err := out.WriteTo(e.Writer)
+	return len(text), err
 }

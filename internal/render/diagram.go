@@ -96,7 +96,7 @@ func fill(fate plan.Fate) string {
 func DOT(w io.Writer, forest *tree.Tree, preview *plan.Plan) error {
 	d, out := diagramOf(forest, preview), bufio.NewWriter(w)
 	escape := strings.NewReplacer(`\`, `\\`, `"`, `\"`, "&", "&amp;").Replace
-	out.WriteString("digraph owners {\n  rankdir=LR;\n  node [shape=box, style=\"rounded,filled\", fontname=\"sans-serif\"];\n")
+	fmt.Fprint(out, "digraph owners {\n  rankdir=LR;\n  node [shape=box, style=\"rounded,filled\", fontname=\"sans-serif\"];\n")
 	for i, b := range d.boxes {
 		look := fmt.Sprintf("fillcolor=%q", fill(b.fate))
 		if b.missing {
@@ -111,14 +111,14 @@ func DOT(w io.Writer, forest *tree.Tree, preview *plan.Plan) error {
 		}
 		fmt.Fprintf(out, "  n%d -> n%d%s;\n", a.from, a.to, look)
 	}
-	out.WriteString("}\n")
+	fmt.Fprint(out, "}\n")
 	return out.Flush()
 }
 
 // Mermaid is DOT for Mermaid.
 func Mermaid(w io.Writer, forest *tree.Tree, preview *plan.Plan) error {
 	d, out := diagramOf(forest, preview), bufio.NewWriter(w)
-	out.WriteString("flowchart LR\n")
+	fmt.Fprint(out, "flowchart LR\n")
 	for i, b := range d.boxes {
 		class := ""
 		if b.missing {
@@ -135,7 +135,7 @@ func Mermaid(w io.Writer, forest *tree.Tree, preview *plan.Plan) error {
 		}
 		fmt.Fprintf(out, "  n%d %s n%d\n", a.from, shaft, a.to)
 	}
-	out.WriteString("  classDef missing stroke-dasharray:4\n")
+	fmt.Fprint(out, "  classDef missing stroke-dasharray:4\n")
 	if preview != nil {
 		for _, fate := range []plan.Fate{plan.Deleted, plan.Blocked, plan.Orphaned, plan.Kept} {
 			fmt.Fprintf(out, "  classDef %s fill:%s,color:#000\n", fate, fill(fate))

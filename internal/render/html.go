@@ -143,10 +143,12 @@ func (d *pageData) addPlans(inv *inventory.Inventory, forest *tree.Tree, preview
 		}
 	}
 	for i, spent := 0, 0; i < len(forest.Objects) && spent < planBudget; i++ {
-		n, visited := forest.Objects[i].Node, 0
-		if d.Objects[i].Plans, visited, err = d.plansFor(inv, []graph.Node{n}); err != nil {
+		n := forest.Objects[i].Node
+		plans, visited, err := d.plansFor(inv, []graph.Node{n})
+		if err != nil {
 			return err
 		}
+		d.Objects[i].Plans = plans
 		spent += visited + len(d.Policies)*len(slices.Collect(n.Ancestors()))
 	}
 	return nil

@@ -86,14 +86,14 @@ func (p *page) put(spans ...span) {
 		if p.Colour && s.style != plain && s.text != "" {
 			fmt.Fprintf(p.out, "\x1b[%sm%s\x1b[0m", s.style, Clean(s.text))
 		} else {
-			p.out.WriteString(Clean(s.text))
+			fmt.Fprint(p.out, Clean(s.text))
 		}
 	}
 }
 
 func (p *page) line(spans ...span) {
 	p.put(spans...)
-	p.out.WriteByte('\n')
+	fmt.Fprintln(p.out)
 }
 
 // section starts a paragraph.
