@@ -135,7 +135,7 @@ func (l *listing) merge(page kube.Page) error {
 	}
 	l.version, l.silentSince = page.Version, time.Now()
 	l.saw(page.Version)
-	if !l.fresh {
+	if !l.exact { // a test that calls Sync is not made to wait
 		in.barrier.spend(len(page.Objects))
 	}
 	for _, o := range page.Objects {

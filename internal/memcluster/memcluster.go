@@ -187,8 +187,8 @@ func (c *Cluster) update(actor string, kind schema.GroupKind, namespace, name st
 	if err := edit(edited); err != nil {
 		return graph.Object{}, err
 	}
-	if s.meta.DeletionTimestamp != nil && slices.ContainsFunc(edited.Finalizers, func(f string) bool { return !slices.Contains(s.meta.Finalizers, f) }) {
-		return graph.Object{}, apierrors.NewForbidden(t.GroupResource(), name, fmt.Errorf("a deleted object cannot gain a finalizer"))
+	if err := lifecycle.Update(kind, &s.meta, edited); err != nil {
+		return graph.Object{}, err
 	}
 	s.meta.Annotations, s.meta.OwnerReferences, s.meta.Finalizers = edited.Annotations, edited.OwnerReferences, edited.Finalizers
 	if s.finished() {

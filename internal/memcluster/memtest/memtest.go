@@ -28,7 +28,7 @@ var (
 	Widget = memcluster.NamespacedKind("example.com/v1", "Widget")
 	Gadget = memcluster.NamespacedKind("parts.example.com/v1", "Gadget")
 	Pod    = memcluster.NamespacedKind("v1", "Pod")
-	// APIService must be served for a collector to know that a group is not aggregated.
+	// An APIService makes its group an aggregated one.
 	APIService = memcluster.Kind{Resource: kube.APIServices}
 )
 
