@@ -73,9 +73,11 @@ func (g *Graph) claimsFor(id Identity) iter.Seq[*claim] {
 		if owner == 0 {
 			return
 		}
+		// A cluster-scoped object's reference to a namespaced kind names no namespace either.
+		clusterScoped := id.Namespace == "" && !g.kinds[id.Kind].Namespaced
 		for c := range g.claimsOn(owner) {
 			if c.name == id.Name && g.kindNames.value(c.kind) == id.Kind &&
-				(id.Namespace == "" || id.Namespace == g.namespaces.value(c.namespace)) && !yield(c) {
+				(clusterScoped || id.Namespace == g.namespaces.value(c.namespace)) && !yield(c) {
 				return
 			}
 		}
@@ -169,7 +171,7 @@ func (g *Graph) restartWait(c *claim) {
 func (g *Graph) recall(c *claim, ref Reference) {
 	c.orphaned, c.witnessed = g.orphaned.has(ref.UID), g.witnessed.has(ref.UID)
 	id := Identity{Kind: ref.Kind, Name: ref.Name, UID: ref.UID}
-	clusterScoped := g.departed.has(id)
+	clusterScoped := !g.kinds[ref.Kind].Namespaced && g.departed.has(id)
 	if id.Namespace = g.namespaces.value(c.namespace); clusterScoped || g.departed.has(id) {
 		c.proof = Recalled
 	}

@@ -132,3 +132,18 @@ func TestNewsOfAKindReachesTheUnresolvedReferencesToIt(t *testing.T) {
 	assert.Equal(t, []types.UID{"waif"}, uids(g.Changed()))
 	assert.Empty(t, reference(t, g, "waif").Claim().Namespace, "the kind is cluster-scoped")
 }
+
+func TestAProofWithoutANamespaceSaysNothingOfANamespacedOwner(t *testing.T) {
+	g := graphOf(object("owner"), object("child", "owner"))
+	nowhere := object("owner").Identity
+	nowhere.Namespace = ""
+	g.SetKind(nowhere.Kind, graph.Kind{Served: true, Namespaced: true})
+	g.ProveAbsent(nowhere)
+
+	_, resolves := reference(t, g, "child").Owner()
+	assert.True(t, resolves)
+	g.Forget("child")
+	g.Forget("owner")
+	g.Put(object("late", "owner"))
+	assert.Equal(t, graph.Unproven, reference(t, g, "late").Proof())
+}
