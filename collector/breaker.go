@@ -88,10 +88,7 @@ func (c *Collector) tendBreaker(ctx context.Context) {
 		if !c.breaker.tripping || c.options.Observe {
 			return
 		}
-		if missing = c.missingBreakerRecords(); len(missing) == 0 {
-			c.resetBreaker()
-			c.graph.TouchAll()
-		}
+		missing = c.missingBreakerRecords()
 		resource.GroupVersionResource, _ = c.informers.Locate(marks.RecordKind)
 		resource.Kind = marks.RecordKind.Kind
 	})
@@ -105,6 +102,15 @@ func (c *Collector) tendBreaker(ctx context.Context) {
 				c.log.Warn("cannot record the breaker, so its hold lasts until a restart", "namespace", namespace, "error", err)
 			}
 		})
+	}
+}
+
+// handOverToRecords ends the tripping as soon as the graph shows its records.
+// Any later, and a record that was lifted at once would be written again.
+func (c *Collector) handOverToRecords() {
+	if c.breaker.tripping && !c.options.Observe && len(c.missingBreakerRecords()) == 0 {
+		c.resetBreaker()
+		c.graph.TouchAll()
 	}
 }
 

@@ -198,6 +198,7 @@ func (c *Collector) unlock() {
 		c.blind = false
 		c.graph.TouchAll()
 	}
+	c.handOverToRecords()
 	for n := range c.graph.Changed() {
 		if c.leading {
 			c.dispatch(n)
