@@ -36,10 +36,15 @@ linters:
           files: ["**/workqueue/*.go", "!$test"]
           deny:
             - {pkg: github.com/cascadegc/cascadegc, desc: the queue knows nothing of owners}
+        program:
+          files: ["!$test"]
+          deny:
+            - {pkg: k8s.io/cli-runtime/pkg/genericclioptions, desc: it links in Go's plugin package and so all unused code}
+            - {pkg: k8s.io/cli-runtime/pkg/resource, desc: it links in Go's plugin package and so all unused code}
         library:
           files: ["**/collector/*.go", "**/informers/*.go", "**/gctest/*.go", "**/internal/kube/*.go", "!$test"]
           deny:
-            - {pkg: k8s.io/cli-runtime, desc: users of the library should not compile kustomize}
+            - {pkg: k8s.io/cli-runtime, desc: users of the library should not compile a command line}
             - {pkg: sigs.k8s.io/controller-runtime, desc: only a subpackage of gctest may need it}
             - {pkg: github.com/prometheus, desc: metrics belong to the command}
 formatters:

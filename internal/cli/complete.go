@@ -28,7 +28,7 @@ func (s *source) completeConnection() {
 		return offer(s.candidates(cmd.Context(), "namespaces"), "", typed), cobra.ShellCompDirectiveNoFileComp
 	})
 	mustComplete(s.cmd, "context", func(_ *cobra.Command, _ []string, typed string) ([]cobra.Completion, cobra.ShellCompDirective) {
-		config, _ := s.connection.ToRawKubeConfigLoader().RawConfig() // a broken one has nothing to offer
+		config, _ := s.connection.loader().RawConfig() // a broken one has nothing to offer
 		return offer(slices.Collect(maps.Keys(config.Contexts)), "", typed), cobra.ShellCompDirectiveNoFileComp
 	})
 }
@@ -102,7 +102,7 @@ func (s *source) candidatesInDump(ctx context.Context, typeName string) (names [
 			names = append(names, n.Namespace())
 		}
 	}
-	found, _ := inv.Find(inventory.Target{Type: typeName}, *s.connection.Namespace, nil)
+	found, _ := inv.Find(inventory.Target{Type: typeName}, s.connection.namespaceFlag(), nil)
 	for _, n := range found {
 		names = append(names, n.Identity().Name)
 	}

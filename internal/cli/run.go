@@ -11,7 +11,6 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 	"golang.org/x/sync/errgroup"
-	"k8s.io/cli-runtime/pkg/genericclioptions"
 	"k8s.io/client-go/rest"
 
 	"github.com/cascadegc/cascadegc/collector"
@@ -22,7 +21,7 @@ import (
 )
 
 type runCommand struct {
-	connection *genericclioptions.ConfigFlags
+	connection *connection
 	collector  collector.Options
 	journal    journal.Options
 	elect      bool
@@ -33,8 +32,7 @@ type runCommand struct {
 }
 
 func newRunCommand() *cobra.Command {
-	r := &runCommand{connection: genericclioptions.NewConfigFlags(false)}
-	r.connection.Namespace, r.connection.CacheDir, r.connection.Timeout = nil, nil, nil
+	r := &runCommand{}
 	cmd := &cobra.Command{
 		Use:   "run",
 		Short: "Collect garbage until stopped",
@@ -55,7 +53,7 @@ out foreground and orphan deletions. Each step is one line on standard error.`,
 		RunE: func(cmd *cobra.Command, _ []string) error { return r.run(cmd.Context(), cmd.ErrOrStderr()) },
 	}
 	r.addFlags(cmd.Flags())
-	r.connection.AddFlags(cmd.Flags())
+	r.connection = newConnection(cmd.Flags(), "namespace", "request-timeout")
 	return cmd
 }
 
@@ -91,7 +89,7 @@ func (r *runCommand) run(ctx context.Context, stderr io.Writer) error {
 	if err := r.validate(); err != nil {
 		return err
 	}
-	config, err := restConfig(r.connection)
+	config, err := r.connection.config()
 	if err != nil {
 		return err
 	}
@@ -166,7 +164,7 @@ func (r *runCommand) candidate(config *rest.Config, log *slog.Logger) (*election
 	}
 	if lease.Namespace == "" {
 		var err error
-		if lease.Namespace, _, err = r.connection.ToRawKubeConfigLoader().Namespace(); err != nil {
+		if lease.Namespace, _, err = r.connection.loader().Namespace(); err != nil {
 			return nil, fmt.Errorf("find the Lease's namespace: %w", err)
 		}
 	}

@@ -23,7 +23,7 @@ missing. With -f it reduces another dump to the same form.`,
 	from := newSource(cmd).withDumps()
 	out := newOutput(cmd, asJSON, asYAML)
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
-		from.allNamespaces = *from.connection.Namespace == ""
+		from.allNamespaces = from.connection.namespaceFlag() == ""
 		v, err := from.load(cmd.Context(), nil, needs{metadata: true})
 		if err != nil {
 			return err

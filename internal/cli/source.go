@@ -9,7 +9,6 @@ import (
 
 	"github.com/spf13/cobra"
 	"k8s.io/apimachinery/pkg/labels"
-	"k8s.io/cli-runtime/pkg/genericclioptions"
 
 	"github.com/cascadegc/cascadegc/graph"
 	"github.com/cascadegc/cascadegc/internal/dump"
@@ -22,7 +21,7 @@ import (
 // source is the flags that say where objects come from, and which are meant.
 type source struct {
 	cmd           *cobra.Command
-	connection    *genericclioptions.ConfigFlags
+	connection    *connection
 	files         []string
 	allNamespaces bool
 	selector      string
@@ -30,9 +29,7 @@ type source struct {
 
 // newSource adds kubectl's connection flags and -A to a command.
 func newSource(cmd *cobra.Command) *source {
-	s := &source{cmd: cmd, connection: genericclioptions.NewConfigFlags(true)}
-	s.connection.CacheDir = nil // discovery is never cached
-	s.connection.AddFlags(cmd.Flags())
+	s := &source{cmd: cmd, connection: newConnection(cmd.Flags())}
 	cmd.Flags().BoolVarP(&s.allNamespaces, "all-namespaces", "A", false, "look in the whole cluster")
 	cmd.MarkFlagsMutuallyExclusive("namespace", "all-namespaces")
 	s.completeConnection()
@@ -79,7 +76,7 @@ func (s *source) load(ctx context.Context, args []string, n needs) (*view, error
 	}
 	n.metadata = n.metadata || selector != nil
 	v := &view{chosen: len(targets) > 0 || selector != nil}
-	namespace := *s.connection.Namespace
+	namespace := s.connection.namespaceFlag()
 	if len(s.files) > 0 && slices.ContainsFunc(targets, isRelease) {
 		err = errors.New("a Helm release is read from its record in a cluster, and not from a dump")
 	} else if len(s.files) > 0 {
@@ -116,15 +113,15 @@ func (s *source) parse(args []string) ([]inventory.Target, labels.Selector, erro
 
 // namespace is the one that -n or the kubeconfig names, or empty with -A.
 func (s *source) namespace() (string, error) {
-	if _, err := restConfig(s.connection); err != nil || s.allNamespaces {
+	if _, err := s.connection.config(); err != nil || s.allNamespaces {
 		return "", err
 	}
-	namespace, _, err := s.connection.ToRawKubeConfigLoader().Namespace()
+	namespace, _, err := s.connection.loader().Namespace()
 	return namespace, err
 }
 
 func (s *source) connect(ctx context.Context) (*scan.Cluster, error) {
-	config, err := restConfig(s.connection)
+	config, err := s.connection.config()
 	if err != nil {
 		return nil, err
 	}
@@ -171,7 +168,7 @@ func (s *source) readDump(ctx context.Context, n needs) (*inventory.Inventory, e
 	if stats.NoUID > 0 {
 		s.cmd.PrintErrf("Left out %s with no metadata.uid.\n", words.Count(stats.NoUID, "object"))
 	}
-	if inv.Namespace = *s.connection.Namespace; inv.Namespace != "" && !hasObjects(inv) {
+	if inv.Namespace = s.connection.namespaceFlag(); inv.Namespace != "" && !hasObjects(inv) {
 		if _, exists := inv.Named(inventory.Namespace, inv.Namespace); !exists {
 			return nil, fmt.Errorf("the dump has nothing of namespace %q", inv.Namespace)
 		}

@@ -162,7 +162,7 @@ func (s *scoping) resume(ctx context.Context, args []string) error {
 
 // liftBreaker ends the hold of the cluster's breaker, or of a namespace's own.
 func (s *scoping) liftBreaker(ctx context.Context) (bool, error) {
-	lifted, err := s.records.LiftBreaker(ctx, *s.connection.Namespace)
+	lifted, err := s.records.LiftBreaker(ctx, s.connection.namespaceFlag())
 	if err != nil {
 		return false, fmt.Errorf("cannot end the breaker's hold: %w", err)
 	}
@@ -198,7 +198,7 @@ func (s *scoping) choose(ctx context.Context, args []string, withRoots bool) (ch
 	case len(targets) > 0 || selector != nil:
 		err = requireChoice(targets, selector != nil)
 	case s.cmd.Flags().Changed("namespace"): // also if it is empty, which must not widen the choice
-		targets = []inventory.Target{{Type: "namespaces", Name: *s.connection.Namespace}}
+		targets = []inventory.Target{{Type: "namespaces", Name: s.connection.namespaceFlag()}}
 	}
 	if err == nil && slices.ContainsFunc(targets, isRelease) {
 		err = errors.New("a release has no one root: name its namespace, or its objects")

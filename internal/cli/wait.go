@@ -110,7 +110,7 @@ type waiting struct {
 }
 
 func (s *source) follow(ctx context.Context, v *view, tree deletion.Tree) (*waiting, error) {
-	config, err := restConfig(s.connection)
+	config, err := s.connection.config()
 	if err != nil {
 		return nil, err
 	}

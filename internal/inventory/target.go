@@ -8,7 +8,6 @@ import (
 
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/types"
-	"k8s.io/cli-runtime/pkg/resource"
 
 	"github.com/cascadegc/cascadegc/graph"
 	"github.com/cascadegc/cascadegc/internal/words"
@@ -45,7 +44,11 @@ func ParseTargets(args []string) ([]Target, error) {
 	if slices.Contains(args, "") { // an unset shell variable must not widen the choice
 		return nil, errors.New("a target's type or name is empty")
 	}
-	for _, typeName := range resource.SplitResourceArgument(args[0]) {
+	typeNames := strings.Split(args[0], ",")
+	for i, typeName := range typeNames {
+		if slices.Contains(typeNames[:i], typeName) {
+			continue
+		}
 		if len(args) == 1 {
 			targets = append(targets, Target{Type: typeName})
 		}
