@@ -43,7 +43,7 @@ func TestChurn(t *testing.T) {
 		samples = append(samples, s)
 		t.Logf("%7s  %6d  %8.1f  %12.1f  %10.0f  %7.0f", time.Since(began).Round(time.Second), rounds, s.heap/(1<<20), s.resident/(1<<20), s.goroutines, s.objects)
 	}
-	// By the first sample the bounded caches have filled.
+	// The bounded caches take about 3 MiB and 150 rounds to fill, which a long run does before its first sample.
 	warm, last := samples[0], samples[churnSamples-1]
 	assert.LessOrEqual(t, last.heap, warm.heap+heapSlack, "live heap")
 	assert.LessOrEqual(t, last.goroutines, warm.goroutines+goroutineSlack, "goroutines")
