@@ -221,6 +221,9 @@ func (in *Informers) served(t ticket, now time.Time) bool {
 		if s.done >= t.round || !s.covers(t.namespace) {
 			continue
 		}
+		if in.catalog.err != nil { // the whole server is down, which says nothing of this kind
+			return false
+		}
 		// A kind that has long been broken still gets one try: it may be back.
 		b, broken := s.broken(now)
 		if t.patient || !broken || now.Sub(b.Since) < in.options.BarrierTimeout || s.tried < t.round && !s.stalled(now) {

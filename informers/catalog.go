@@ -4,9 +4,11 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net/http"
 	"slices"
 	"time"
 
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/cascadegc/cascadegc/internal/kube"
@@ -97,7 +99,17 @@ func (in *Informers) catalogFailed(err error) {
 		in.log.Warn("waiting for the API server", "error", err)
 	}
 	in.catalog.fail(err, time.Now())
+	if gatewayFailed(err) {
+		in.graph.DoubtProofs()
+	}
 	in.doubtIfDown(err)
+}
+
+// gatewayFailed reports what a load balancer answers for a server that is down.
+// One aggregated API can answer so too, so only discovery's failure settles it.
+func gatewayFailed(err error) bool {
+	var refusal *apierrors.StatusError
+	return errors.As(err, &refusal) && refusal.ErrStatus.Code >= http.StatusBadGateway && refusal.ErrStatus.Code <= http.StatusGatewayTimeout
 }
 
 // doubtIfDown allows for a server that comes back with a restored etcd.
@@ -113,6 +125,10 @@ func (in *Informers) adopt(ctx context.Context, found survey, round uint64) {
 	if c.err != nil {
 		in.log.Info("the API server answers")
 		in.graph.RestartWaits()
+		now := time.Now()
+		for s := range in.sources() {
+			s.excuse(now.Sub(c.brokenSince), now)
+		}
 		for f := range in.feeds() {
 			f.wake.raise()
 		}

@@ -110,7 +110,7 @@ func (f *feed) failed(ctx context.Context, err error) <-chan time.Time {
 		return time.After(time.Minute)
 	}
 	down := errors.Is(err, kube.ErrUnreachable) || apierrors.IsUnauthorized(err)
-	if (down || apierrors.IsNotFound(err)) && f.retries.failures <= 3 {
+	if (down || gatewayFailed(err) || apierrors.IsNotFound(err)) && f.retries.failures <= 3 {
 		in.catalog.wake.raise()
 	}
 	// The catalog speaks for a server that is down, and a kind that is being removed fails for a moment.

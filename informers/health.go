@@ -40,6 +40,15 @@ func (s *source) fail(err error, now time.Time) {
 	s.err, s.silentSince = err, time.Time{}
 }
 
+// excuse takes an outage of the whole server out of the time that the source has been broken.
+func (s *source) excuse(outage time.Duration, now time.Time) {
+	for _, since := range []*time.Time{&s.brokenSince, &s.silentSince} {
+		if !since.IsZero() {
+			*since = since.Add(min(outage, now.Sub(*since)))
+		}
+	}
+}
+
 func (s *source) stalled(now time.Time) bool {
 	return !s.silentSince.IsZero() && now.Sub(s.silentSince) >= silence
 }
