@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"net/http"
 	"slices"
 	"time"
@@ -134,6 +135,10 @@ func (in *Informers) adopt(ctx context.Context, found survey, round uint64) {
 		}
 	}
 	c.succeed(round)
+	// A version that was removed has lost its kinds, so it is a gap if it comes back broken.
+	maps.DeleteFunc(c.everRead, func(version schema.GroupVersion, _ bool) bool {
+		return !found.lacks(kube.Resource{GroupVersionResource: version.WithResource("*")})
+	})
 	for _, version := range found.Versions {
 		c.everRead[version] = true
 	}

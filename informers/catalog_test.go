@@ -164,3 +164,34 @@ func TestRunWaitsForAServerAndFailsOnALogin(t *testing.T) {
 		assert.LessOrEqual(t, time.Since(began), 5*time.Second)
 	})
 }
+
+func TestAGroupThatComesBackBrokenHoldsAnOrphan(t *testing.T) {
+	withRig(t, func(t *testing.T, r *rig) {
+		owner := r.Make(widget, "owner")
+		r.Make(gadget, "hidden", owner)
+		r.start()
+		r.server.bend(bends{discovery: func(found *kube.Discovery) { failGadgets(found); found.Failed = nil }})
+		pass(2 * time.Minute)
+		r.server.bend(bends{discovery: failGadgets})
+		r.await(owner, orphan)
+		pass(time.Minute)
+		assert.False(t, r.passed(owner))
+	})
+}
+
+func TestAKindThatComesBackHasItsObjectsLookedAtAgain(t *testing.T) {
+	withRig(t, func(t *testing.T, r *rig) {
+		r.Make(gadget, "child", r.Make(widget, "owner"))
+		r.start()
+		changed := func() (count int) {
+			r.locked(func() { count = len(slices.Collect(r.graph.Changed())) })
+			return count
+		}
+		r.server.bend(bends{discovery: func(found *kube.Discovery) { hide(gadget, found) }})
+		pass(31 * time.Second)
+		changed()
+		r.server.bend(bends{})
+		pass(31 * time.Second)
+		assert.Equal(t, 1, changed())
+	})
+}

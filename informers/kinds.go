@@ -70,6 +70,10 @@ func (in *Informers) setKinds(ctx context.Context, found survey) {
 
 func (in *Informers) follow(ctx context.Context, k *kind) {
 	in.kinds[k.GroupKind()] = k
+	for range in.graph.NodesOf(k.GroupKind()) {
+		in.graph.TouchAll() // no step could be taken on them while their kind was away
+		break
+	}
 	if k.Collectable() && !k.ignored {
 		for _, namespace := range in.options.watchedNamespaces() {
 			f := newFeed(in, k, namespace)
