@@ -27,9 +27,15 @@ type emptying struct {
 	seen      time.Time
 	poll      time.Duration
 	doomed    map[types.UID]graph.Object // queued for deletion
-	refused   map[types.UID]Record       // with an error that may only mean a stale version
-	awaited   map[types.UID]bool         // when these are gone, the next pass is due
-	departed  map[types.UID]bool         // gone since the present pass began; nil between passes
+	refused   map[types.UID]refusal
+	awaited   map[types.UID]bool // when these are gone, the next pass is due
+	departed  map[types.UID]bool // gone since the present pass began; nil between passes
+}
+
+// A refusal is the last of some DELETEs whose error may only mean a stale version.
+type refusal struct {
+	Record
+	count int
 }
 
 func (c *Collector) needsEmptying(n graph.Node) bool {
@@ -133,7 +139,7 @@ func (c *Collector) beginPass(uid types.UID) *emptying {
 	n, _ := c.graph.Node(uid)
 	e := c.emptying[n.Identity().Name]
 	if e == nil || e.namespace.UID != uid {
-		e = &emptying{namespace: n.Object(), seen: c.now, doomed: map[types.UID]graph.Object{}, refused: map[types.UID]Record{}}
+		e = &emptying{namespace: n.Object(), seen: c.now, doomed: map[types.UID]graph.Object{}, refused: map[types.UID]refusal{}}
 		c.emptying[e.namespace.Name] = e
 	}
 	e.departed = map[types.UID]bool{}
@@ -220,9 +226,10 @@ func (c *Collector) deleteContent(ctx context.Context, uid types.UID) error {
 	}
 	c.locked(func() {
 		if delete(c.doomedBy, uid); err != nil {
-			e.refused[uid] = w.Record
+			e.refused[uid] = refusal{w.Record, e.refused[uid].count + 1}
 		}
-		if delete(e.doomed, uid); len(e.doomed) == 0 && err == nil && w != nil && !w.Observed {
+		promising := err == nil || e.refused[uid].count <= idleConflicts
+		if delete(e.doomed, uid); len(e.doomed) == 0 && promising && w != nil && !w.Observed {
 			c.nextPass(e)
 		}
 	})
@@ -238,6 +245,8 @@ func (c *Collector) contentWrite(e *emptying, o graph.Object) *write {
 		Type: Stepped, Time: c.now, Object: o, Chain: []graph.Object{e.namespace},
 		Action: propagation.Delete, Policy: metav1.DeletePropagationBackground, Reason: "its namespace is being deleted",
 	}}
+	refused := e.refused[o.UID]
+	w.anyVersion = refused.count >= idleConflicts && sameFacts(refused.Object, o) // or a busy object would stay for ever
 	// The server answers 409 for ever to a versioned DELETE that takes away the
 	// last finalizer, so an object that asks for a policy gets that one.
 	if slices.Contains(o.Finalizers, graph.FinalizerOrphan) || slices.Contains(o.Finalizers, graph.FinalizerForeground) {
