@@ -7,6 +7,7 @@ type lanes[K, L comparable] struct {
 	byName map[L]*lane[K]
 	turns  []*lane[K] // those with waiting keys
 	widest int
+	idle   int // workers that no lane is using
 }
 
 type lane[K comparable] struct {
@@ -16,7 +17,8 @@ type lane[K comparable] struct {
 	width   float64
 }
 
-func (l *lane[K]) hasRoom() bool { return l.running < int(l.width) }
+// hasRoom keeps a lane to three quarters of the workers that the others leave.
+func (ls *lanes[K, L]) hasRoom(l *lane[K]) bool { return l.running < min(int(l.width), 3*ls.idle) }
 
 func (ls *lanes[K, L]) push(key K, name L, group int) {
 	l := ls.byName[name]
@@ -33,11 +35,11 @@ func (ls *lanes[K, L]) push(key K, name L, group int) {
 	l.groups[group] = append(l.groups[group], key)
 }
 
-func (ls *lanes[K, L]) ready() bool { return slices.ContainsFunc(ls.turns, (*lane[K]).hasRoom) }
+func (ls *lanes[K, L]) ready() bool { return slices.ContainsFunc(ls.turns, ls.hasRoom) }
 
 // pop takes the next key. The lanes must be ready.
 func (ls *lanes[K, L]) pop() (K, *lane[K]) {
-	i := slices.IndexFunc(ls.turns, (*lane[K]).hasRoom)
+	i := slices.IndexFunc(ls.turns, ls.hasRoom)
 	l := ls.turns[i]
 	ls.turns = slices.Delete(ls.turns, i, i+1)
 
@@ -52,15 +54,17 @@ func (ls *lanes[K, L]) pop() (K, *lane[K]) {
 		ls.turns = append(ls.turns, l)
 	}
 	l.running++
+	ls.idle--
 	return keys[0], l
 }
 
 // done narrows the lane quickly under overload, and widens it slowly otherwise.
-func (l *lane[K]) done(overloaded bool, widest int) {
+func (ls *lanes[K, L]) done(l *lane[K], overloaded bool) {
 	l.running--
+	ls.idle++
 	if overloaded {
 		l.width = max(l.width*3/4, 1)
 	} else {
-		l.width = min(l.width+0.25, float64(widest))
+		l.width = min(l.width+0.25, float64(ls.widest))
 	}
 }

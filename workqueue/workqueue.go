@@ -5,8 +5,9 @@
 //     nothing, and adding it while it is worked on makes it run once more.
 //   - Lanes take turns, and so do the groups within a lane. Within a group,
 //     keys go first in, first out. So a small group is not stuck behind a large one.
-//   - A lane takes at most three quarters of the workers, and fewer after its
-//     work reports [Overload]. So work that hangs cannot take every worker.
+//   - A lane takes at most three quarters of the workers that the others leave,
+//     and fewer after its work reports [Overload]. So work that hangs in a few
+//     lanes cannot take every worker.
 //   - A key whose work failed comes back after a delay that doubles up to a cap.
 package workqueue
 
@@ -71,7 +72,7 @@ func New[K, L comparable](options Options) *Queue[K, L] {
 	return &Queue[K, L]{
 		backoff: clientqueue.NewTypedItemExponentialFailureRateLimiter[K](10*time.Millisecond, cmp.Or(options.MaxDelay, 5*time.Second)),
 		items:   map[K]*item[L]{}, alarms: map[K]alarm{},
-		lanes: lanes[K, L]{byName: map[L]*lane[K]{}, widest: max(workers*3/4, 1)},
+		lanes: lanes[K, L]{byName: map[L]*lane[K]{}, widest: max(workers*3/4, 1), idle: workers},
 		free:  workers,
 	}
 }
@@ -191,7 +192,7 @@ func (q *Queue[K, L]) serve(ctx context.Context, work func(context.Context, K) e
 		q.mu.Lock()
 
 		var overload overloadError
-		lane.done(errors.As(err, &overload), q.lanes.widest)
+		q.lanes.done(lane, errors.As(err, &overload))
 		q.finish(key, it, err, overload.wait)
 	}
 	q.free++

@@ -138,7 +138,7 @@ func TestLanesAndGroupsTakeTurns(t *testing.T) {
 }
 
 func TestALaneLeavesAQuarterOfTheWorkers(t *testing.T) {
-	for workers, want := range map[int][2]int{0: {48, 64}, -1: {48, 64}, 1: {1, 1}, 2: {1, 2}, 8: {6, 8}} {
+	for workers, want := range map[int][2]int{0: {48, 60}, -1: {48, 60}, 1: {1, 1}, 2: {1, 2}, 8: {6, 8}} {
 		onBench(t, workqueue.Options{Workers: workers}, func(t *testing.T, b *bench) {
 			b.run()
 			b.fill("x", 100)
@@ -245,5 +245,17 @@ func TestRunEmptiesTheQueueAndCanRunAgain(t *testing.T) {
 		b.Add("again", "x", 0)
 		b.run()
 		assert.Equal(t, "x0 x1 again", b.drain())
+	})
+}
+
+func TestWorkThatHangsInThreeLanesLeavesAWorker(t *testing.T) {
+	onBench(t, workqueue.Options{}, func(t *testing.T, b *bench) {
+		b.run()
+		for _, lane := range []string{"x", "y", "z"} {
+			b.fill(lane, 100)
+			b.inHand()
+		}
+		b.Add("small", "w", 0)
+		assert.Contains(t, b.inHand(), "small")
 	})
 }
