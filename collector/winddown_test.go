@@ -67,7 +67,7 @@ func TestAskingAgainOnlyShortens(t *testing.T) {
 		r.stopTree(root, 100, time.Time{})
 		require.EqualValues(t, 30, r.now(pod).Grace)
 		assert.Len(t, r.Requests("delete", memtest.Pod), 2)
-		r.stopTree(root, 0, time.Time{})
+		r.RecordDeletion(root, marks.Deletion{ID: "at once", Deadline: time.Now()}) // a DELETE could come too late to find it
 		assert.Empty(t, r.Left(root, pod))
 	})
 }
