@@ -145,3 +145,16 @@ func TestADependentThatCannotBeDeletedHoldsItsOwnerOnlyIfItBlocks(t *testing.T) 
 		assert.Empty(t, r.Left(append(children, blocked)...))
 	})
 }
+
+func TestAForegroundDeletionEndsThoughNoWatchShowsItsMiddleGone(t *testing.T) {
+	withRig(t, func(t *testing.T, r *rig) {
+		owner := r.Make(widget, "owner")
+		middle := r.Make(gadget, "middle", owner)
+		leaf := r.Make(widget, "leaf", middle)
+		r.start()
+		r.Lag(gadget)
+		r.Remove(owner, foreground)
+		pass(5 * time.Second)
+		assert.Empty(t, r.Left(owner, middle, leaf))
+	})
+}

@@ -1,6 +1,8 @@
 package informers
 
 import (
+	"time"
+
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/cascadegc/cascadegc/graph"
@@ -66,8 +68,14 @@ func (in *Informers) forget(uid types.UID) {
 // object at version before. It adds no object. The caller holds the lock.
 func (in *Informers) Observe(o graph.Object, before string) {
 	n, known := in.graph.Node(o.UID)
-	if known && n.Kind() == o.Kind && (n.Version() == before || older(n.Version(), o.Version)) {
-		in.store(o)
+	if !known || n.Kind() != o.Kind || n.Version() != before && !older(n.Version(), o.Version) {
+		return
+	}
+	in.store(o)
+	// With nothing left to hold it, it is most likely gone. Its watch usually says so first.
+	if _, asked := in.unconfirmed[o.UID]; !asked && !o.Deadline.IsZero() && len(o.Finalizers) == 0 && o.Grace == 0 {
+		in.unconfirmed[o.UID] = time.Second
+		in.lookups.AddAfter(o.Identity, o.Kind, 0, time.Second)
 	}
 }
 
