@@ -14,6 +14,8 @@ linters:
     - wastedassign
   exclusions:
     presets: [std-error-handling]
+    rules:
+      - {linters: [staticcheck], text: "OrphanDependents is deprecated"} # the server still honours it
   settings:
     nolintlint:
       require-explanation: true

@@ -66,7 +66,7 @@ func (b *barrier) spend(objects int) { b.spent += objectsPerRead + objects }
 func (b *barrier) join(d demand, patient bool) *waiters {
 	b.next.add(d)
 	b.wake.raise()
-	t := ticket{b.round + 1, d.namespace, patient}
+	t := ticket{b.round + 1, d.within, patient}
 	if b.waiters[t] == nil {
 		b.waiters[t] = &waiters{since: time.Now()}
 	}
@@ -79,7 +79,7 @@ func (b *barrier) join(d demand, patient bool) *waiters {
 func (in *Informers) AwaitBarrier(n graph.Node) {
 	if request := n.Request(); !in.barrier.queued[request] {
 		in.barrier.queued[request] = true
-		w := in.barrier.join(demand{pending: true, namespace: n.Namespace()}, n.Phase() == graph.Orphaning)
+		w := in.barrier.join(demand{pending: true, within: n.Namespace()}, n.Phase() == graph.Orphaning)
 		w.requests = append(w.requests, request)
 	}
 }

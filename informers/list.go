@@ -20,9 +20,9 @@ const (
 
 // A demand is what some rounds of the barrier ask of a feed.
 type demand struct {
-	pending   bool
-	namespace string // empty for all
-	exact     bool   // objects that are gone must leave the graph too
+	pending bool
+	within  string // a namespace, or empty for all
+	exact   bool   // objects that are gone must leave the graph too
 }
 
 func (d *demand) add(other demand) {
@@ -31,8 +31,8 @@ func (d *demand) add(other demand) {
 	case !d.pending:
 		*d = other
 	default:
-		if d.exact = d.exact || other.exact; d.namespace != other.namespace {
-			d.namespace = "" // one read for each kind, however many owners ask
+		if d.exact = d.exact || other.exact; d.within != other.within {
+			d.within = "" // one read for each kind, however many owners ask
 		}
 	}
 }
@@ -96,7 +96,7 @@ func (l *listing) begin() {
 }
 
 func (l *listing) run(ctx context.Context, progress func()) error {
-	options := kube.ListOptions{Namespace: cmp.Or(l.feed.namespace, l.demand.namespace), Limit: pageSize}
+	options := kube.ListOptions{Namespace: cmp.Or(l.namespace, l.within), Limit: pageSize}
 	if !l.exact && l.large[options.Namespace] {
 		options.Limit = 1
 	}
