@@ -44,7 +44,7 @@ type Graph struct {
 	lastRequest uint64
 	lastCascade uint16
 	lastWalk    uint32
-	scratch     []nodeID
+	spareWalk   *walk
 }
 
 // A node is one UID: an object, or only the place where claims on it gather.

@@ -141,13 +141,13 @@ func (g *Graph) setMarks(id nodeID, marks *Marks) {
 
 // touchWaitingBelow touches all that a wind-down can reach through the node.
 func (g *Graph) touchWaitingBelow(id nodeID) {
-	g.beginWalk()
-	found := g.visit(nil, id)
-	for i := 0; i < len(found); i++ {
-		g.touch(found[i])
-		if g.nodes.at(found[i]).phase == Waiting {
-			found = g.appendDependents(found, found[i])
+	throughWaiting := func(w *walk, owner nodeID) {
+		if g.nodes.at(owner).phase == Waiting {
+			w.dependentsOf(owner)
 		}
+	}
+	for n := range (Node{g, id}).walk(throughWaiting) {
+		g.touch(n.id)
 	}
 }
 

@@ -12,28 +12,39 @@ import (
 
 // Descendants yields each object that this one owns, directly or not, nearest
 // first. The object itself is left out, also when it is part of a cycle.
-func (n Node) Descendants() iter.Seq[Node] { return n.walk((*Graph).appendDependents) }
+func (n Node) Descendants() iter.Seq[Node] { return n.walk((*walk).dependentsOf) }
 
 // Ancestors yields each object that owns this one, directly or not, nearest
 // first. The object itself is left out, also when it is part of a cycle.
-func (n Node) Ancestors() iter.Seq[Node] { return n.walk((*Graph).appendOwners) }
+func (n Node) Ancestors() iter.Seq[Node] { return n.walk((*walk).ownersOf) }
+
+// A walk is a breadth-first search. The graph keeps the last one for its buffers.
+type walk struct {
+	g     *Graph
+	found []nodeID
+	// inner is those found that lead further. Most nodes do not, and are spared a second trip to memory.
+	inner []nodeID
+}
 
 // walk finishes its search before it yields, so that walks may be nested.
-func (n Node) walk(appendNeighbours func(*Graph, []nodeID, nodeID) []nodeID) iter.Seq[Node] {
+func (n Node) walk(expand func(*walk, nodeID)) iter.Seq[Node] {
 	return func(yield func(Node) bool) {
-		g := n.g
-		g.beginWalk()
-		found := g.visit(g.scratch[:0], n.id)
-		g.scratch = nil
-		for i := 0; i < len(found); i++ {
-			found = appendNeighbours(g, found, found[i])
+		g, w := n.g, n.g.spareWalk
+		if g.spareWalk = nil; w == nil {
+			w = &walk{g: g}
 		}
-		for _, id := range found[1:] {
+		g.beginWalk()
+		g.nodes.at(n.id).walk = g.lastWalk
+		w.found, w.inner = w.found[:0], append(w.inner[:0], n.id)
+		for i := 0; i < len(w.inner); i++ {
+			expand(w, w.inner[i])
+		}
+		for _, id := range w.found {
 			if !yield(Node{g, id}) {
 				break
 			}
 		}
-		g.scratch = found
+		g.spareWalk = w
 	}
 }
 
@@ -46,33 +57,33 @@ func (g *Graph) beginWalk() {
 	}
 }
 
-// visit appends a node unless this walk has met it before.
-func (g *Graph) visit(found []nodeID, id nodeID) []nodeID {
-	if n := g.nodes.at(id); n.walk != g.lastWalk {
-		n.walk = g.lastWalk
-		return append(found, id)
+func (w *walk) visit(id nodeID, n *node, leadsFurther bool) {
+	if n.walk != w.g.lastWalk {
+		n.walk, w.found = w.g.lastWalk, append(w.found, id)
+		if leadsFurther {
+			w.inner = append(w.inner, id)
+		}
 	}
-	return found
 }
 
-func (g *Graph) appendDependents(found []nodeID, id nodeID) []nodeID {
-	for c := range g.claimsOn(id) {
+func (w *walk) dependentsOf(id nodeID) {
+	for c := range w.g.claimsOn(id) {
 		if c.bound {
-			for e := range g.edgesOf(c) {
-				found = g.visit(found, e.dependent)
+			for e := range w.g.edgesOf(c) {
+				n := w.g.nodes.at(e.dependent)
+				w.visit(e.dependent, n, n.firstClaim != 0)
 			}
 		}
 	}
-	return found
 }
 
-func (g *Graph) appendOwners(found []nodeID, id nodeID) []nodeID {
-	for e := range g.ownerEdges(id) {
-		if c := g.claims.at(e.claim); c.bound {
-			found = g.visit(found, c.owner)
+func (w *walk) ownersOf(id nodeID) {
+	for e := range w.g.ownerEdges(id) {
+		if c := w.g.claims.at(e.claim); c.bound {
+			n := w.g.nodes.at(c.owner)
+			w.visit(c.owner, n, n.firstOwner != 0)
 		}
 	}
-	return found
 }
 
 // Cycles returns each set of objects that all own one another, directly or not.
