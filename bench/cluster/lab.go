@@ -10,9 +10,11 @@ import (
 	"strings"
 	"time"
 
+	"github.com/go-logr/logr"
 	"github.com/prometheus/procfs"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/kubernetes"
+	ctrllog "sigs.k8s.io/controller-runtime/pkg/log"
 
 	"github.com/cascadegc/cascadegc/graph"
 	"github.com/cascadegc/cascadegc/internal/controlplane"
@@ -44,6 +46,7 @@ func newLab(ctx context.Context, s settings) (*lab, error) {
 	if _, err := exec.LookPath(s.program); err != nil {
 		return nil, fmt.Errorf("-gc: %w", err)
 	}
+	ctrllog.SetLogger(logr.Discard()) // envtest complains if it has none
 	l := &lab{settings: s}
 	if l.plane, err = controlplane.Start(); err != nil {
 		return nil, err
