@@ -104,7 +104,12 @@ func TestADependentThatAsksToOrphanDoes(t *testing.T) {
 func TestNoOrphanIsLostOnABusyServer(t *testing.T) {
 	const writers, families, children = 8, 50, 2
 	s := newStage(t)
-	s.gc = s.Collect(world.Plane.Config, collector.Options{})
+	var decided sync.Map // by UID: when the collector decided to write to it
+	s.gc = s.Collect(world.Plane.Config, collector.Options{OnRecord: func(r collector.Record) {
+		if r.Type == collector.Stepped {
+			decided.LoadOrStore(r.Object.UID, r.Time)
+		}
+	}})
 	var owners, dependents []world.Object
 	for i := range families {
 		owners = append(owners, s.Create(world.Secret, fmt.Sprint("owner-", i)))
@@ -118,7 +123,7 @@ func TestNoOrphanIsLostOnABusyServer(t *testing.T) {
 		noise := s.Create(world.ConfigMap, fmt.Sprint("noise-", i))
 		writing.Go(func() {
 			for edit := 0; busy.Err() == nil; edit++ {
-				patch := fmt.Appendf(nil, `{"data": {"edit": "%d"}}`, edit)
+				patch := fmt.Appendf(nil, `{"metadata": {"annotations": {"edit": "%010000d"}}}`, edit) // large, and part of what is watched
 				if _, err := s.API(noise).Patch(busy, noise.GetName(), types.MergePatchType, patch, metav1.PatchOptions{}); busy.Err() == nil && !assert.NoError(t, err) {
 					return
 				}
@@ -137,4 +142,10 @@ func TestNoOrphanIsLostOnABusyServer(t *testing.T) {
 	s.gc.AwaitSettled()
 	s.assertFreed(dependents...)
 	s.assertFreedInTime()
+	// A dependent that is freed after its owner was let go would not have survived a crash.
+	for i, dependent := range dependents {
+		freed, _ := decided.Load(dependent.GetUID())
+		released, _ := decided.Load(owners[i/children].GetUID())
+		assert.Less(t, freed, released, "%s", dependent)
+	}
 }
