@@ -1,6 +1,7 @@
 package collector_test
 
 import (
+	"context"
 	"fmt"
 	"sync"
 	"testing"
@@ -12,6 +13,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/cascadegc/cascadegc/graph"
+	"github.com/cascadegc/cascadegc/internal/kube"
 	"github.com/cascadegc/cascadegc/internal/memcluster/memtest"
 )
 
@@ -156,5 +158,31 @@ func TestAForegroundDeletionEndsThoughNoWatchShowsItsMiddleGone(t *testing.T) {
 		r.Remove(owner, foreground)
 		pass(5 * time.Second)
 		assert.Empty(t, r.Left(owner, middle, leaf))
+	})
+}
+
+func TestDeletionsEndOnAServerThatRefusesEveryFewRequests(t *testing.T) {
+	withRig(t, func(t *testing.T, r *rig) {
+		owner := r.Make(widget, "owner")
+		children := r.many("child", 1100, owner) // two pages
+		r.start()
+		// Every other list of each resource fails, so that no two in a row succeed, nor these two together.
+		var mu sync.Mutex
+		refuse := map[kube.Resource]bool{kube.Definitions: true, kube.APIServices: false}
+		r.Intercept(func(_ context.Context, request memtest.Request) error {
+			mu.Lock()
+			defer mu.Unlock()
+			if request.Verb != "list" {
+				return nil
+			}
+			if refuse[request.Resource] = !refuse[request.Resource]; refuse[request.Resource] {
+				return apierrors.NewServiceUnavailable("busy")
+			}
+			return nil
+		})
+		r.Remove(owner, orphan)
+		pass(10 * time.Second)
+		assert.Empty(t, r.Left(owner))
+		assert.Len(t, r.Left(children...), len(children))
 	})
 }

@@ -70,7 +70,7 @@ func (in *Informers) Contents(ctx context.Context, namespace string) (found Cont
 
 func (in *Informers) listAll(ctx context.Context, r kube.Resource, namespace string) (all []graph.Object, _ error) {
 	for options := (kube.ListOptions{Namespace: namespace, Limit: pageSize}); ; {
-		page, err := in.client.List(ctx, r, options)
+		page, err := in.insistOnPage(ctx, r, options)
 		if all = append(all, page.Objects...); err != nil || page.Continue == "" {
 			return all, err
 		}

@@ -100,8 +100,9 @@ func (l *listing) run(ctx context.Context, progress func()) error {
 	if !l.exact && l.large[options.Namespace] {
 		options.Limit = 1
 	}
-	for {
-		page, err := l.in.client.List(ctx, l.kind.Resource, options)
+	// Only later pages are insisted on, so that a broken kind costs a round one request.
+	for list := l.in.client.List; ; list = l.in.insistOnPage {
+		page, err := list(ctx, l.kind.Resource, options)
 		if err != nil {
 			return err
 		}

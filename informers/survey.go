@@ -73,7 +73,7 @@ func (s *surveyor) survey(ctx context.Context) (found survey, err error) {
 	reads.Go(func() {
 		services, servicesErr = s.list(ctx, kube.APIServices, "!kube-aggregator.kubernetes.io/automanaged")
 	})
-	found.Discovery, err = s.in.client.Discover(ctx)
+	found.Discovery, err = insist(ctx, func() (kube.Discovery, error) { return s.in.client.Discover(ctx) })
 	if reads.Wait(); err != nil {
 		return survey{}, err
 	}
@@ -93,7 +93,7 @@ func (s *surveyor) survey(ctx context.Context) (found survey, err error) {
 func (s *surveyor) list(ctx context.Context, r kube.Resource, labels string) ([]graph.Object, error) {
 	ctx, cancel := context.WithTimeout(ctx, surveyTimeout)
 	defer cancel()
-	page, err := s.in.client.List(ctx, r, kube.ListOptions{Labels: labels})
+	page, err := s.in.insistOnPage(ctx, r, kube.ListOptions{Labels: labels})
 	return page.Objects, err
 }
 
