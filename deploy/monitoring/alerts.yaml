@@ -29,7 +29,7 @@ groups:
         for: 5m
         labels: {severity: warning}
         annotations:
-          summary: An object is more than half an hour overdue. Run gc check, then gc why.
+          summary: An object is more than half an hour overdue. Run gc why -A.
       - alert: CascadegcStepsFailing
         expr: sum by (job, namespace) (rate(cascadegc_steps_total{result="error"}[5m])) > 0
         for: 15m
