@@ -102,6 +102,7 @@ func TestBreakerSavesARestore(t *testing.T) {
 	}
 	collectOne(in.World, "after-restart")
 	in.AssertAlive(restored...)
+	gc.awaitMetric(`cascadegc_stuck_objects{hold="breaker"}`, float64(len(restored)))
 
 	ask(in.World, "repair", "--all-namespaces", "--yes")
 	gc.awaitMetric("cascadegc_breaker_tripped", 0)

@@ -99,15 +99,16 @@ func (s *state) recentBacklog() map[string]backlog {
 	return s.backlog
 }
 
-// What somebody asked to keep is counted apart, so that it need not raise an alert.
+// What a guard keeps is counted apart, so that it need not raise the alert for a stuck deletion.
 const (
 	notHeld   = "none"
 	protected = "protected"
 	suspended = "suspended"
+	breaker   = "breaker"
 )
 
 func countBacklog(source Source, now time.Time) map[string]backlog {
-	all, byHold := source.Stuck(), map[string]backlog{notHeld: {}, protected: {}, suspended: {}}
+	all, byHold := source.Stuck(), map[string]backlog{notHeld: {}, protected: {}, suspended: {}, breaker: {}}
 	source.View(func(g *graph.Graph) {
 		for _, stuck := range all {
 			n, present := g.Node(stuck.Object.UID)
@@ -131,6 +132,9 @@ func holdOn(n graph.Node, now time.Time) string {
 	}
 	if n.Marks().Protected && n.Phase() == graph.Live {
 		return protected
+	}
+	if (propagation.Rules{}).AsDependent(n, now).Hold == propagation.Breaker {
+		return breaker
 	}
 	return notHeld
 }
