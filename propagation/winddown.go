@@ -58,9 +58,12 @@ func (r Rules) graceFrom(start time.Time, w windDown) *int64 {
 		return nil
 	}
 	// Only a request for zero gives zero. A deadline that has passed leaves one second.
-	grace := max(seconds(w.deadline.Sub(start)), 1)
-	if w.grace == 0 {
-		grace = 0
+	left := w.deadline.Sub(start)
+	grace := max(seconds(left), 1)
+	// A cancel does not add the time that an object has had already, and the
+	// server's rounding of start does not add a second to what was asked for.
+	if w.grace <= 1 || int64(left/time.Second) == w.grace {
+		grace = w.grace
 	}
 	if r.MaxGrace > 0 {
 		grace = min(grace, seconds(r.MaxGrace))

@@ -37,6 +37,12 @@ func TestWindDownOfADependent(t *testing.T) {
 			name: "shortened from its own DELETE", scene: below(stopWithin(30), stopping(300)), seconds: 10, want: "shorten grace grace=30 confirm=a",
 			reason: "its tree is being stopped with a shorter grace period",
 		},
+		{name: "asked 10 s after its own DELETE", scene: below(recorded(graph.Deletion{Deadline: in(40), Grace: 30}), stopping(300)), seconds: 10, want: "shorten grace grace=40 confirm=a"},
+		{
+			name: "asked in the second of its own DELETE", want: "shorten grace grace=30 confirm=a",
+			scene: below(recorded(graph.Deletion{Deadline: in(30).Add(time.Millisecond), Grace: 30}), stopping(300)),
+		},
+		{name: "cancelled long after its own DELETE", scene: below(recorded(graph.Deletion{Deadline: in(101), Grace: 1}), stopping(300)), seconds: 100, want: "shorten grace grace=1 confirm=a"},
 		{name: "never lengthened", scene: below(stopWithin(30), stopping(30)), want: "none"},
 		{name: "protected", scene: below(stopWithin(30), stopping(300), protected), want: "none hold=protected"},
 

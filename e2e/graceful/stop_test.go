@@ -60,7 +60,7 @@ func TestAskingAgainOnlyShortens(t *testing.T) {
 	assert.Equal(t, deadline, s.record(f.root).Deadline)
 
 	assert.NotContains(t, s.gc("cancel", "cm/root").Stderr.String(), "can only be shortened")
-	assert.Positive(t, s.awaitGrace(f.pod, first-1))
+	assert.EqualValues(t, 1, s.awaitGrace(f.pod, first-1))
 	assert.WithinDuration(t, s.record(f.root).Deadline, s.Get(f.pod).GetDeletionTimestamp().Time, 20*time.Second)
 
 	s.gc("stop", "cm/root", "--grace-period=0", "--wait")
