@@ -49,6 +49,8 @@ type Receipt struct {
 	Unrecorded error
 	// Overruled means that an earlier request's shorter grace period stays in force.
 	Overruled bool
+
+	rootGrace *int64 // for the DELETE
 }
 
 // Send records the request on exactly that object, and deletes it.
@@ -59,7 +61,7 @@ func (r Request) Send(ctx context.Context, client metadata.Interface, resource s
 		return receipt, err
 	}
 	err = t.client.Delete(ctx, root.Name, metav1.DeleteOptions{
-		PropagationPolicy: &r.Policy, GracePeriodSeconds: r.Grace, Preconditions: &metav1.Preconditions{UID: &root.UID},
+		PropagationPolicy: &r.Policy, GracePeriodSeconds: receipt.rootGrace, Preconditions: &metav1.Preconditions{UID: &root.UID},
 	})
 	if err == nil {
 		return receipt, nil
@@ -143,7 +145,17 @@ func (r Request) receiptFor(o graph.Object, now time.Time) Receipt {
 			d.Grace = min(d.Grace, earlier.Grace)
 		}
 	}
-	return Receipt{Root: o.Identity, Record: d, Overruled: overruled}
+	return Receipt{Root: o.Identity, Record: d, Overruled: overruled, rootGrace: r.graceFor(o, now)}
+}
+
+// graceFor gives a stop's root the time from now on, as its descendants get it.
+// The server counts a grace period from the first DELETE.
+func (r Request) graceFor(o graph.Object, now time.Time) *int64 {
+	if !r.WindDown || r.Grace == nil || *r.Grace <= 1 || o.Grace == 0 {
+		return r.Grace
+	}
+	start := o.Deadline.Add(-time.Duration(o.Grace) * time.Second)
+	return new(*r.Grace + max(int64(now.Sub(start)/time.Second), 0))
 }
 
 type target struct {

@@ -41,3 +41,16 @@ func TestARequestOnlyShortensWhatIsRecorded(t *testing.T) {
 		})
 	}
 }
+
+func TestAStopGivesATerminatingRootItsTimeFromNow(t *testing.T) {
+	now := time.Now()
+	deletedAMinuteAgo := graph.Object{Deadline: now.Add(4 * time.Minute), Grace: 300}
+	for want, request := range map[int64]Request{
+		100: {WindDown: true, Grace: new(int64(40))},
+		1:   {WindDown: true, Grace: new(int64(1))},
+		0:   {WindDown: true, Grace: new(int64(0))},
+		40:  {Grace: new(int64(40))},
+	} {
+		assert.Equal(t, &want, request.receiptFor(deletedAMinuteAgo, now).rootGrace)
+	}
+}
