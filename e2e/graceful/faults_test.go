@@ -1,14 +1,17 @@
 package graceful
 
 import (
+	"encoding/json"
 	"net/http"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/cascadegc/cascadegc/e2e/internal/world"
+	"github.com/cascadegc/cascadegc/internal/marks"
 )
 
 // behindProxy makes gc, and nothing else, reach the server through a proxy.
@@ -62,4 +65,31 @@ func TestTheRecordStaysIfOnlyTheReplyToTheDeleteIsLost(t *testing.T) {
 	s.exits(2, "stop", "cm/root", "--grace-period=60")
 	s.AwaitTerminating(root)
 	assert.EqualValues(t, 60, s.record(root).Grace)
+}
+
+func TestDeadlinesAreByTheServersClock(t *testing.T) {
+	for name, ahead := range map[string]time.Duration{"ahead": 3 * time.Hour, "behind": -3 * time.Hour} {
+		t.Run(name, func(t *testing.T) {
+			s, proxy := parallelStage(t).behindProxy()
+			proxy.Inject(world.Any(world.Discover), func(w http.ResponseWriter, r *http.Request, server http.Handler) {
+				w.Header().Set("Date", time.Now().Add(ahead).UTC().Format(http.TimeFormat))
+				server.ServeHTTP(w, r)
+			})
+			inAnHour, root := time.Now().Add(ahead+time.Hour), s.Create(world.ConfigMap, "root")
+			pod := s.Create(world.BoundPod, "pod", root.Blocking())
+
+			s.gc("stop", "cm/root", "--grace-period=1h", "--force-after=1h")
+			assert.WithinDuration(t, inAnHour, s.record(root).Deadline, 20*time.Minute)
+			assert.WithinDuration(t, inAnHour, s.record(root).ForceAt, 20*time.Minute)
+			if ahead > 0 { // or else the Pod's real timestamp is past the deadline
+				assert.InDelta(t, 3000, s.grace(pod), 600, "the stand-in keeps the same clock")
+			}
+
+			s.gc("suspend", "--for=1h")
+			var terms marks.Suspension
+			text := s.existing(lease, "cascadegc-suspend-namespace-"+s.Namespace).GetAnnotations()[marks.SuspensionKey]
+			require.NoError(t, json.Unmarshal([]byte(text), &terms))
+			assert.WithinDuration(t, inAnHour, terms.Until, 20*time.Minute)
+		})
+	}
 }

@@ -206,6 +206,9 @@ func (e *ending) send(ctx context.Context, v *view, tree deletion.Tree) (receipt
 	request := deletion.Request{
 		Policy: e.policy.Propagation(), Grace: e.grace.seconds, WindDown: e.windDown, Reason: e.reason, Requester: v.cluster.User(ctx),
 	}
+	if e.windDown {
+		request.ClockOffset = e.clockOffset(ctx)
+	}
 	if e.cmd.Flags().Changed("force-after") {
 		request.ForceAfter = &e.forceAfter
 	}

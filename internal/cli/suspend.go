@@ -100,7 +100,7 @@ func (s *scoping) suspend(ctx context.Context, args []string, lasting time.Durat
 	}
 	terms, until := marks.Suspension{Reason: reason, Requester: s.cluster.User(ctx)}, "it is resumed"
 	if lasting > 0 {
-		terms.Until = time.Now().Add(lasting).UTC()
+		terms.Until = time.Now().Add(s.clockOffset(ctx)).Add(lasting).UTC()
 		until = terms.Until.Format(time.RFC3339)
 	}
 	for _, c := range chosen {

@@ -32,6 +32,8 @@ type Request struct {
 	// ForceAfter, unless nil, asks for the hard kill.
 	ForceAfter        *time.Duration
 	Reason, Requester string
+	// ClockOffset turns this machine's time into the cluster's.
+	ClockOffset time.Duration
 }
 
 // The errors of Send after which the target is as it was.
@@ -50,7 +52,8 @@ type Receipt struct {
 	// Overruled means that an earlier request's shorter grace period stays in force.
 	Overruled bool
 
-	rootGrace *int64 // for the DELETE
+	rootGrace   *int64 // for the DELETE
+	clockOffset time.Duration
 }
 
 // Send records the request on exactly that object, and deletes it.
@@ -97,7 +100,7 @@ func (r Request) record(ctx context.Context, t target) (Receipt, *metav1.Partial
 		if o.Marks != nil && o.Marks.Protected {
 			return Receipt{}, nil, ErrProtected
 		}
-		receipt := r.receiptFor(o, time.Now())
+		receipt := r.receiptFor(o, time.Now().Add(r.ClockOffset))
 		text, err := receipt.Record.Encode()
 		if err != nil {
 			return Receipt{}, nil, err
@@ -145,7 +148,7 @@ func (r Request) receiptFor(o graph.Object, now time.Time) Receipt {
 			d.Grace = min(d.Grace, earlier.Grace)
 		}
 	}
-	return Receipt{Root: o.Identity, Record: d, Overruled: overruled, rootGrace: r.graceFor(o, now)}
+	return Receipt{Root: o.Identity, Record: d, Overruled: overruled, rootGrace: r.graceFor(o, now), clockOffset: r.ClockOffset}
 }
 
 // graceFor gives a stop's root the time from now on, as its descendants get it.

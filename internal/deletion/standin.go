@@ -112,7 +112,7 @@ func (s *standIn) readSuspensions(ctx context.Context) error {
 func (s *standIn) due(windDowns []Receipt) (hurries []*hurry) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	now, rules := time.Now(), inventory.Rules()
+	now, rules := time.Now().Add(windDowns[0].clockOffset), inventory.Rules()
 	g, reach := s.shadow(windDowns, now)
 	for _, uid := range reach {
 		n, _ := g.Node(uid)
