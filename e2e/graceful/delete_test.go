@@ -144,9 +144,21 @@ func TestARefusedDeleteLeavesNoRecord(t *testing.T) {
 func TestTheRightToDeleteIsEnoughToCancel(t *testing.T) {
 	s := newStage(t).as(`"delete"`)
 	t.Parallel()
+	s.collect()
 	pod := s.Create(world.BoundPod, "pod", s.Create(world.ConfigMap, "root").Blocking())
-	assert.Contains(t, s.gc("cancel", "cm/root").Stderr.String(), "could not be recorded")
-	assert.EqualValues(t, 1, s.grace(pod))
+	s.start("cancel", "cm/root", "--wait").AwaitLog("could not be recorded")
+	s.awaitGrace(pod, 1)
+}
+
+func TestATenantDeletesNoDependentWhileASuspensionCouldBeHiddenFromIt(t *testing.T) {
+	s := newStage(t).as(`"patch", "delete"`)
+	t.Parallel()
+	root := s.Create(world.ConfigMap, "root")
+	alive, terminating := s.Create(world.BoundPod, "alive", root.Blocking()), s.Create(world.BoundPod, "terminating", root.Blocking())
+	s.Delete(terminating, metav1.DeletePropagationBackground)
+	assert.Contains(t, s.gc("cancel", "cm/root").Stderr.String(), "may be suspended")
+	s.AssertAlive(alive)
+	assert.EqualValues(t, 1, s.grace(terminating))
 }
 
 // terminal is gc with a person in front of it.

@@ -209,3 +209,7 @@ func (w *waiting) Hurried(id graph.Identity, err error) {
 		w.hurried++
 	}
 }
+
+func (w *waiting) Withheld() {
+	w.interject("Warning: collection may be suspended, and you may not read the Leases that would say so. Only what a collector has deleted gets the grace period.")
+}

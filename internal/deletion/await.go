@@ -19,6 +19,8 @@ type Observer interface {
 	Unacknowledged([]Receipt)
 	// Hurried is called for each object that was given its grace period in the collector's stead.
 	Hurried(id graph.Identity, err error)
+	// Withheld is called once if an object is left to a collector because the caller may not read the suspensions.
+	Withheld()
 }
 
 // ErrTimeout is a tree that is still there when the time is up.

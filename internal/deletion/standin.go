@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"sync"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -34,6 +35,10 @@ type standIn struct {
 	suspensions []graph.Object // the cluster's, which a watch of other namespaces lacks
 	failures    map[types.UID]int
 	begun       bool
+	// blind is set if a suspension could be hidden from the caller. That would
+	// explain the collector's silence, so nothing that is alive is deleted.
+	blind    bool
+	withheld sync.Once
 }
 
 // A hurry is one DELETE.
@@ -98,14 +103,18 @@ func (s *standIn) send(ctx context.Context, h *hurry) {
 
 func (s *standIn) readSuspensions(ctx context.Context) error {
 	resource, served := kube.Resource{Kind: marks.RecordKind.Kind}, false
-	if s.locked(func() { resource.GroupVersionResource, served = s.informers.Locate(marks.RecordKind) }); !served {
+	s.locked(func() {
+		resource.GroupVersionResource, served = s.informers.Locate(marks.RecordKind)
+		s.blind = s.graph.Kind(marks.RecordKind).Ignored || !s.informers.Synced(marks.RecordKind)
+	})
+	if !served {
 		return nil
 	}
 	page, err := s.client.List(ctx, resource, kube.ListOptions{Namespace: marks.ClusterRecords})
 	if err != nil && !apierrors.IsForbidden(err) {
 		return fmt.Errorf("read the suspensions: %w", err)
 	}
-	s.suspensions = page.Objects
+	s.suspensions, s.blind = page.Objects, s.blind || err != nil
 	return nil
 }
 
@@ -129,6 +138,10 @@ func (s *standIn) due(windDowns []Receipt) (hurries []*hurry) {
 		if step.Action == propagation.Delete {
 			if slices.ContainsFunc(step.Confirm, s.isGhost) {
 				continue // nothing can confirm that owner's policy now; a collector will delete it, and then it is shortened
+			}
+			if s.blind {
+				s.withheld.Do(s.observer.Withheld)
+				continue
 			}
 			h.options.PropagationPolicy = &step.Policy
 		}
@@ -181,7 +194,7 @@ func (s *standIn) shadow(windDowns []Receipt, now time.Time) (g *graph.Graph, re
 		}
 	}
 	for _, r := range windDowns {
-		if root, ok := g.Node(r.Root.UID); ok && root.Marks().Deletion == nil { // the caller may not have been allowed to record it
+		if root, ok := g.Node(r.Root.UID); ok && (root.Marks().Deletion == nil || r.Unrecorded != nil) {
 			o := root.Object()
 			o.Marks = &graph.Marks{Deletion: &graph.Deletion{Deadline: r.Record.Deadline, Grace: r.Record.Grace, ForceAt: r.Record.ForceAt}}
 			g.Put(o)

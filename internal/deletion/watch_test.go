@@ -29,6 +29,7 @@ type scene struct {
 }
 
 func (*scene) Progressed(Progress)                   {}
+func (*scene) Withheld()                             {}
 func (s *scene) Unacknowledged([]Receipt)            { s.unacknowledged++ }
 func (s *scene) Hurried(_ graph.Identity, err error) { assert.NoError(s.t, err) }
 
@@ -136,5 +137,21 @@ func TestAKindWithNoWatchDoesNotPassForGone(t *testing.T) {
 		s := newScene(t)
 		w := s.follow(withoutWatches{s.Client("caller")})
 		assert.ErrorContains(t, w.Await(t.Context(), nil, 0, s), "no watch of Job.batch")
+	})
+}
+
+func TestTheStandInAppliesAnUnrecordedRequestOverAnEarlierOne(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		s := newScene(t)
+		dependent := s.addPod("pod", nil)
+		earlier, err := marks.Deletion{ID: "earlier", UID: s.root.UID, Deadline: time.Now().Add(time.Hour), Grace: 3600}.Encode()
+		require.NoError(t, err)
+		require.NoError(t, s.Update(s.root.Identity, func(meta *metav1.ObjectMeta) { meta.Annotations = map[string]string{marks.DeletionKey: earlier} }))
+		w := s.follow(s.Client("caller"))
+		receipts := s.stop(1)
+		receipts[0].Unrecorded = assert.AnError
+		require.NoError(t, w.HandOver(t.Context(), receipts, s))
+		o, _ := s.Get(dependent)
+		assert.EqualValues(t, 1, o.Grace)
 	})
 }
