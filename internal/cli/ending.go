@@ -1,16 +1,13 @@
 package cli
 
 import (
-	"bufio"
 	"context"
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
-	"k8s.io/cli-runtime/pkg/printers"
 
 	"github.com/cascadegc/cascadegc/graph"
 	"github.com/cascadegc/cascadegc/internal/deletion"
@@ -20,16 +17,11 @@ import (
 	"github.com/cascadegc/cascadegc/internal/plan"
 	"github.com/cascadegc/cascadegc/internal/render"
 	"github.com/cascadegc/cascadegc/internal/scan"
-	"github.com/cascadegc/cascadegc/internal/words"
 	"github.com/cascadegc/cascadegc/propagation"
 )
 
-const (
-	// manyObjects is the size from which a person at a terminal is asked.
-	manyObjects = 20
-	// longestReason is in bytes. The journal repeats the reason for each object.
-	longestReason = 1024
-)
+// longestReason is in bytes. The journal repeats the reason for each object.
+const longestReason = 1024
 
 // ending is what delete, stop and cancel have in common, which is all but their request.
 type ending struct {
@@ -140,45 +132,6 @@ func (e *ending) refuseProtected(targets []graph.Node) error {
 		}
 	}
 	return errors.Join(refusals...)
-}
-
-// confirm shows a person the plan, and asks if much is at stake.
-func (e *ending) confirm(ctx context.Context, inv *inventory.Inventory, preview *plan.Plan) error {
-	in, screen := e.cmd.InOrStdin(), e.cmd.ErrOrStderr()
-	if e.yes || !printers.IsTerminal(in) || !printers.IsTerminal(screen) {
-		return e.out.warnIfPartial(preview.Partial)
-	}
-	if err := (render.Text{Out: screen, Colour: printers.AllowsColorOutput(screen), Expand: e.out.expand}).Plan(preview); err != nil {
-		return err
-	}
-	if fmt.Fprintln(screen); !worthAsking(inv, preview) {
-		return nil
-	}
-	fmt.Fprintf(screen, "Delete %s? [y/N] ", words.Count(len(preview.Deleted), "object"))
-	answers := make(chan string, 1)
-	go func() {
-		line, _ := bufio.NewReader(in).ReadString('\n') // the end of the input is a no
-		answers <- strings.ToLower(strings.TrimSpace(line))
-	}()
-	select {
-	case answer := <-answers:
-		if answer == "y" || answer == "yes" {
-			return nil
-		}
-	case <-ctx.Done():
-		fmt.Fprintln(screen)
-	}
-	e.note("Nothing was deleted.")
-	return exitCode(exitFindings)
-}
-
-// worthAsking counts a suspension, since the plan does not show what goes when that ends.
-func worthAsking(inv *inventory.Inventory, preview *plan.Plan) bool {
-	return len(preview.Warnings) > 0 || len(preview.Deleted) >= manyObjects || slices.ContainsFunc(preview.Kept, func(item plan.Item) bool {
-		n, _ := inv.Graph.Node(item.UID)
-		_, suspended := propagation.SuspensionOf(n, inv.Now)
-		return suspended
-	})
 }
 
 func (e *ending) carryOut(ctx context.Context, v *view, tree deletion.Tree) error {
