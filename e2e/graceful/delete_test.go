@@ -80,6 +80,29 @@ func TestWaitFollowsADeletionThatStartsLater(t *testing.T) {
 	assert.Zero(t, p.Wait())
 }
 
+func TestWaitWithASelectorCoversWhatItsTargetsLeft(t *testing.T) {
+	s := parallelStage(t)
+	s.collect()
+	labels := map[string]string{"app": "web"}
+	root := s.CreateWith(world.ConfigMap, metav1.ObjectMeta{Name: "root", Labels: labels})
+	pod := s.CreateWith(world.BoundPod, metav1.ObjectMeta{
+		Name: "pod", Labels: labels, OwnerReferences: []metav1.OwnerReference{s.Create(world.Secret, "child", root.Ref()).Ref()},
+	})
+	s.gc("delete", "cm", "-l", "app=web")
+	s.AwaitTerminating(pod)
+	assert.Contains(t, s.gc("delete", "cm", "-l", "app=web", "--wait").Stderr.String(), "an earlier deletion has left 1 object")
+	for _, args := range [][]string{{"cm"}, {"cm", "-l", "app=web"}, {"all", "-l", "app=none"}} {
+		assert.Contains(t, s.exits(1, append([]string{"wait", "--timeout=1s"}, args...)...).Stdout.String(), "Pod/pod", args)
+	}
+
+	straggler := s.CreateWith(world.ConfigMap, metav1.ObjectMeta{Name: "straggler", Labels: labels})
+	p := s.start("wait", "cm", "-l", "app=web")
+	p.AwaitLog("0 of 2 gone")
+	s.Delete(straggler, metav1.DeletePropagationBackground)
+	s.finish(pod)
+	assert.Zero(t, p.Wait())
+}
+
 func TestSeveralTargetsAndSelectors(t *testing.T) {
 	s := parallelStage(t)
 	a, b, spared := s.Create(world.ConfigMap, "a"), s.Create(world.Secret, "b"), s.Create(world.ConfigMap, "spared")

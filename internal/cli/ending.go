@@ -17,6 +17,7 @@ import (
 	"github.com/cascadegc/cascadegc/internal/plan"
 	"github.com/cascadegc/cascadegc/internal/render"
 	"github.com/cascadegc/cascadegc/internal/scan"
+	"github.com/cascadegc/cascadegc/internal/words"
 	"github.com/cascadegc/cascadegc/propagation"
 )
 
@@ -74,7 +75,7 @@ func (e *ending) run(ctx context.Context, args []string) error {
 		return writeReport(e.out, preview, render.Text.Plan)
 	case len(v.targets) == 0:
 		e.note("Nothing to delete in %s.", v.scope())
-		return nil
+		return e.warnOfLooseEnds(v)
 	}
 	if err := e.confirm(ctx, v.inv, preview); err != nil {
 		return err
@@ -132,6 +133,19 @@ func (e *ending) refuseProtected(targets []graph.Node) error {
 		}
 	}
 	return errors.Join(refusals...)
+}
+
+// warnOfLooseEnds keeps a second try after a timeout from passing for the end of the first.
+func (e *ending) warnOfLooseEnds(v *view) error {
+	namespace, err := e.namespace()
+	if err != nil || !e.wait {
+		return err
+	}
+	if left := deletion.Doomed(v.inv, deletion.LooseEnds(v.inv, inNamespace(namespace))); len(left) > 0 {
+		e.note("Warning: an earlier deletion has left %s, such as %s. To wait for that, use %s wait.",
+			words.Count(len(left), "object"), left[0].Identity(), e.cmd.Root().DisplayName())
+	}
+	return nil
 }
 
 func (e *ending) carryOut(ctx context.Context, v *view, tree deletion.Tree) error {

@@ -9,6 +9,7 @@ import (
 
 	"github.com/cascadegc/cascadegc/graph"
 	"github.com/cascadegc/cascadegc/internal/deletion"
+	"github.com/cascadegc/cascadegc/internal/inventory"
 	"github.com/cascadegc/cascadegc/internal/scan"
 )
 
@@ -19,8 +20,9 @@ func newWaitCommand() *cobra.Command {
 		Long: `Wait until objects are gone, and all that goes with them, under any policy. It deletes
 nothing, and may start before the deletion or after it.
 
-If a target is gone already, nothing links it to what is left further down. It then waits for
-every object in the namespace whose owner is gone. On a timeout it says why, and exits with 1.`,
+If a target is gone already or a selector matches nothing, nothing links it to what is left further
+down. It then waits for every object in the namespace whose owner is gone.
+On a timeout it says why, and exits with 1.`,
 		Example: `  kubectl delete deploy/web && gc wait deploy/web --timeout=5m
   helm uninstall shop && gc wait helm/shop`,
 	}
@@ -44,7 +46,7 @@ func (s *source) wait(ctx context.Context, args []string, timeout time.Duration)
 	} else if err != nil {
 		return err
 	}
-	looseEnds, err := s.looseEnds(v)
+	looseEnds, err := s.looseEnds(v, args)
 	if err != nil {
 		return err
 	}
@@ -68,21 +70,31 @@ func (s *source) wait(ctx context.Context, args []string, timeout time.Duration)
 }
 
 // looseEnds finds what may be left of the targets that are gone already.
-func (s *source) looseEnds(v *view) (ends []graph.Edge, err error) {
+func (s *source) looseEnds(v *view, args []string) (ends []graph.Edge, err error) {
 	namespace, err := s.namespace()
 	if err != nil {
 		return nil, err
 	}
+	targets, selector, err := s.parse(args)
+	if err != nil {
+		return nil, err
+	}
+	var gone []inventory.Target
 	for _, missing := range v.missing {
 		s.note("%s", missing)
-		t, match := missing.Target, inNamespace(namespace)
-		// In a whole cluster something is always stuck, so there only a direct reference counts.
-		if kinds := v.inv.Catalog.Match(t.Type); len(kinds) == 0 {
-			match = func(e graph.Edge) bool { return string(e.Claim().UID) == t.Name }
-		} else if !kinds[0].Namespaced {
-			match = func(e graph.Edge) bool { return e.Claim().Kind == kinds[0].GroupKind() && e.Claim().Name == t.Name }
-		}
-		ends = append(ends, deletion.LooseEnds(v.inv, match)...)
+		gone = append(gone, missing.Target)
+	}
+	switch {
+	case targets[0].Name != "":
+	case len(v.targets) == 0:
+		gone = targets
+	case selector != nil: // some of what it would have matched may be gone
+		ends = deletion.LooseEnds(v.inv, func(e graph.Edge) bool {
+			return inNamespace(namespace)(e) && v.inv.Selected(e.Dependent(), selector)
+		})
+	}
+	for _, t := range gone {
+		ends = append(ends, deletion.LooseEnds(v.inv, mayBeLeftOf(t, v.inv.Catalog, namespace))...)
 	}
 	for _, r := range v.releases {
 		if len(r.Unread) > 0 {
@@ -96,4 +108,18 @@ func (s *source) looseEnds(v *view) (ends []graph.Edge, err error) {
 		s.note("Objects whose owners are gone may be part of the tree, so the wait includes them.")
 	}
 	return ends, nil
+}
+
+// mayBeLeftOf matches the references that may lead up to a target that is gone.
+// In a whole cluster something is always stuck, so there only a direct one counts.
+func mayBeLeftOf(t inventory.Target, catalog *inventory.Catalog, namespace string) func(graph.Edge) bool {
+	switch kinds := catalog.Match(t.Type); {
+	case t.Type == "uid":
+		return func(e graph.Edge) bool { return string(e.Claim().UID) == t.Name }
+	case len(kinds) > 0 && !kinds[0].Namespaced:
+		return func(e graph.Edge) bool {
+			return e.Claim().Kind == kinds[0].GroupKind() && (t.Name == "" || e.Claim().Name == t.Name)
+		}
+	}
+	return inNamespace(namespace)
 }
