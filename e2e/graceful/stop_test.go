@@ -1,6 +1,7 @@
 package graceful
 
 import (
+	"fmt"
 	"testing"
 	"time"
 
@@ -130,6 +131,41 @@ func TestTheHardKillKeepsToTheAllowList(t *testing.T) {
 	assert.Equal(t, []string{world.Hold}, s.Get(both).GetFinalizers())
 	s.Release(both)
 	s.AwaitGone(f.root)
+}
+
+func TestARequestThatWillNotDoWhatItSeemsToSaysSo(t *testing.T) {
+	s := parallelStage(t)
+	orphaning := s.Create(world.ConfigMap, "orphaning")
+	s.Delete(orphaning, metav1.DeletePropagationOrphan)
+	vault := func(name string, owners ...metav1.OwnerReference) {
+		s.CreateWith(world.Secret, metav1.ObjectMeta{Name: name, Annotations: map[string]string{marks.Protect: "true"}, OwnerReferences: owners})
+	}
+	plain, blocked := s.Create(world.ConfigMap, "plain"), s.Create(world.ConfigMap, "blocked")
+	vault("blocking", blocked.Blocking())
+	vault("loose", blocked.Ref())
+	vault("shared", blocked.Blocking(), plain.Blocking())
+	s.Create(world.ConfigMap, "stopping")
+	s.gc("suspend", "cm/stopping")
+	suspended := s.gc("stop", "cm/stopping", "--grace-period=60").Stderr.String()
+	assert.Contains(t, suspended, "is suspended")
+	assert.NotContains(t, suspended, unacknowledged)
+
+	for warning, args := range map[string][]string{
+		"ends the orphaning": {"stop", "cm/orphaning"},
+		"ends the stop":      {"delete", "cm/stopping"},
+		"keeps Secret " + s.Namespace + "/blocking.": {"stop", "cm/blocked"},
+		"cuts the grace period short":                {"stop", "cm/plain", "--grace-period=2m", "--force-after=30s"},
+		"do not reach the contents":                  {"stop", "ns/" + s.Namespace, "--force-after=30s"},
+	} {
+		assert.Contains(t, s.gc(append(args, "--dry-run")...).Stderr.String(), warning)
+	}
+	assert.Empty(t, s.gc("stop", "cm/plain", "--grace-period=2m", "--force-after=5m", "--dry-run").Stderr.String())
+
+	term := s.atTerminal("cancel", "cm/orphaning")
+	s.awaitOnScreen(term, "[y/N]")
+	fmt.Fprintln(term.keyboard, "n")
+	assert.Equal(t, 1, term.Wait())
+	assert.Equal(t, []string{metav1.FinalizerOrphanDependents}, s.Get(orphaning).GetFinalizers())
 }
 
 func TestGenerationIsRaisedOnce(t *testing.T) {

@@ -65,7 +65,7 @@ Finalizers still run. It also cuts short a stop that is under way.`,
 func (e *ending) windingDown() *ending {
 	e.policy, e.windDown = new(plan.Foreground), true
 	e.cmd.Flags().DurationVar(&e.forceAfter, "force-after", 0,
-		"after this long, delete the Pods that are left with no grace, and remove the finalizers that the collector's operator allows (default: never)")
+		"this long after the request, delete the Pods that are left with no grace, and remove the finalizers that the collector's operator allows (default: never)")
 	return e
 }
 

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -18,7 +19,6 @@ import (
 	"github.com/cascadegc/cascadegc/internal/render"
 	"github.com/cascadegc/cascadegc/internal/scan"
 	"github.com/cascadegc/cascadegc/internal/words"
-	"github.com/cascadegc/cascadegc/propagation"
 )
 
 // longestReason is in bytes. The journal repeats the reason for each object.
@@ -72,12 +72,13 @@ func (e *ending) run(ctx context.Context, args []string) error {
 	case err != nil:
 		return err
 	case e.dryRun:
+		defer e.warn(e.cautions(v, preview))
 		return writeReport(e.out, preview, render.Text.Plan)
 	case len(v.targets) == 0:
 		e.note("Nothing to delete in %s.", v.scope())
 		return e.warnOfLooseEnds(v)
 	}
-	if err := e.confirm(ctx, v.inv, preview); err != nil {
+	if err := e.confirm(ctx, v.inv, preview, e.cautions(v, preview)); err != nil {
 		return err
 	}
 	return e.carryOut(ctx, v, deletion.Planned(v.inv, preview))
@@ -106,7 +107,7 @@ func (e *ending) validate(args []string) error {
 			return err
 		}
 		return fmt.Errorf("uninstalling a release is Helm's job, so that its hooks run and its record goes:\n  %s",
-			e.uninstallCommand(targets[i].Name, namespace, "--cascade="+string(*e.policy), "--wait"))
+			e.uninstallCommand(targets[i].Name, cmp.Or(namespace, "NAMESPACE"), "--cascade="+string(*e.policy), "--wait"))
 	}
 	return requireChoice(targets, selector != nil)
 }
@@ -159,16 +160,14 @@ func (e *ending) carryOut(ctx context.Context, v *view, tree deletion.Tree) erro
 	}
 	defer w.Close()
 	receipts, refused := e.send(ctx, v, tree)
-	if !e.windDown {
-		receipts = nil
-	}
 	if e.wait && refused == nil {
 		return w.await(ctx, receipts, e.timeout)
 	}
 	return errors.Join(refused, w.handOver(ctx, receipts))
 }
 
-// send goes on after a target that is refused, as kubectl does.
+// send goes on after a target that is refused, as kubectl does. It returns the
+// receipts that a collector should acknowledge, which a suspended one does not.
 func (e *ending) send(ctx context.Context, v *view, tree deletion.Tree) (receipts []deletion.Receipt, refused error) {
 	request := deletion.Request{
 		Policy: e.policy.Propagation(), Grace: e.grace.seconds, WindDown: e.windDown, Reason: e.reason, Requester: v.cluster.User(ctx),
@@ -195,27 +194,19 @@ func (e *ending) send(ctx context.Context, v *view, tree deletion.Tree) (receipt
 		case err != nil:
 			refused = errors.Join(refused, fmt.Errorf("cannot delete %s: %w", n.Identity(), err))
 		default:
-			receipts, overruled = append(receipts, receipt), overruled || receipt.Overruled
-			e.announce(v, n, receipt)
+			e.say("%s %s", e.verb, n.Identity())
+			if receipt.Unrecorded != nil && (e.windDown || e.reason != "") {
+				e.note("Warning: the request could not be recorded on it, so no collector knows its reason or its grace period: %s", receipt.Unrecorded)
+			}
+			if overruled = overruled || receipt.Overruled; e.windDown && !suspended(n, v.inv) {
+				receipts = append(receipts, receipt)
+			}
 		}
 	}
 	if overruled {
 		e.note("Warning: a grace period can only be shortened, so what is terminating with a shorter one keeps that.")
 	}
 	return receipts, refused
-}
-
-func (e *ending) announce(v *view, n graph.Node, receipt deletion.Receipt) {
-	e.say("%s %s", e.verb, n.Identity())
-	if receipt.Unrecorded != nil && (e.windDown || e.reason != "") {
-		e.note("Warning: the request could not be recorded on it, so no collector knows its reason or its grace period: %s", receipt.Unrecorded)
-	}
-	if record, suspended := propagation.SuspensionOf(n, time.Now()); suspended {
-		e.note("Warning: collection is suspended there by %s, so its cascade waits for %s resume.", record.Identity(), e.cmd.Root().DisplayName())
-	}
-	if _, contains := v.inv.Holds(n); contains && e.windDown && e.grace.seconds != nil {
-		e.note("Warning: the grace period reaches what it owns, and not what it contains.")
-	}
 }
 
 // say writes one line of a command's result.

@@ -6,10 +6,14 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
+	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/cli-runtime/pkg/printers"
 
+	"github.com/cascadegc/cascadegc/graph"
 	"github.com/cascadegc/cascadegc/internal/inventory"
+	"github.com/cascadegc/cascadegc/internal/marks"
 	"github.com/cascadegc/cascadegc/internal/plan"
 	"github.com/cascadegc/cascadegc/internal/render"
 	"github.com/cascadegc/cascadegc/internal/words"
@@ -20,15 +24,17 @@ import (
 const manyObjects = 20
 
 // confirm shows a person the plan, and asks if much is at stake.
-func (e *ending) confirm(ctx context.Context, inv *inventory.Inventory, preview *plan.Plan) error {
+func (e *ending) confirm(ctx context.Context, inv *inventory.Inventory, preview *plan.Plan, cautions []string) error {
 	in, screen := e.cmd.InOrStdin(), e.cmd.ErrOrStderr()
 	if e.yes || !printers.IsTerminal(in) || !printers.IsTerminal(screen) {
+		e.warn(cautions)
 		return e.out.warnIfPartial(preview.Partial)
 	}
 	if err := (render.Text{Out: screen, Colour: printers.AllowsColorOutput(screen), Expand: e.out.expand}).Plan(preview); err != nil {
 		return err
 	}
-	if fmt.Fprintln(screen); !worthAsking(inv, preview) {
+	fmt.Fprintln(screen)
+	if e.warn(cautions); len(cautions) == 0 && !worthAsking(inv, preview) {
 		return nil
 	}
 	fmt.Fprintf(screen, "Delete %s? [y/N] ", words.Count(len(preview.Deleted), "object"))
@@ -53,7 +59,74 @@ func (e *ending) confirm(ctx context.Context, inv *inventory.Inventory, preview 
 func worthAsking(inv *inventory.Inventory, preview *plan.Plan) bool {
 	return len(preview.Warnings) > 0 || len(preview.Deleted) >= manyObjects || slices.ContainsFunc(preview.Kept, func(item plan.Item) bool {
 		n, _ := inv.Graph.Node(item.UID)
-		_, suspended := propagation.SuspensionOf(n, inv.Now)
-		return suspended
+		return suspended(n, inv)
 	})
+}
+
+func suspended(n graph.Node, inv *inventory.Inventory) bool {
+	_, found := propagation.SuspensionOf(n, inv.Now)
+	return found
+}
+
+func (e *ending) warn(cautions []string) {
+	for _, caution := range cautions {
+		e.note("Warning: %s", caution)
+	}
+}
+
+// cautions says where a request will not do what it seems to.
+func (e *ending) cautions(v *view, preview *plan.Plan) (cautions []string) {
+	about := func(objects []graph.Node, format string, applies func(graph.Node) bool) {
+		var names []string
+		for _, n := range objects {
+			if applies(n) {
+				names = append(names, n.Identity().String())
+			}
+		}
+		if len(names) > 0 {
+			cautions = append(cautions, fmt.Sprintf(format, words.Some(names, 3)))
+		}
+	}
+	forced := e.cmd.Flags().Changed("force-after")
+	about(v.targets, "collection is suspended for %s, so the cascade waits for "+e.cmd.Root().DisplayName()+" resume.", func(n graph.Node) bool {
+		return suspended(n, v.inv)
+	})
+	about(v.targets, "this ends the orphaning that is under way for %s, so the dependents that it has yet to free may be deleted.", func(n graph.Node) bool {
+		return n.Phase() == graph.Orphaning && *e.policy != plan.Orphan
+	})
+	about(v.targets, "this ends the stop that is under way for %s, with its grace period and its hard kill. --cascade=foreground would keep it.", func(n graph.Node) bool {
+		return n.Phase() == graph.Waiting && n.Marks().Deletion.WindsDown() && *e.policy != plan.Foreground
+	})
+	about(v.targets, "the grace period and the hard kill do not reach the contents of %s.", func(n graph.Node) bool {
+		_, contains := v.inv.Holds(n)
+		return contains && e.windDown && (e.grace.seconds != nil || forced)
+	})
+	about(protectedBlockers(v.inv, preview), "the deletion cannot end while the annotation "+marks.Protect+" keeps %s.", func(graph.Node) bool { return true })
+	if grace := e.grace.seconds; forced && grace != nil && *grace > 1 && e.forceAfter < time.Duration(*grace)*time.Second {
+		cautions = append(cautions, fmt.Sprintf("--force-after counts from now, so the hard kill cuts the grace period short after %s.", e.forceAfter))
+	}
+	return cautions
+}
+
+// protectedBlockers lists the protected objects for which an owner will wait for good.
+func protectedBlockers(inv *inventory.Inventory, preview *plan.Plan) (blockers []graph.Node) {
+	if preview.Policy != plan.Foreground {
+		return nil
+	}
+	blocked := map[types.UID]bool{}
+	for _, item := range preview.Blocked {
+		blocked[item.UID] = true
+	}
+	for _, item := range preview.Kept {
+		n, _ := inv.Graph.Node(item.UID)
+		holds := n.Marks().Protected
+		blocks := false
+		for e := range n.Owners() { // with an owner that stays, it only loses its reference
+			holds, blocks = holds && blocked[e.Claim().UID], blocks || e.Blocking()
+		}
+		if holds && blocks {
+			blockers = append(blockers, n)
+		}
+	}
+	return blockers
 }
