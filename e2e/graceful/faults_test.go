@@ -43,6 +43,7 @@ func TestAKindThatMayNotBeWatchedDoesNotPassForGone(t *testing.T) {
 	s.Create(world.ConfigMap, "root")
 	proxy.Inject(world.Any(world.Watch).Of(world.ConfigMap), world.Refuse(http.StatusForbidden, metav1.StatusReasonForbidden))
 	assert.Contains(t, s.exits(2, "wait", "cm/root").Stderr.String(), "you may not list and watch ConfigMap")
+	assert.Contains(t, s.gc("stop", "cm/root").Stderr.String(), "not known whether a collector has taken on the request")
 }
 
 func TestAWaitOutlastsAnOutage(t *testing.T) {

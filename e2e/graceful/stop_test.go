@@ -204,6 +204,13 @@ func TestWithNoCollectorTheCallerAppliesTheGracePeriod(t *testing.T) {
 	s.AssertAlive(shared, protected, suspended)
 }
 
+func TestACommandThatCannotStandInToTheEndSaysSo(t *testing.T) {
+	s := parallelStage(t)
+	s.family(world.Object.Blocking)
+	assert.Contains(t, s.exits(1, "cancel", "cm/root", "--timeout=1s").Stderr.String(), unacknowledged)
+	assert.Contains(t, s.gc("stop", "cm/root", "--force-after=1h").Stderr.String(), "needs --wait")
+}
+
 func TestBesideAnotherCollectorTheCallerShortensWhatOutlivesItsOwners(t *testing.T) {
 	s := parallelStage(t)
 	f := s.family(world.Object.Ref)

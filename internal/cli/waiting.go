@@ -3,6 +3,7 @@ package cli
 import (
 	"context"
 	"errors"
+	"slices"
 	"strings"
 	"time"
 
@@ -19,6 +20,8 @@ type waiting struct {
 	view    *view
 	display *waitProgress
 	hurried int
+	// unacknowledged is the requests that the person was told no collector has taken on.
+	unacknowledged []deletion.Receipt
 }
 
 func (s *source) follow(ctx context.Context, v *view, tree deletion.Tree) (*waiting, error) {
@@ -44,6 +47,9 @@ func (w *waiting) await(ctx context.Context, windDowns []deletion.Receipt, timeo
 	case ctx.Err() != nil:
 		return errInterrupted
 	case errors.Is(err, deletion.ErrTimeout):
+		if w.unacknowledged == nil && len(w.Outstanding(windDowns)) > 0 {
+			w.note("Warning: no collector has acknowledged the request yet. This command stands in for one only after %s.", deletion.AcknowledgementTimeout)
+		}
 		return w.explainTimeout(ctx, timeout)
 	case err != nil:
 		return err
@@ -62,6 +68,13 @@ func (w *waiting) handOver(ctx context.Context, windDowns []deletion.Receipt) er
 	}
 	if w.hurried > 0 {
 		w.note("Gave the grace period to %s. Only with --wait does that reach later ones too.", words.Count(w.hurried, "object"))
+	}
+	if slices.ContainsFunc(w.unacknowledged, func(r deletion.Receipt) bool { return !r.Record.ForceAt.IsZero() }) {
+		w.note("Warning: with no collector, the hard kill happens only while this command runs, so it needs --wait.")
+	}
+	if errors.Is(err, deletion.ErrUnwatched) { // the request stands, and nobody asked to see its end
+		w.note("Warning: %s, so it is not known whether a collector has taken on the request.", err)
+		return nil
 	}
 	return err
 }
@@ -103,6 +116,7 @@ func (w *waiting) interject(format string, args ...any) {
 }
 
 func (w *waiting) Unacknowledged(windDowns []deletion.Receipt) {
+	w.unacknowledged = windDowns
 	var roots []string
 	then := ""
 	for _, receipt := range windDowns {

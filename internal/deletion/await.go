@@ -53,13 +53,12 @@ func (w *Watch) HandOver(ctx context.Context, windDowns []Receipt, observer Obse
 }
 
 func (w *Watch) follow(ctx context.Context, windDowns []Receipt, observer Observer, toTheEnd bool) error {
-	windDowns = slices.Clone(windDowns)
 	overdue, looks := time.After(AcknowledgementTimeout), time.NewTicker(lookInterval)
 	defer looks.Stop()
 	var substitute *standIn
 	for {
 		observer.Progressed(w.Progress())
-		w.locked(func() { windDowns = slices.DeleteFunc(windDowns, w.acknowledged) })
+		windDowns = w.Outstanding(windDowns)
 		handedOver := len(windDowns) == 0
 		if !handedOver && substitute != nil {
 			var err error
@@ -78,12 +77,18 @@ func (w *Watch) follow(ctx context.Context, windDowns []Receipt, observer Observ
 			return ctx.Err()
 		case <-looks.C:
 		case <-overdue:
-			if w.locked(func() { windDowns = slices.DeleteFunc(windDowns, w.acknowledged) }); len(windDowns) > 0 {
+			if windDowns = w.Outstanding(windDowns); len(windDowns) > 0 {
 				observer.Unacknowledged(windDowns)
 				substitute = newStandIn(w, observer)
 			}
 		}
 	}
+}
+
+// Outstanding lists the wind-downs that no collector has acknowledged.
+func (w *Watch) Outstanding(windDowns []Receipt) (left []Receipt) {
+	w.locked(func() { left = slices.DeleteFunc(slices.Clone(windDowns), w.acknowledged) })
+	return left
 }
 
 func (w *Watch) acknowledged(r Receipt) bool {

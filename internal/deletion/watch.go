@@ -2,6 +2,7 @@ package deletion
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"log/slog"
 	"sync"
@@ -21,6 +22,9 @@ const (
 	// brokenPatience is how long a kind that cannot be read delays the answer.
 	brokenPatience = 5 * time.Second
 )
+
+// ErrUnwatched is a tree with objects that no watch shows.
+var ErrUnwatched = errors.New("cannot follow the deletion")
 
 // Watch follows one tree. Call its methods from one goroutine.
 type Watch struct {
@@ -150,9 +154,9 @@ func (w *Watch) Finished(ctx context.Context) (bool, error) {
 	for kind := range w.tree.kinds() {
 		switch {
 		case w.unwatchable[kind]:
-			return false, fmt.Errorf("cannot tell when the tree is gone: the server offers no watch of %s", kind)
+			return false, fmt.Errorf("%w: the server offers no watch of %s", ErrUnwatched, kind)
 		case w.graph.Kind(kind).Ignored:
-			return false, fmt.Errorf("cannot tell when the tree is gone: you may not list and watch %s", kind)
+			return false, fmt.Errorf("%w: you may not list and watch %s", ErrUnwatched, kind)
 		case !w.informers.Synced(kind):
 			return false, nil
 		}
