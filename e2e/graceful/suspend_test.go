@@ -56,6 +56,7 @@ func TestASuspensionStopsACascadeInFlightAndExpires(t *testing.T) {
 	s.Release(gate)
 	c.AwaitSettled()
 	s.AssertAlive(leaf)
+	assert.Contains(t, s.exits(1, "resume", "cm/root").Stdout.String(), "the namespace "+s.Namespace+" until ")
 
 	s.gc("suspend", "--for=1s")
 	s.AwaitGone(leaf)

@@ -180,8 +180,11 @@ func (s *scoping) listSuspensions(ctx context.Context) {
 		if record.Breaker {
 			what = "what the breaker holds"
 		}
+		if !record.Until.IsZero() {
+			what += " until " + record.Until.UTC().Format(time.RFC3339)
+		}
 		if record.Reason != "" && !record.Breaker {
-			what += fmt.Sprintf(", for %q", record.Reason)
+			what += fmt.Sprintf(", with the reason %q", record.Reason)
 		}
 		s.say("Still suspended: %s (Lease %s)", what, record.Lease)
 	}
