@@ -56,8 +56,12 @@ func report(stderr io.Writer, program string, err error) int {
 	case errors.As(err, &code):
 		return int(code)
 	}
+	message := strings.TrimSpace(err.Error())
+	if errors.Is(err, context.Canceled) { // only a signal cancels a command
+		message = strings.ReplaceAll(message, context.Canceled.Error(), "interrupted")
+	}
 	// An error can quote a server or a file.
-	for i, line := range strings.Split(strings.TrimSpace(err.Error()), "\n") {
+	for i, line := range strings.Split(message, "\n") {
 		if i == 0 {
 			line = program + ": " + line
 		}
