@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"log/slog"
 	"slices"
-	"sync"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -32,70 +31,93 @@ type kubelet struct {
 	core       corev1client.CoreV1Interface
 	log        *slog.Logger
 	namespaces []string // if any, the only ones that it touches
+}
 
-	mu     sync.Mutex // held for a whole pass
-	writes int
+// A view has how far the deletion of each object in a kubelet's care has come.
+type view map[types.UID]progress
+
+type progress struct {
+	terminating, stopped bool
+	finalizers           int
+}
+
+// stillHas disregards new objects, which are not for Settle to wait for.
+func (v view) stillHas(earlier view) bool {
+	for uid, was := range earlier {
+		if is, ok := v[uid]; !ok || is != was {
+			return false
+		}
+	}
+	return true
 }
 
 func (k *kubelet) run(ctx context.Context) {
+	failing := false // a stopped server would else fill the log
 	wait.UntilWithContext(ctx, func(ctx context.Context) {
-		if _, err := k.pass(ctx); err != nil && ctx.Err() == nil {
+		_, err := k.pass(ctx)
+		if err != nil && !failing && ctx.Err() == nil {
 			k.log.Warn("kubelet", "error", err)
 		}
+		failing = err != nil
 	}, 100*time.Millisecond)
 }
 
 // settleWith takes turns with the collector until neither leaves the other anything to do.
+// It goes by what changed, not by its own writes: a parallel test's kubelet may be quicker.
 func (k *kubelet) settleWith(settleCollector func(context.Context) error) func(context.Context) error {
 	return func(ctx context.Context) error {
-		for previous := -1; ; {
-			writes, err := k.pass(ctx)
-			if err != nil || writes == previous {
+		for previous := view(nil); ; {
+			seen, err := k.pass(ctx)
+			if err != nil || previous != nil && seen.stillHas(previous) {
 				return err
 			}
 			if err := settleCollector(ctx); err != nil {
 				return err
 			}
-			previous = writes
+			previous = seen
 		}
 	}
 }
 
-// pass returns the number of writes that it and all before it have sent.
-func (k *kubelet) pass(ctx context.Context) (int, error) {
-	k.mu.Lock()
-	defer k.mu.Unlock()
+// pass returns what it saw before it wrote.
+func (k *kubelet) pass(ctx context.Context) (view, error) {
 	// Each is read before what may hold it, so that no holder is missed.
 	volumes, volumesErr := k.core.PersistentVolumes().List(ctx, metav1.ListOptions{})
 	claims, claimsErr := k.core.PersistentVolumeClaims("").List(ctx, metav1.ListOptions{})
 	pods, podsErr := k.core.Pods("").List(ctx, metav1.ListOptions{FieldSelector: "spec.nodeName!="})
 	if err := errors.Join(volumesErr, claimsErr, podsErr); err != nil {
-		return 0, fmt.Errorf("play the kubelet: %w", err)
+		return nil, fmt.Errorf("play the kubelet: %w", err)
 	}
 
 	var errs []error
+	seen := view{}
 	for _, pod := range pods.Items {
-		if k.concerns(&pod) && !hasStopped(pod) {
+		if k.note(seen, &pod) && !hasStopped(&pod) {
 			errs = append(errs, k.sent("stop Pod", &pod, k.core.Pods(pod.Namespace).Delete(ctx, pod.Name, metav1.DeleteOptions{
 				GracePeriodSeconds: new(int64(0)), Preconditions: &metav1.Preconditions{UID: &pod.UID},
 			})))
 		}
 	}
 	for _, claim := range claims.Items {
-		if k.concerns(&claim) && !slices.ContainsFunc(pods.Items, func(pod corev1.Pod) bool { return uses(pod, claim) }) {
+		if k.note(seen, &claim) && !slices.ContainsFunc(pods.Items, func(pod corev1.Pod) bool { return uses(pod, claim) }) {
 			errs = append(errs, k.release(ctx, "persistentvolumeclaims", &claim, claimProtection))
 		}
 	}
 	for _, volume := range volumes.Items {
-		if k.concerns(&volume) && !slices.ContainsFunc(claims.Items, func(claim corev1.PersistentVolumeClaim) bool { return binds(claim, volume) }) {
+		if k.note(seen, &volume) && !slices.ContainsFunc(claims.Items, func(claim corev1.PersistentVolumeClaim) bool { return binds(claim, volume) }) {
 			errs = append(errs, k.release(ctx, "persistentvolumes", &volume, volumeProtection))
 		}
 	}
-	return k.writes, errors.Join(errs...)
+	return seen, errors.Join(errs...)
 }
 
-func (k *kubelet) concerns(o metav1.Object) bool {
-	return o.GetDeletionTimestamp() != nil && (len(k.namespaces) == 0 || slices.Contains(k.namespaces, o.GetNamespace()))
+// note adds an object that is in the kubelet's care to the view, and reports whether it is also terminating.
+func (k *kubelet) note(seen view, o metav1.Object) bool {
+	if len(k.namespaces) > 0 && !slices.Contains(k.namespaces, o.GetNamespace()) {
+		return false
+	}
+	seen[o.GetUID()] = progress{o.GetDeletionTimestamp() != nil, hasStopped(o), len(o.GetFinalizers())}
+	return seen[o.GetUID()].terminating
 }
 
 func (k *kubelet) release(ctx context.Context, resource string, o metav1.Object, finalizer string) error {
@@ -110,9 +132,8 @@ func (k *kubelet) release(ctx context.Context, resource string, o metav1.Object,
 		NamespaceIfScoped(o.GetNamespace(), o.GetNamespace() != "").Resource(resource).Name(o.GetName()).Body(patch).Do(ctx).Error())
 }
 
-// sent counts a write that lost a race too, since that calls for another pass.
+// sent forgives a write that lost a race, since the next pass sees the change.
 func (k *kubelet) sent(what string, o metav1.Object, err error) error {
-	k.writes++
 	switch {
 	case err == nil:
 		k.log.Info(what, "namespace", o.GetNamespace(), "name", o.GetName())
@@ -122,15 +143,16 @@ func (k *kubelet) sent(what string, o metav1.Object, err error) error {
 	return nil
 }
 
-func hasStopped(pod corev1.Pod) bool {
-	return pod.DeletionGracePeriodSeconds != nil && *pod.DeletionGracePeriodSeconds == 0
+func hasStopped(o metav1.Object) bool {
+	grace := o.GetDeletionGracePeriodSeconds()
+	return grace != nil && *grace == 0
 }
 
 // uses lets go of an ephemeral claim once its Pod has stopped: in the foreground, the Pod waits for the claim.
 func uses(pod corev1.Pod, claim corev1.PersistentVolumeClaim) bool {
 	return pod.Namespace == claim.Namespace && slices.ContainsFunc(pod.Spec.Volumes, func(v corev1.Volume) bool {
 		return v.PersistentVolumeClaim != nil && v.PersistentVolumeClaim.ClaimName == claim.Name ||
-			v.Ephemeral != nil && pod.Name+"-"+v.Name == claim.Name && !hasStopped(pod)
+			v.Ephemeral != nil && pod.Name+"-"+v.Name == claim.Name && !hasStopped(&pod)
 	})
 }
 
