@@ -10,7 +10,6 @@ import (
 	"testing"
 	"time"
 
-	utilnet "k8s.io/apimachinery/pkg/util/net"
 	"k8s.io/client-go/dynamic"
 	corev1client "k8s.io/client-go/kubernetes/typed/core/v1"
 	"k8s.io/client-go/rest"
@@ -62,13 +61,20 @@ func (l testLog) Write(line []byte) (int, error) {
 // Start runs the collector against an API server until the test ends, and
 // returns when it is ready. It collects the whole cluster, terminating
 // namespaces included, so give it a server that is there for testing.
+// The server may be stopped before the test ends, as by a defer or an AfterSuite.
 func Start(t testing.TB, config *rest.Config, options ...Option) *Cluster {
 	t.Helper()
 	s := settingsFor(t, options)
 	c := &Cluster{t: t, timeout: s.timeout, writers: parallelWriters}
+	if config == nil {
+		c.must(errors.New("no client configuration: pass the one that envtest's Start returns"))
+	}
+	config, hangUp := withOwnConnections(config)
+	t.Cleanup(hangUp)
 	core, err := c.connect(config)
 	c.must(err)
 	c.must(c.runCollector(config, s.collector))
+	c.background(func(ctx context.Context) { whenStopping(ctx, core.RESTClient(), hangUp) })
 	if s.kubelet {
 		k := &kubelet{core: core, log: s.collector.Logger, namespaces: s.collector.Namespaces}
 		c.background(k.run)
@@ -79,16 +85,12 @@ func Start(t testing.TB, config *rest.Config, options ...Option) *Cluster {
 
 // connect fails on a server that is down, for which the collector would wait.
 func (c *Cluster) connect(config *rest.Config) (corev1client.CoreV1Interface, error) {
-	if config == nil {
-		return nil, errors.New("no client configuration: pass the one that envtest's Start returns")
-	}
 	config = rest.CopyConfig(config)
 	config.QPS, config.RateLimiter = -1, nil
 	http, err := rest.HTTPClientFor(config)
 	if err != nil {
 		return nil, err
 	}
-	c.t.Cleanup(func() { utilnet.CloseIdleConnectionsFor(http.Transport) })
 	client, err := dynamic.NewForConfigAndClient(config, http)
 	if err != nil {
 		return nil, err

@@ -14,6 +14,7 @@ import (
 	"go.uber.org/goleak"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/rest"
+	"sigs.k8s.io/controller-runtime/pkg/envtest"
 
 	"github.com/cascadegc/cascadegc/e2e/internal/world"
 	"github.com/cascadegc/cascadegc/gctest"
@@ -105,4 +106,13 @@ func TestStartFailsAtOnceOnAServerThatIsDownOrRefuses(t *testing.T) {
 		_, failure := record(t, func(t testing.TB) { gctest.Start(t, config) })
 		require.Contains(t, failure, "gctest: reach the API server at "+config.Host)
 	}
+}
+
+func TestTheServerCanBeStoppedBeforeTheTestEnds(t *testing.T) {
+	// With open watches, the server would take a minute.
+	env := &envtest.Environment{UseExistingCluster: new(false), ControlPlaneStartTimeout: world.Patience, ControlPlaneStopTimeout: 55 * time.Second}
+	config, err := env.Start()
+	require.NoError(t, err)
+	defer func() { assert.NoError(t, env.Stop()) }()
+	gctest.Start(t, config, patient, gctest.WithKubelet()).Settle()
 }
