@@ -5,12 +5,11 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"strings"
 	"testing"
 
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/watch"
 	"k8s.io/client-go/dynamic"
 	dynamicfake "k8s.io/client-go/dynamic/fake"
 	"k8s.io/client-go/kubernetes"
@@ -41,29 +40,23 @@ type Fake struct {
 }
 
 // NewFake returns fake clients that hold the objects. The scheme has your own
-// kinds, and may be nil. An object without a UID is given one in place, and a
-// reference without a UID is resolved by name.
+// kinds, and may be nil. An object without a UID is given one, and a reference
+// without a UID is resolved by name, both in place.
 //
 // As in a cluster, an object is collected at once if its owners are all missing
 // and of known kinds: built in, in the scheme, or stored before.
 func NewFake(t testing.TB, scheme *runtime.Scheme, objects ...runtime.Object) *Fake {
 	t.Helper()
 	f := &Fake{scheme: withBuiltin(scheme)}
-	kinds := slices.Collect(maps.Keys(f.scheme.AllKnownTypes()))
-	for _, o := range objects {
-		if kind := o.GetObjectKind().GroupVersionKind(); kind.Kind != "" && kind.Version != "" {
-			kinds = append(kinds, kind, kind.GroupVersion().WithKind(kind.Kind+"List"))
-		}
-	}
-	f.server = fakeserver.New(f.scheme, kinds)
+	f.server = fakeserver.New(f.scheme, slices.Collect(maps.Keys(f.scheme.AllKnownTypes())))
 	t.Cleanup(f.server.Close)
 
 	clientset := &clientset{kubefake.NewClientset(), f.server.Tracker(f.scheme)}
 	clientset.tracker.Serve(clientset)
-	f.Clientset, f.Dynamic = clientset, newDynamicClient(f.server, kinds)
+	f.Clientset, f.Dynamic = clientset, newDynamicClient(f.server)
 	f.Cluster = &Cluster{
 		// A client of its own keeps trees out of the test's actions and reactors.
-		t: t, store: dynamicStore{newDynamicClient(f.server, kinds)}, timeout: patience, writers: 1,
+		t: t, store: dynamicStore{newDynamicClient(f.server)}, timeout: patience, writers: 1,
 		settle: func(context.Context) error { return nil },
 	}
 	if err := f.server.Seed(objects...); err != nil {
@@ -107,16 +100,24 @@ type dynamicClient struct {
 
 func (c *dynamicClient) Tracker() clienttesting.ObjectTracker { return c.tracker }
 
-func newDynamicClient(server *fakeserver.Server, kinds []schema.GroupVersionKind) *dynamicClient {
-	scheme := runtime.NewScheme()
-	for _, kind := range kinds {
-		if strings.HasSuffix(kind.Kind, "List") {
-			scheme.AddKnownTypeWithName(kind, &unstructured.UnstructuredList{})
-		} else {
-			scheme.AddKnownTypeWithName(kind, &unstructured.Unstructured{})
-		}
-	}
-	c := &dynamicClient{dynamicfake.NewSimpleDynamicClientWithCustomListKinds(scheme, nil), server.Tracker(scheme)}
+func newDynamicClient(server *fakeserver.Server) *dynamicClient {
+	c := &dynamicClient{dynamicfake.NewSimpleDynamicClient(runtime.NewScheme()), server.Tracker(runtime.NewScheme())}
 	c.tracker.Serve(c)
 	return c
+}
+
+// Resource passes requests on from a client that is made for the one resource.
+// client-go's panics on a list of any that it was not told of at its start.
+func (c *dynamicClient) Resource(resource schema.GroupVersionResource) dynamic.NamespaceableResourceInterface {
+	listKinds := map[schema.GroupVersionResource]string{resource: c.tracker.Server.KindOf(resource) + "List"}
+	front := dynamicfake.NewSimpleDynamicClientWithCustomListKinds(runtime.NewScheme(), listKinds)
+	front.PrependReactor("*", "*", func(action clienttesting.Action) (bool, runtime.Object, error) {
+		o, err := c.Invokes(action, nil)
+		return true, o, err
+	})
+	front.PrependWatchReactor("*", func(action clienttesting.Action) (bool, watch.Interface, error) {
+		w, err := c.InvokesWatch(action)
+		return true, w, err
+	})
+	return front.Resource(resource)
 }

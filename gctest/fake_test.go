@@ -1,6 +1,7 @@
 package gctest_test
 
 import (
+	"context"
 	"fmt"
 	"testing"
 	"testing/synctest"
@@ -18,6 +19,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/watch"
 	applycorev1 "k8s.io/client-go/applyconfigurations/core/v1"
+	"k8s.io/client-go/dynamic"
 	coreinformers "k8s.io/client-go/informers/core/v1"
 	kubefake "k8s.io/client-go/kubernetes/fake"
 	clienttesting "k8s.io/client-go/testing"
@@ -106,10 +108,7 @@ func TestFakeUsesEachKindsDefaultPolicy(t *testing.T) {
 }
 
 func TestFakeCascadesAcrossClients(t *testing.T) {
-	widget := &unstructured.Unstructured{}
-	widget.SetGroupVersionKind(schema.GroupVersionKind{Group: "example.com", Version: "v1", Kind: "Widget"})
-	widget.SetNamespace("test")
-	widget.SetName("w")
+	widget := custom("Widget", "w")
 	f := gctest.NewFake(t, nil, widget)
 	other := kubefake.NewClientset()
 	f.Attach(other)
@@ -117,7 +116,7 @@ func TestFakeCascadesAcrossClients(t *testing.T) {
 	require.NoError(t, err)
 	assert.Equal(t, []string{"a"}, configMapNames(t, f))
 
-	widgets := f.Dynamic.Resource(schema.GroupVersionResource{Group: "example.com", Version: "v1", Resource: "widgets"}).Namespace("test")
+	widgets := customAPI(f, "widgets")
 	list, err := widgets.List(t.Context(), metav1.ListOptions{})
 	require.NoError(t, err)
 	assert.Len(t, list.Items, 1)
@@ -150,16 +149,16 @@ func TestFakeRefusesBadObjects(t *testing.T) {
 
 	f := gctest.NewFake(t, nil, first)
 	for want, o := range map[string]*corev1.ConfigMap{
-		"already exists":                   configMap("first"),
-		"which is that of ConfigMap test/": twin,
-		"ownerReferences":                  nameOnly,
-		"metadata.name":                    configMap(""),
-		`the object is in "other"`:         elsewhere,
+		"already exists":           configMap("first"),
+		"ownerReferences":          nameOnly,
+		"metadata.name":            configMap(""),
+		`the object is in "other"`: elsewhere,
 	} {
 		_, err := f.Clientset.CoreV1().ConfigMaps("test").Create(t.Context(), o, create)
 		assert.ErrorContains(t, err, want)
 	}
 	assert.Equal(t, []string{"first"}, configMapNames(t, f))
+	assert.Contains(t, failureOf(t, func(t testing.TB) { gctest.NewFake(t, nil, first, twin) }), "which is that of ConfigMap test/first")
 	assert.Contains(t, failureOf(t, func(t testing.TB) { gctest.NewFake(t, nil, nameOnly) }), "ownerReferences")
 	assert.Contains(t, failureOf(t, func(t testing.TB) { gctest.NewFake(t, nil, &metav1.Table{}) }), "no kind is registered")
 }
@@ -273,4 +272,121 @@ func TestFakeFeedsInformersAndLeavesNoGoroutine(t *testing.T) {
 		synctest.Wait()
 		assert.Empty(t, informer.GetStore().List())
 	})
+}
+
+func TestFakeNeverGivesAUIDTwice(t *testing.T) {
+	ctx, api := t.Context(), gctest.NewFake(t, nil).Clientset.CoreV1().ConfigMaps("test")
+	o := configMap("a")
+	o.UID = "chosen"
+	first, err := api.Create(ctx, o, create)
+	require.NoError(t, err)
+	assert.Equal(t, o.UID, first.UID)
+
+	require.NoError(t, api.Delete(ctx, "a", metav1.DeleteOptions{}))
+	again, err := api.Create(ctx, o, create)
+	require.NoError(t, err)
+	assert.NotEqual(t, first.UID, again.UID)
+
+	again.Name = "copy"
+	twin, err := api.Create(ctx, again, create)
+	require.NoError(t, err)
+	assert.NotEqual(t, again.UID, twin.UID)
+}
+
+func TestFakeGeneratesANameThatIsFree(t *testing.T) {
+	o := configMap("")
+	o.GenerateName = "a-"
+	generate := func(f *gctest.Fake) string {
+		created, err := f.Clientset.CoreV1().ConfigMaps("test").Create(t.Context(), o, create)
+		require.NoError(t, err)
+		return created.Name
+	}
+	taken := generate(gctest.NewFake(t, nil))
+	assert.NotEqual(t, taken, generate(gctest.NewFake(t, nil, configMap(taken))))
+}
+
+func TestFakeTakesAGoTypesKindFromTheScheme(t *testing.T) {
+	seed, later := configMap("a"), configMap("b")
+	seed.TypeMeta = metav1.TypeMeta{APIVersion: "core/v1", Kind: "ConfigMap"}
+	later.TypeMeta = seed.TypeMeta
+	f := gctest.NewFake(t, nil, seed)
+	_, err := f.Clientset.CoreV1().ConfigMaps("test").Create(t.Context(), later, create)
+	require.NoError(t, err)
+	assert.Equal(t, []string{"a", "b"}, configMapNames(t, f))
+}
+
+func TestFakeCompletesASeedsReferencesInPlace(t *testing.T) {
+	owned := configMap("owned", metav1.OwnerReference{APIVersion: "v1", Kind: "ConfigMap", Name: "owner"})
+	_, err := gctest.NewFake(t, nil, owned, configMap("owner")).Clientset.CoreV1().ConfigMaps("test").Update(t.Context(), owned, update)
+	assert.NoError(t, err)
+}
+
+func custom(kind, name string, finalizers ...string) *unstructured.Unstructured {
+	o := &unstructured.Unstructured{}
+	o.SetGroupVersionKind(schema.GroupVersionKind{Group: "example.com", Version: "v1", Kind: kind})
+	o.SetNamespace("test")
+	o.SetName(name)
+	o.SetFinalizers(finalizers)
+	return o
+}
+
+func customAPI(f *gctest.Fake, plural string) dynamic.ResourceInterface {
+	return f.Dynamic.Resource(schema.GroupVersionResource{Group: "example.com", Version: "v1", Resource: plural}).Namespace("test")
+}
+
+func TestFakeListsAnyResource(t *testing.T) {
+	f := gctest.NewFake(t, nil, custom("Gateway", "a"), custom("Sandbox", "a"), custom("Policy", "a"))
+	_, err := customAPI(f, "mice").Create(t.Context(), custom("Mouse", "a"), create)
+	require.NoError(t, err)
+	for plural, kind := range map[string]string{"gateways": "Gateway", "sandboxes": "Sandbox", "policies": "Policy", "mice": "Mouse"} {
+		list, err := customAPI(f, plural).List(t.Context(), metav1.ListOptions{})
+		require.NoError(t, err)
+		assert.Len(t, list.Items, 1, plural)
+		assert.Equal(t, kind+"List", list.GetKind())
+	}
+	list, err := customAPI(f, "strangers").List(t.Context(), metav1.ListOptions{})
+	require.NoError(t, err)
+	assert.Empty(t, list.Items)
+	assert.Len(t, f.Dynamic.Actions(), 6)
+}
+
+func TestFakeAppliesACustomObjectsMetadataEntryByEntry(t *testing.T) {
+	f := gctest.NewFake(t, nil)
+	tree := f.Load("test", gctest.MustParse("one\ntwo"))
+	apply := func(owner string, finalizers ...string) *unstructured.Unstructured {
+		w := custom("Widget", "w", finalizers...)
+		w.SetOwnerReferences([]metav1.OwnerReference{tree.Reference(owner)})
+		w, err := customAPI(f, "widgets").Apply(t.Context(), "w", w, metav1.ApplyOptions{FieldManager: owner})
+		require.NoError(t, err)
+		return w
+	}
+	apply("one", "example.com/one")
+	apply("two", "example.com/two")
+	w := apply("one")
+	assert.Equal(t, []string{"example.com/two"}, w.GetFinalizers())
+	assert.Len(t, w.GetOwnerReferences(), 2)
+}
+
+func TestFakeFeedsAnInformerThatAsksForAStreamingList(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		api := gctest.NewFake(t, nil, configMap("a")).Clientset.CoreV1().ConfigMaps("test")
+		informer := cache.NewSharedInformer(&cache.ListWatch{
+			ListWithContextFunc:  func(ctx context.Context, o metav1.ListOptions) (runtime.Object, error) { return api.List(ctx, o) },
+			WatchFuncWithContext: api.Watch,
+		}, &corev1.ConfigMap{}, 0)
+		go informer.RunWithContext(t.Context())
+		synctest.Wait()
+		assert.Len(t, informer.GetStore().List(), 1)
+	})
+}
+
+func TestFakeLetsAnOwnerThatWasMissingAppear(t *testing.T) {
+	owner := configMap("owner")
+	f := gctest.NewFake(t, nil, owner)
+	require.NoError(t, f.Clientset.CoreV1().ConfigMaps("test").Delete(t.Context(), "owner", metav1.DeleteOptions{}))
+	owned := configMap("owned", *metav1.NewControllerRef(owner, corev1.SchemeGroupVersion.WithKind("ConfigMap")))
+	for _, o := range []*corev1.ConfigMap{owned, owner, owned} {
+		require.NoError(t, f.Clientset.Tracker().Add(o))
+	}
+	assert.Equal(t, []string{"owned", "owner"}, configMapNames(t, f))
 }

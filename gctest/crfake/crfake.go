@@ -3,13 +3,12 @@
 package crfake
 
 import (
+	"reflect"
 	"testing"
 
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/runtime"
-	"k8s.io/apimachinery/pkg/runtime/schema"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/client/fake"
+	"sigs.k8s.io/controller-runtime/pkg/client/interceptor"
 
 	"github.com/cascadegc/cascadegc/gctest"
 	"github.com/cascadegc/cascadegc/gctest/internal/fakeserver"
@@ -26,35 +25,33 @@ type Client struct {
 func (c *Client) Unwrap() client.WithWatch { return c.WithWatch }
 
 // Build takes the place of the builder's own Build. It supplies the object
-// tracker, so the builder must have neither one nor type converters. To inject
-// errors, wrap the result with interceptor.NewClient.
+// tracker, so the builder must have neither one nor type converters.
+// Its interceptors see your requests, and not those of a cascade.
 func Build(t testing.TB, builder *fake.ClientBuilder) *Client {
 	t.Helper()
-	store := &tracker{}
+	interceptors, store := takeInterceptors(builder), &tracker{}
 	plain := builder.WithObjectTracker(store).Build()
 	if _, wrapped := plain.(interface{ Unwrap() client.WithWatch }); wrapped {
-		t.Fatal("crfake: the builder's interceptors would not see deletions: pass them to interceptor.NewClient(crfake.Build(t, builder), funcs)")
+		t.Fatal("crfake: this version of controller-runtime hides the builder's interceptors: pass them to interceptor.NewClient(crfake.Build(t, builder), funcs)")
 	}
 	f := gctest.NewFake(t, plain.Scheme(), store.seeds...)
 	store.Tracker = f.Clientset.Tracker().(*fakeserver.Tracker).Server.Tracker(plain.Scheme())
 	store.Versioned = true
-	return &Client{WithWatch: (&writer{store: store.Tracker}).intercept(plain), Cluster: f.Cluster}
+	c := requests{store.Tracker, store}.intercept(plain)
+	if interceptors != nil {
+		c = interceptor.NewClient(c, *interceptors)
+	}
+	return &Client{WithWatch: c, Cluster: f.Cluster}
 }
 
-// tracker is what the plain fake client stores its objects in.
-type tracker struct {
-	*fakeserver.Tracker
-	seeds []runtime.Object
-}
-
-// Add is called only while the client is built, when its scheme cannot be read yet.
-func (t *tracker) Add(o runtime.Object) error {
-	t.seeds = append(t.seeds, o)
-	return nil
-}
-
-// Delete is how the plain client passes on an update that removes the last
-// finalizer. Real deletions never reach it, since it would drop their options.
-func (t *tracker) Delete(resource schema.GroupVersionResource, namespace, name string, _ ...metav1.DeleteOptions) error {
-	return t.Finalize(resource, namespace, name)
+// takeInterceptors removes them from the builder, which has no method for that.
+// It would put them under ours, where they would see no deletion.
+func takeInterceptors(builder *fake.ClientBuilder) (taken *interceptor.Funcs) {
+	for field, value := range reflect.ValueOf(builder).Elem().Fields() {
+		if field.Type == reflect.TypeOf(taken) {
+			slot := (**interceptor.Funcs)(value.Addr().UnsafePointer())
+			taken, *slot = *slot, nil
+		}
+	}
+	return taken
 }

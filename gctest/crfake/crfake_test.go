@@ -1,8 +1,8 @@
 package crfake_test
 
 import (
+	"context"
 	"fmt"
-	"runtime"
 	"sync"
 	"testing"
 
@@ -14,9 +14,10 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	apiruntime "k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/watch"
 	applycorev1 "k8s.io/client-go/applyconfigurations/core/v1"
+	applymetav1 "k8s.io/client-go/applyconfigurations/meta/v1"
 	"k8s.io/client-go/kubernetes/scheme"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/client/fake"
@@ -109,7 +110,7 @@ func TestPreconditionsAndDryRunChangeNothing(t *testing.T) {
 }
 
 func TestUnstructuredObjectsOfKnownAndUnknownKinds(t *testing.T) {
-	own := apiruntime.NewScheme()
+	own := runtime.NewScheme()
 	require.NoError(t, scheme.AddToScheme(own))
 	c := crfake.Build(t, fake.NewClientBuilder().WithScheme(own))
 	object := func(apiVersion, kind string) *unstructured.Unstructured {
@@ -186,21 +187,80 @@ func TestConcurrentCascades(t *testing.T) {
 	group.Wait()
 }
 
-type fatalRecorder struct {
-	testing.TB
-	message chan string
+func TestTheBuildersInterceptorsComeFirst(t *testing.T) {
+	c := crfake.Build(t, fake.NewClientBuilder().WithInterceptorFuncs(interceptor.Funcs{
+		Delete: func(ctx context.Context, c client.WithWatch, o client.Object, options ...client.DeleteOption) error {
+			if o.GetName() == "guarded" {
+				return assert.AnError
+			}
+			return c.Delete(ctx, o, options...)
+		},
+	}))
+	tree := c.Cluster.Load("test", gctest.MustParse("a\n  guarded\nb\n  kept"))
+	assert.ErrorIs(t, c.Delete(t.Context(), &corev1.ConfigMap{ObjectMeta: named("guarded")}), assert.AnError)
+	require.NoError(t, c.Delete(t.Context(), &corev1.ConfigMap{ObjectMeta: named("a")}))
+	require.NoError(t, c.Delete(t.Context(), &corev1.ConfigMap{ObjectMeta: named("b")}, client.PropagationPolicy(metav1.DeletePropagationOrphan)))
+	tree.AssertRemaining("kept")
+	assert.NoError(t, fake.AddIndex(c, &corev1.Pod{}, "none", func(client.Object) []string { return nil }))
 }
 
-func (r fatalRecorder) Fatal(args ...any) {
-	r.message <- fmt.Sprint(args...)
-	runtime.Goexit()
+func TestAWriteGivesItsObjectTheStoredUID(t *testing.T) {
+	ctx, c := t.Context(), crfake.Build(t, fake.NewClientBuilder())
+	o := &corev1.ConfigMap{ObjectMeta: named("a")}
+	require.NoError(t, c.Create(ctx, o))
+	first := o.UID
+	require.NoError(t, c.Delete(ctx, o))
+	o.ResourceVersion = ""
+	require.NoError(t, c.Create(ctx, o))
+	assert.NotEqual(t, first, o.UID)
+
+	replacement := &corev1.ConfigMap{ObjectMeta: named("a")}
+	require.NoError(t, c.Update(ctx, replacement))
+	assert.Equal(t, o.UID, replacement.UID)
 }
 
-func TestInterceptorsInTheBuilderAreRefused(t *testing.T) {
-	r := fatalRecorder{t, make(chan string)}
-	go func() {
-		defer close(r.message)
-		crfake.Build(r, fake.NewClientBuilder().WithInterceptorFuncs(interceptor.Funcs{}))
-	}()
-	assert.Contains(t, <-r.message, "interceptor.NewClient")
+func TestUpdatesOfATerminatingObject(t *testing.T) {
+	ctx, o := t.Context(), &corev1.ConfigMap{ObjectMeta: named("a", hold)}
+	c := crfake.Build(t, fake.NewClientBuilder().WithObjects(o))
+	require.NoError(t, c.Delete(ctx, o))
+	require.NoError(t, c.Update(ctx, &corev1.ConfigMap{ObjectMeta: named("a", hold)}), "the timestamp may be left out")
+
+	require.True(t, refresh(t, c, o))
+	o.Finalizers = []string{hold, "example.com/late"}
+	assert.True(t, apierrors.IsInvalid(c.Update(ctx, o)))
+	o.Finalizers = nil
+	require.NoError(t, c.Update(ctx, o), "a refused update leaves the version alone")
+	assert.False(t, refresh(t, c, o))
+}
+
+func TestAnApplyRemovesOnlyItsOwnFinalizers(t *testing.T) {
+	ctx, c := t.Context(), crfake.Build(t, fake.NewClientBuilder())
+	configuration := func() *applycorev1.PodApplyConfiguration { return applycorev1.Pod("a", "test") }
+	require.NoError(t, c.Apply(ctx, configuration().WithFinalizers(hold), client.FieldOwner("ours")))
+	require.NoError(t, c.Apply(ctx, configuration().WithFinalizers("example.com/theirs"), client.FieldOwner("theirs")))
+	pod := &corev1.Pod{ObjectMeta: named("a")}
+	require.NoError(t, c.Delete(ctx, pod))
+
+	require.NoError(t, c.Apply(ctx, configuration().WithLabels(map[string]string{"a": "b"}), client.FieldOwner("bystander")))
+	require.NoError(t, c.Apply(ctx, configuration(), client.FieldOwner("ours"), client.DryRunAll))
+	for _, manager := range []client.FieldOwner{"ours", "kubelet"} {
+		require.NoError(t, c.Status().Apply(ctx, configuration().WithStatus(applycorev1.PodStatus().WithPhase(corev1.PodFailed)), manager))
+	}
+	require.True(t, refresh(t, c, pod))
+	assert.ElementsMatch(t, []string{hold, "example.com/theirs"}, pod.Finalizers)
+	assert.Equal(t, corev1.PodFailed, pod.Status.Phase)
+
+	require.NoError(t, c.Apply(ctx, configuration(), client.FieldOwner("ours")))
+	require.True(t, refresh(t, c, pod))
+	assert.Equal(t, []string{"example.com/theirs"}, pod.Finalizers)
+	require.NoError(t, c.Apply(ctx, configuration(), client.FieldOwner("theirs")))
+	assert.False(t, refresh(t, c, pod))
+}
+
+func TestAnApplyIsAnsweredThoughNothingStays(t *testing.T) {
+	ctx, c := t.Context(), crfake.Build(t, fake.NewClientBuilder())
+	gone := applymetav1.OwnerReference().WithAPIVersion("v1").WithKind("Secret").WithName("gone").WithUID("gone")
+	require.NoError(t, c.Apply(ctx, applycorev1.ConfigMap("a", "test").WithOwnerReferences(gone), client.FieldOwner("test")))
+	require.NoError(t, c.Apply(ctx, applycorev1.ConfigMap("a", "test"), client.FieldOwner("test"), client.DryRunAll))
+	assert.False(t, refresh(t, c, &corev1.ConfigMap{ObjectMeta: named("a")}))
 }

@@ -3,6 +3,7 @@ package fakeserver
 import (
 	"encoding/json"
 	"fmt"
+	"slices"
 	"sync"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -10,21 +11,15 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	utiljson "k8s.io/apimachinery/pkg/util/json"
-	"k8s.io/apimachinery/pkg/util/managedfields"
-	"k8s.io/apimachinery/pkg/util/managedfields/managedfieldstest"
 	utilruntime "k8s.io/apimachinery/pkg/util/runtime"
-	"k8s.io/client-go/applyconfigurations"
 	clientscheme "k8s.io/client-go/kubernetes/scheme"
 )
 
 // encode copies an object into the stored form. The zero version stands for any.
 func encode(typer runtime.ObjectTyper, version schema.GroupVersion, in runtime.Object) (*object, error) {
-	kinds := []schema.GroupVersionKind{in.GetObjectKind().GroupVersionKind()}
-	if kinds[0].Kind == "" || kinds[0].Version == "" {
-		var err error
-		if kinds, _, err = typer.ObjectKinds(in); err != nil {
-			return nil, err
-		}
+	kinds, err := kindsOf(typer, in)
+	if err != nil {
+		return nil, err
 	}
 	for _, kind := range kinds {
 		if !version.Empty() && kind.GroupVersion() != version {
@@ -38,10 +33,24 @@ func encode(typer runtime.ObjectTyper, version schema.GroupVersion, in runtime.O
 		if err := utiljson.Unmarshal(text, &o.Object); err != nil {
 			return nil, err
 		}
+		if o.Object["status"] == nil { // controller-runtime clears it with a null, which an apply would own
+			delete(o.Object, "status")
+		}
 		o.SetGroupVersionKind(kind)
 		return o, nil
 	}
 	return nil, apierrors.NewBadRequest(fmt.Sprintf("a %s of %s cannot be stored under %s", kinds[0].Kind, kinds[0].GroupVersion(), version))
+}
+
+// kindsOf trusts the scheme over a Go type's TypeMeta, as clients do. Tests often get that wrong.
+func kindsOf(typer runtime.ObjectTyper, o runtime.Object) ([]schema.GroupVersionKind, error) {
+	claimed := o.GetObjectKind().GroupVersionKind()
+	kinds, _, err := typer.ObjectKinds(o)
+	_, partial := o.(*metav1.PartialObjectMetadata)
+	if claimed.Kind != "" && claimed.Version != "" && (err != nil || partial || slices.Contains(kinds, claimed)) {
+		return []schema.GroupVersionKind{claimed}, nil
+	}
+	return kinds, err
 }
 
 // decode copies a stored object or list into the Go type that the scheme has for it, if any.
@@ -66,11 +75,3 @@ var Builtin = sync.OnceValue(func() *runtime.Scheme {
 	utilruntime.Must(clientscheme.AddToScheme(scheme))
 	return scheme
 })
-
-// fieldManager keeps managedFields, which server-side apply needs.
-func fieldManager(kind schema.GroupVersionKind) *managedfields.FieldManager {
-	if Builtin().Recognizes(kind) {
-		return managedfieldstest.NewFakeFieldManager(applyconfigurations.NewTypeConverter(Builtin()), kind)
-	}
-	return managedfieldstest.NewFakeFieldManager(managedfields.NewDeducedTypeConverter(), kind)
-}

@@ -12,7 +12,6 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/fields"
 	"k8s.io/apimachinery/pkg/labels"
-	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/cascadegc/cascadegc/graph"
 	"github.com/cascadegc/cascadegc/internal/fixpoint"
@@ -39,7 +38,7 @@ func (s *Server) delete(k key, options metav1.DeleteOptions) error {
 	return nil
 }
 
-func (s *Server) deleteCollection(resource schema.GroupVersionResource, namespace string, options metav1.DeleteOptions, list metav1.ListOptions) error {
+func (s *Server) deleteCollection(collection key, options metav1.DeleteOptions, list metav1.ListOptions) error {
 	byLabel, err := labels.Parse(list.LabelSelector)
 	if err != nil {
 		return err
@@ -48,7 +47,7 @@ func (s *Server) deleteCollection(resource schema.GroupVersionResource, namespac
 	if err != nil {
 		return err
 	}
-	for _, k := range s.find(func(k key) bool { return k.in(resource, namespace) }) {
+	for _, k := range s.find(collection.holds) {
 		if o := s.objects[k]; byLabel.Matches(labels.Set(o.GetLabels())) && byField.Matches(fieldsOf(o, byField)) {
 			if err := s.delete(k, options); err != nil {
 				return err

@@ -9,11 +9,6 @@ import (
 	clienttesting "k8s.io/client-go/testing"
 )
 
-// A request is one action, which holds the server's lock from start to end.
-type request struct {
-	reply *object // as it was written, whatever the cascade made of it
-}
-
 // Serve makes the tracker answer a fake client's requests.
 func (t *Tracker) Serve(client clienttesting.FakeClient) {
 	client.PrependReactor("*", "*", t.react)
@@ -24,7 +19,7 @@ func (t *Tracker) Serve(client clienttesting.FakeClient) {
 	})
 }
 
-func (t *Tracker) react(action clienttesting.Action) (bool, runtime.Object, error) {
+func (t *Tracker) react(action clienttesting.Action) (handled bool, result runtime.Object, err error) {
 	switch action := action.(type) {
 	case clienttesting.DeleteCollectionActionImpl:
 		return true, nil, t.DeleteCollection(action.Resource, action.Namespace, action.DeleteOptions, action.ListOptions)
@@ -33,13 +28,13 @@ func (t *Tracker) react(action clienttesting.Action) (bool, runtime.Object, erro
 			return true, action.Object, t.Delete(action.Resource, action.Namespace, name, options)
 		}
 	}
-	defer t.lock()()
-	once := *t
-	once.request = &request{}
-	handled, result, err := clienttesting.ObjectReaction(&once)(action)
-	if reply := once.request.reply; reply != nil { // the reaction reads it back, which is too late
-		result, err = decode(t.scheme, reply)
-	}
+	err = t.Do(func(t *Tracker) (err error) {
+		handled, result, err = clienttesting.ObjectReaction(t)(action)
+		if o := t.Written(); o != nil { // a patch is not read back
+			result, err = decode(t.scheme, o)
+		}
+		return err
+	})
 	return handled, result, err
 }
 

@@ -14,12 +14,12 @@ import (
 )
 
 // Seed stores objects, and the items of lists, as they are: also terminating,
-// and owners after their dependents. One that has no UID is given one in place.
-// A reference that has no UID gets that of the object that it names.
+// and owners after their dependents. One that has no UID is given one, and a
+// reference that has none gets that of the object that it names, both in place.
 func (s *Server) Seed(seeds ...runtime.Object) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	objects, err := prepare(s.typer, seeds)
+	objects, originals, err := prepare(s.typer, seeds)
 	if err != nil {
 		return err
 	}
@@ -27,8 +27,10 @@ func (s *Server) Seed(seeds ...runtime.Object) error {
 	for _, o := range s.objects {
 		all = append(all, o)
 	}
-	for _, o := range objects {
-		completeReferences(o, all)
+	for i, o := range objects {
+		if completeReferences(o, all) {
+			originals[i].SetOwnerReferences(o.GetOwnerReferences())
+		}
 		if err := s.admit(keyOf(o), o); err != nil {
 			return err
 		}
@@ -37,40 +39,46 @@ func (s *Server) Seed(seeds ...runtime.Object) error {
 	return s.collect()
 }
 
-func prepare(typer runtime.ObjectTyper, seeds []runtime.Object) (objects []*object, _ error) {
+func prepare(typer runtime.ObjectTyper, seeds []runtime.Object) (objects []*object, originals []metav1.Object, _ error) {
 	for _, seed := range seeds {
 		items := []runtime.Object{seed}
 		if meta.IsListType(seed) {
 			var err error
 			if items, err = meta.ExtractList(seed); err != nil {
-				return nil, err
+				return nil, nil, err
 			}
 		}
 		for _, item := range items {
 			o, err := encode(typer, schema.GroupVersion{}, item)
 			if err != nil {
-				return nil, err
+				return nil, nil, err
 			}
-			if original, ok := item.(metav1.Object); ok && o.GetUID() == "" {
+			original, err := meta.Accessor(item)
+			if err != nil {
+				return nil, nil, err
+			}
+			if o.GetUID() == "" {
 				// It follows from the name, so that tests can share an object.
 				o.SetUID(uidFrom(fmt.Sprint(keyOf(o))))
 				original.SetUID(o.GetUID())
 			}
-			objects = append(objects, o)
+			objects, originals = append(objects, o), append(originals, original)
 		}
 	}
-	return objects, nil
+	return objects, originals, nil
 }
 
-func completeReferences(o *object, candidates []*object) {
+func completeReferences(o *object, candidates []*object) (changed bool) {
 	refs := o.GetOwnerReferences()
 	for i, ref := range refs {
 		if ref.UID == "" {
 			kind := schema.FromAPIVersionAndKind(ref.APIVersion, ref.Kind).GroupKind()
 			refs[i].UID = uidOf(graph.Identity{Kind: kind, Namespace: o.GetNamespace(), Name: ref.Name}, candidates)
 			o.SetOwnerReferences(refs)
+			changed = true
 		}
 	}
+	return changed
 }
 
 func uidOf(owner graph.Identity, candidates []*object) types.UID {

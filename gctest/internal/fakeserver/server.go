@@ -5,7 +5,6 @@
 package fakeserver
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 	"strconv"
@@ -14,7 +13,6 @@ import (
 
 	"github.com/google/uuid"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -29,28 +27,14 @@ import (
 // An object is never changed once it is stored.
 type object = unstructured.Unstructured
 
-type key struct {
-	resource        schema.GroupVersionResource
-	namespace, name string
-}
-
-// keyOf guesses the resource in the way that the fake clients do.
-func keyOf(o *object) key {
-	resource, _ := meta.UnsafeGuessKindToResource(o.GroupVersionKind())
-	return key{resource, o.GetNamespace(), o.GetName()}
-}
-
-func (k key) in(resource schema.GroupVersionResource, namespace string) bool {
-	return k.resource == resource && (namespace == "" || k.namespace == namespace)
-}
-
 // Server holds the objects. Make one with New. It is safe for concurrent use.
 type Server struct {
 	typer runtime.ObjectTyper
 
 	mu       sync.Mutex
 	objects  map[key]*object
-	keys     map[types.UID]key
+	keys     map[types.UID]key // of removed objects too
+	kinds    map[schema.GroupVersionResource]string
 	graph    *graph.Graph
 	emptying map[string]bool // the terminating namespaces
 	// namespaced has the kinds seen in a namespace. Tests do not always give one.
@@ -67,22 +51,24 @@ type Server struct {
 func New(typer runtime.ObjectTyper, kinds []schema.GroupVersionKind) *Server {
 	s := &Server{
 		typer: typer, objects: map[key]*object{}, keys: map[types.UID]key{}, graph: graph.New(),
-		emptying: map[string]bool{}, namespaced: map[schema.GroupKind]bool{}, revision: 1,
+		kinds: map[schema.GroupVersionResource]string{}, emptying: map[string]bool{}, namespaced: map[schema.GroupKind]bool{}, revision: 1,
 	}
 	for _, kind := range kinds {
+		s.kinds[keyFor(guessResource(kind), "", "").resource] = kind.Kind
 		// Until an object shows the scope, this is the guess that keeps more.
 		s.graph.SetKind(kind.GroupKind(), graph.Kind{Served: true, Namespaced: true})
 	}
 	return s
 }
 
-// NewUID returns the next of a sequence that is the same in each run.
-func (s *Server) NewUID() types.UID {
+// KindOf gives the kind that a resource holds, or "" if nothing has shown it yet.
+func (s *Server) KindOf(resource schema.GroupVersionResource) string {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	return s.newUID()
+	return s.kinds[keyFor(resource, "", "").resource]
 }
 
+// newUID returns the next of a sequence that is the same in each run.
 func (s *Server) newUID() types.UID {
 	s.serial++
 	return uidFrom(strconv.Itoa(s.serial))
@@ -104,10 +90,7 @@ func (s *Server) find(match func(key) bool) (found []key) {
 			found = append(found, k)
 		}
 	}
-	slices.SortFunc(found, func(a, b key) int {
-		return cmp.Or(cmp.Compare(a.resource.Group, b.resource.Group), cmp.Compare(a.resource.Resource, b.resource.Resource),
-			cmp.Compare(a.resource.Version, b.resource.Version), cmp.Compare(a.namespace, b.namespace), cmp.Compare(a.name, b.name))
-	})
+	slices.SortFunc(found, key.compare)
 	return found
 }
 
@@ -146,7 +129,7 @@ func (s *Server) put(k key, o *object) {
 	} else if number, err := strconv.ParseUint(version, 10, 64); err == nil {
 		s.revision = max(s.revision, number)
 	}
-	s.objects[k], s.keys[o.GetUID()] = o, k
+	s.objects[k], s.keys[o.GetUID()], s.kinds[k.resource] = o, k, o.GetKind()
 
 	kind := o.GroupVersionKind().GroupKind()
 	s.graph.Advance(time.Now())
@@ -162,7 +145,6 @@ func (s *Server) put(k key, o *object) {
 func (s *Server) remove(k key) {
 	o := s.objects[k].DeepCopy()
 	delete(s.objects, k)
-	delete(s.keys, o.GetUID())
 	s.revision++
 	o.SetResourceVersion(strconv.FormatUint(s.revision, 10))
 

@@ -1,6 +1,7 @@
 package fakeserver
 
 import (
+	"cmp"
 	"strconv"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -17,11 +18,37 @@ type Tracker struct {
 	Versioned bool
 
 	scheme  *runtime.Scheme
-	request *request // while it serves one action of a fake client
+	request *request // within Do
 }
 
 // Tracker gives objects in the scheme's Go types, and other kinds as unstructured.
 func (s *Server) Tracker(scheme *runtime.Scheme) *Tracker { return &Tracker{Server: s, scheme: scheme} }
+
+// A request holds the server's lock from start to end.
+type request struct {
+	written *object
+}
+
+// Do runs the calls that make up one request, and then the cascade. Nothing else
+// comes between them. They must use the tracker that they are given.
+func (t *Tracker) Do(calls func(*Tracker) error) error {
+	if t.request != nil {
+		return calls(t)
+	}
+	defer t.lock()()
+	within := *t
+	within.request = &request{}
+	err := calls(&within)
+	return cmp.Or(err, t.Server.collect()) // some may be deleted in spite of an error
+}
+
+// Written is the object that the present request has created or updated, or nil. Do not change it.
+func (t *Tracker) Written() *unstructured.Unstructured {
+	if t.request == nil {
+		return nil
+	}
+	return t.request.written
+}
 
 func (t *Tracker) lock() (unlock func()) {
 	if t.request != nil {
@@ -44,10 +71,14 @@ func (t *Tracker) IsWatchListSemanticsUnSupported() bool { return true }
 // Add is [Server.Seed].
 func (t *Tracker) Add(o runtime.Object) error { return t.Server.Seed(o) }
 
-// Get returns a copy of an object.
+// Get returns a copy of an object. After a request's write, it gives what was
+// written: the fake clients read their answer back, and it may not be stored.
 func (t *Tracker) Get(resource schema.GroupVersionResource, namespace, name string, _ ...metav1.GetOptions) (runtime.Object, error) {
 	defer t.lock()()
-	o, err := t.Server.get(key{resource, namespace, name})
+	if o := t.Written(); o != nil {
+		return decode(t.scheme, o)
+	}
+	o, err := t.Server.get(keyFor(resource, namespace, name))
 	if err != nil {
 		return nil, err
 	}
@@ -60,46 +91,38 @@ func (t *Tracker) List(resource schema.GroupVersionResource, kind schema.GroupVe
 	list := &unstructured.UnstructuredList{}
 	list.SetGroupVersionKind(kind.GroupVersion().WithKind(kind.Kind + "List"))
 	list.SetResourceVersion(strconv.FormatUint(t.Server.revision, 10))
-	for _, k := range t.Server.find(func(k key) bool { return k.in(resource, namespace) }) {
+	for _, k := range t.Server.find(keyFor(resource, namespace, "").holds) {
 		list.Items = append(list.Items, *t.Server.objects[k])
 	}
 	return decode(t.scheme, list)
 }
 
-// Delete finishes the cascade before it returns.
+// Delete follows the options as the server does.
 func (t *Tracker) Delete(resource schema.GroupVersionResource, namespace, name string, options ...metav1.DeleteOptions) error {
-	defer t.lock()()
-	if err := t.Server.delete(key{resource, namespace, name}, first(options)); err != nil {
-		return err
-	}
-	return t.Server.collect()
+	return t.Do(func(*Tracker) error { return t.Server.delete(keyFor(resource, namespace, name), first(options)) })
 }
 
 // DeleteCollection deletes what the selectors match.
 func (t *Tracker) DeleteCollection(resource schema.GroupVersionResource, namespace string, options metav1.DeleteOptions, list metav1.ListOptions) error {
-	defer t.lock()()
-	err := t.Server.deleteCollection(resource, namespace, options, list)
-	if failed := t.Server.collect(); err == nil { // some may be deleted in spite of an error
-		err = failed
-	}
-	return err
+	return t.Do(func(*Tracker) error { return t.Server.deleteCollection(keyFor(resource, namespace, ""), options, list) })
 }
 
 // Finalize removes all the finalizers of an object.
 func (t *Tracker) Finalize(resource schema.GroupVersionResource, namespace, name string) error {
-	defer t.lock()()
-	k := key{resource, namespace, name}
-	o, err := t.Server.get(k)
-	if err != nil {
-		return err
-	}
-	o = o.DeepCopy()
-	o.SetFinalizers(nil)
-	t.Server.commit(k, o)
-	return t.Server.collect()
+	return t.Do(func(*Tracker) error {
+		k := keyFor(resource, namespace, name)
+		o, err := t.Server.get(k)
+		if err != nil {
+			return err
+		}
+		o = o.DeepCopy()
+		o.SetFinalizers(nil)
+		t.Server.commit(k, o)
+		return nil
+	})
 }
 
-// Create gives the stored object a UID if it has none.
+// Create gives the stored object a UID, unless it brings one that was never used.
 func (t *Tracker) Create(resource schema.GroupVersionResource, o runtime.Object, namespace string, options ...metav1.CreateOptions) error {
 	return t.write(resource, o, namespace, write{mayCreate: true, manager: first(options).FieldManager, dryRun: first(options).DryRun})
 }

@@ -41,16 +41,19 @@ func (s *Server) Close() {
 // Watch starts after the options' resource version, with the present objects
 // if they name none, and with the next change if there are no options.
 func (t *Tracker) Watch(resource schema.GroupVersionResource, namespace string, options ...metav1.ListOptions) (watch.Interface, error) {
+	if streaming := first(options).SendInitialEvents; streaming != nil && *streaming {
+		return nil, apierrors.NewBadRequest("the fake has no streaming lists") // so a reflector lists
+	}
 	defer t.lock()()
 	s := t.Server
 	w := &watcher{
-		resource: resource, namespace: namespace, scheme: schemeFor(t.scheme, resource.GroupVersion()),
+		collection: keyFor(resource, namespace, ""), scheme: schemeFor(t.scheme, resource.GroupVersion()),
 		events: make(chan watch.Event, watch.DefaultChanSize), stop: make(chan struct{}),
 	}
 	switch version := first(options).ResourceVersion; {
 	case len(options) == 0:
 	case version == "" || version == "0":
-		for _, k := range s.find(func(k key) bool { return k.in(resource, namespace) }) {
+		for _, k := range s.find(w.collection.holds) {
 			w.offer(change{event: watch.Added, key: k, object: s.objects[k]})
 		}
 	default:
@@ -83,11 +86,10 @@ func schemeFor(scheme *runtime.Scheme, version schema.GroupVersion) *runtime.Sch
 // A watcher has an event in its channel by the time that the write returns.
 // What does not fit waits in a backlog, where client-go's watcher would panic.
 type watcher struct {
-	resource  schema.GroupVersionResource
-	namespace string
-	scheme    *runtime.Scheme
-	events    chan watch.Event
-	stop      chan struct{}
+	collection key
+	scheme     *runtime.Scheme
+	events     chan watch.Event
+	stop       chan struct{}
 
 	mu      sync.Mutex
 	backlog []watch.Event // while it has any, drain runs
@@ -122,7 +124,7 @@ func (w *watcher) closeIfIdle() {
 func (w *watcher) offer(c change) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	if w.stopped() || !c.key.in(w.resource, w.namespace) {
+	if w.stopped() || !w.collection.holds(c.key) {
 		return
 	}
 	o, err := decode(w.scheme, c.object)

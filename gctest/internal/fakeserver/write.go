@@ -22,7 +22,10 @@ type write struct {
 }
 
 func (t *Tracker) write(resource schema.GroupVersionResource, in runtime.Object, namespace string, w write) error {
-	defer t.lock()()
+	return t.Do(func(t *Tracker) error { return t.store(resource, in, namespace, w) })
+}
+
+func (t *Tracker) store(resource schema.GroupVersionResource, in runtime.Object, namespace string, w write) error {
 	s := t.Server
 	o, err := encode(t.scheme, resource.GroupVersion(), in)
 	if err != nil {
@@ -51,14 +54,11 @@ func (t *Tracker) write(resource schema.GroupVersionResource, in runtime.Object,
 	if t.Versioned {
 		o.SetResourceVersion(version)
 	}
-	if t.request != nil {
-		t.request.reply = o
+	t.request.written = o
+	if len(w.dryRun) == 0 && !reflect.DeepEqual(o, stored) {
+		s.commit(k, o)
 	}
-	if len(w.dryRun) > 0 || reflect.DeepEqual(o, stored) {
-		return nil
-	}
-	s.commit(k, o)
-	return s.collect()
+	return nil
 }
 
 // place completes an object's name and namespace, and checks that the write may go there.
@@ -67,10 +67,13 @@ func (s *Server) place(resource schema.GroupVersionResource, namespace string, o
 		return key{}, apierrors.NewBadRequest(fmt.Sprintf("the request is for the namespace %q, and the object is in %q", namespace, given))
 	}
 	o.SetNamespace(namespace)
-	if prefix := o.GetGenerateName(); o.GetName() == "" && prefix != "" && !w.mayReplace {
-		o.SetName(prefix + string(s.newUID()[:5]))
+	k := keyFor(resource, namespace, o.GetName())
+	if prefix := o.GetGenerateName(); k.name == "" && prefix != "" && !w.mayReplace {
+		for k.name == "" || s.objects[k] != nil {
+			k.name = prefix + string(s.newUID()[:5])
+		}
+		o.SetName(k.name)
 	}
-	k := key{resource, namespace, o.GetName()}
 	switch _, missing := s.get(k); {
 	case missing != nil && !w.mayCreate:
 		return k, missing
@@ -106,7 +109,8 @@ func (s *Server) begin(k key, o *object) error {
 	}
 	o.SetDeletionTimestamp(nil)
 	o.SetDeletionGracePeriodSeconds(nil)
-	if o.GetUID() == "" {
+	// Tests choose UIDs, but an object that is copied or created again is a new one.
+	if _, used := s.keys[o.GetUID()]; used || o.GetUID() == "" {
 		o.SetUID(s.newUID())
 	}
 	return s.admit(k, o)

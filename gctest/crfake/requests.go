@@ -1,0 +1,124 @@
+package crfake
+
+import (
+	"context"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/meta"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/watch"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/client/interceptor"
+
+	"github.com/cascadegc/cascadegc/gctest/internal/fakeserver"
+)
+
+// requests makes each call of the plain client one request to the server, so
+// that no cascade falls between its steps. Deletions go straight to the server.
+type requests struct {
+	server *fakeserver.Tracker
+	store  *tracker
+}
+
+// do holds the server's lock, which so guards the store's fields and the client's scheme too.
+func (r requests) do(h hints, call func() error) error {
+	return r.server.Do(func(within *fakeserver.Tracker) error {
+		r.store.Tracker, r.store.hints = within, h
+		defer func() { r.store.Tracker, r.store.hints = r.server, hints{} }()
+		return call()
+	})
+}
+
+// write completes the caller's object, which the plain client does not read back.
+func (r requests) write(h hints, o client.Object, call func() error) error {
+	return r.do(h, func() error {
+		version := o.GetResourceVersion()
+		if err := call(); err != nil {
+			o.SetResourceVersion(version)
+			return err
+		}
+		if stored := r.store.Written(); stored != nil {
+			o.SetUID(stored.GetUID())
+			o.SetDeletionTimestamp(stored.GetDeletionTimestamp())
+		}
+		return nil
+	})
+}
+
+func (r requests) intercept(plain client.WithWatch) client.WithWatch {
+	return interceptor.NewClient(plain, interceptor.Funcs{
+		Watch: r.watch, Delete: r.delete, DeleteAllOf: r.deleteAllOf, SubResourceCreate: r.createSubresource,
+		Get: func(ctx context.Context, c client.WithWatch, key client.ObjectKey, o client.Object, options ...client.GetOption) error {
+			return r.do(hints{}, func() error { return c.Get(ctx, key, o, options...) })
+		},
+		List: func(ctx context.Context, c client.WithWatch, list client.ObjectList, options ...client.ListOption) error {
+			return r.do(hints{}, func() error { return c.List(ctx, list, options...) })
+		},
+		Create: func(ctx context.Context, c client.WithWatch, o client.Object, options ...client.CreateOption) error {
+			return r.write(hints{}, o, func() error { return c.Create(ctx, o, options...) })
+		},
+		Update: func(ctx context.Context, c client.WithWatch, o client.Object, options ...client.UpdateOption) error {
+			return r.write(hints{hideDeletion: o.GetDeletionTimestamp() == nil}, o, func() error { return c.Update(ctx, o, options...) })
+		},
+		Patch: func(ctx context.Context, c client.WithWatch, o client.Object, patch client.Patch, options ...client.PatchOption) error {
+			return r.do(hints{hideDeletion: patch.Type() == types.ApplyPatchType}, func() error { return c.Patch(ctx, o, patch, options...) })
+		},
+		Apply: func(ctx context.Context, c client.WithWatch, o runtime.ApplyConfiguration, options ...client.ApplyOption) error {
+			return r.do(hints{hideDeletion: true}, func() error { return c.Apply(ctx, o, options...) })
+		},
+		SubResourceGet: func(ctx context.Context, c client.Client, name string, o, body client.Object, options ...client.SubResourceGetOption) error {
+			return r.do(hints{}, func() error { return c.SubResource(name).Get(ctx, o, body, options...) })
+		},
+		SubResourceUpdate: func(ctx context.Context, c client.Client, name string, o client.Object, options ...client.SubResourceUpdateOption) error {
+			return r.do(hints{}, func() error { return c.SubResource(name).Update(ctx, o, options...) })
+		},
+		SubResourcePatch: func(ctx context.Context, c client.Client, name string, o client.Object, patch client.Patch, options ...client.SubResourcePatchOption) error {
+			return r.do(hints{subresource: true}, func() error { return c.SubResource(name).Patch(ctx, o, patch, options...) })
+		},
+		SubResourceApply: func(ctx context.Context, c client.Client, name string, o runtime.ApplyConfiguration, options ...client.SubResourceApplyOption) error {
+			return r.do(hints{subresource: true}, func() error { return c.SubResource(name).Apply(ctx, o, options...) })
+		},
+	})
+}
+
+func (r requests) watch(ctx context.Context, c client.WithWatch, list client.ObjectList, options ...client.ListOption) (w watch.Interface, err error) {
+	err = r.do(hints{}, func() (err error) {
+		w, err = c.Watch(ctx, list, options...)
+		return err
+	})
+	return w, err
+}
+
+func (r requests) delete(_ context.Context, c client.WithWatch, o client.Object, options ...client.DeleteOption) error {
+	return r.onResource(c, o, func(resource schema.GroupVersionResource) error {
+		return r.store.Tracker.Delete(resource, o.GetNamespace(), o.GetName(), *new(client.DeleteOptions).ApplyOptions(options).AsDeleteOptions())
+	})
+}
+
+func (r requests) deleteAllOf(_ context.Context, c client.WithWatch, o client.Object, options ...client.DeleteAllOfOption) error {
+	all := new(client.DeleteAllOfOptions).ApplyOptions(options)
+	return r.onResource(c, o, func(resource schema.GroupVersionResource) error {
+		return r.store.DeleteCollection(resource, all.Namespace, *all.AsDeleteOptions(), *all.AsListOptions())
+	})
+}
+
+func (r requests) createSubresource(ctx context.Context, c client.Client, name string, o, body client.Object, options ...client.SubResourceCreateOption) error {
+	_, isPod := o.(*corev1.Pod)
+	if _, deletion, evicts := fakeserver.Eviction(body); evicts && isPod && name == "eviction" {
+		return r.server.Delete(corev1.SchemeGroupVersion.WithResource("pods"), o.GetNamespace(), o.GetName(), deletion)
+	}
+	return r.do(hints{}, func() error { return c.SubResource(name).Create(ctx, o, body, options...) })
+}
+
+func (r requests) onResource(c client.Client, o client.Object, call func(schema.GroupVersionResource) error) error {
+	return r.do(hints{}, func() error {
+		kind, err := c.GroupVersionKindFor(o)
+		if err != nil {
+			return err
+		}
+		resource, _ := meta.UnsafeGuessKindToResource(kind)
+		return call(resource)
+	})
+}

@@ -1,0 +1,87 @@
+package crfake
+
+import (
+	"encoding/json"
+	"fmt"
+	"slices"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"github.com/cascadegc/cascadegc/gctest/internal/fakeserver"
+)
+
+// tracker is what the plain fake client stores its objects in.
+type tracker struct {
+	*fakeserver.Tracker
+	hints
+	seeds []runtime.Object
+}
+
+// hints are what the plain client does not pass on about the present request.
+type hints struct {
+	// hideDeletion keeps the plain client from its own rules for a terminating object.
+	// By those, it removes one when an apply names no finalizer, whoever else has one.
+	hideDeletion bool
+	subresource  bool
+}
+
+// Add is called only while the client is built, when its scheme cannot be read yet.
+func (t *tracker) Add(o runtime.Object) error {
+	t.seeds = append(t.seeds, o)
+	return nil
+}
+
+func (t *tracker) Get(resource schema.GroupVersionResource, namespace, name string, _ ...metav1.GetOptions) (runtime.Object, error) {
+	o, err := t.Tracker.Get(resource, namespace, name)
+	if err == nil && t.hideDeletion && t.Written() == nil {
+		o.(metav1.Object).SetDeletionTimestamp(nil)
+	}
+	return o, err
+}
+
+// Delete is how the plain client passes on an update that removes the last
+// finalizer. Real deletions never reach it, since it would drop their options.
+func (t *tracker) Delete(resource schema.GroupVersionResource, namespace, name string, _ ...metav1.DeleteOptions) error {
+	return t.Finalize(resource, namespace, name)
+}
+
+// Apply gets the whole stored object for an apply of the status. Its manager
+// must not come to share the others' finalizers and references, or they could never remove them.
+func (t *tracker) Apply(resource schema.GroupVersionResource, o runtime.Object, namespace string, options ...metav1.PatchOptions) error {
+	if t.subresource {
+		o = o.DeepCopyObject()
+		given := o.(metav1.Object)
+		if stored, err := t.Tracker.Get(resource, namespace, given.GetName()); err == nil {
+			if err := keepOwn(given, stored.(metav1.Object).GetManagedFields(), options[0].FieldManager); err != nil {
+				return err
+			}
+		}
+	}
+	return t.Tracker.Apply(resource, o, namespace, options...)
+}
+
+// keepOwn leaves an object only the finalizers and references that the manager has applied.
+func keepOwn(o metav1.Object, entries []metav1.ManagedFieldsEntry, manager string) error {
+	var own struct {
+		Metadata struct {
+			Finalizers map[string]any `json:"f:finalizers"`
+			Owners     map[string]any `json:"f:ownerReferences"`
+		} `json:"f:metadata"`
+	}
+	for _, entry := range entries {
+		if entry.Manager == manager && entry.Operation == metav1.ManagedFieldsOperationApply {
+			if err := json.Unmarshal(entry.FieldsV1.GetRawBytes(), &own); err != nil {
+				return err
+			}
+		}
+	}
+	o.SetFinalizers(slices.DeleteFunc(o.GetFinalizers(), func(f string) bool {
+		return own.Metadata.Finalizers[fmt.Sprintf("v:%q", f)] == nil
+	}))
+	o.SetOwnerReferences(slices.DeleteFunc(o.GetOwnerReferences(), func(ref metav1.OwnerReference) bool {
+		return own.Metadata.Owners[fmt.Sprintf(`k:{"uid":%q}`, ref.UID)] == nil
+	}))
+	return nil
+}
