@@ -264,3 +264,17 @@ func TestAnApplyIsAnsweredThoughNothingStays(t *testing.T) {
 	require.NoError(t, c.Apply(ctx, applycorev1.ConfigMap("a", "test"), client.FieldOwner("test"), client.DryRunAll))
 	assert.False(t, refresh(t, c, &corev1.ConfigMap{ObjectMeta: named("a")}))
 }
+
+func TestManagedFieldsAreReturnedOnRequest(t *testing.T) {
+	ctx, o := t.Context(), &corev1.ConfigMap{ObjectMeta: named("a", hold)}
+	require.NoError(t, crfake.Build(t, fake.NewClientBuilder()).Create(ctx, o))
+	assert.Empty(t, o.ManagedFields)
+
+	c := crfake.Build(t, fake.NewClientBuilder().WithReturnManagedFields())
+	o.ResourceVersion = ""
+	require.NoError(t, c.Create(ctx, o, client.FieldOwner("one")))
+	o.Data = map[string]string{"a": "b"}
+	require.NoError(t, c.Update(ctx, o, client.FieldOwner("two")))
+	assert.Len(t, o.ManagedFields, 2)
+	assert.NoError(t, c.Create(ctx, &corev1.Binding{ObjectMeta: named("has-no-schema")}))
+}

@@ -41,6 +41,23 @@ func (t *tracker) Get(resource schema.GroupVersionResource, namespace, name stri
 	return o, err
 }
 
+func (t *tracker) Create(resource schema.GroupVersionResource, o runtime.Object, namespace string, options ...metav1.CreateOptions) error {
+	defer t.returnManagedFields(o)
+	return t.Tracker.Create(resource, o, namespace, options...)
+}
+
+func (t *tracker) Update(resource schema.GroupVersionResource, o runtime.Object, namespace string, options ...metav1.UpdateOptions) error {
+	defer t.returnManagedFields(o)
+	return t.Tracker.Update(resource, o, namespace, options...)
+}
+
+// returnManagedFields does as client-go's tracker. The plain client clears them unless its builder asks for them.
+func (t *tracker) returnManagedFields(o runtime.Object) {
+	if stored := t.Written(); stored != nil {
+		o.(metav1.Object).SetManagedFields(stored.GetManagedFields())
+	}
+}
+
 // Delete is how the plain client passes on an update that removes the last
 // finalizer. Real deletions never reach it, since it would drop their options.
 func (t *tracker) Delete(resource schema.GroupVersionResource, namespace, name string, _ ...metav1.DeleteOptions) error {

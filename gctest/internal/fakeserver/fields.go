@@ -14,7 +14,7 @@ import (
 
 // fieldManager keeps managedFields, which server-side apply needs.
 func fieldManager(kind schema.GroupVersionKind) *managedfields.FieldManager {
-	if Builtin().Recognizes(kind) {
+	if applyconfigurations.ForKind(kind) != nil { // some built-in kinds have no schema
 		return managedfieldstest.NewFakeFieldManager(applyconfigurations.NewTypeConverter(Builtin()), kind)
 	}
 	return managedfieldstest.NewFakeFieldManager(customConverter{managedfields.NewDeducedTypeConverter()}, kind)

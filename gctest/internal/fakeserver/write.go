@@ -110,7 +110,7 @@ func (s *Server) begin(k key, o *object) error {
 	o.SetDeletionTimestamp(nil)
 	o.SetDeletionGracePeriodSeconds(nil)
 	// Tests choose UIDs, but an object that is copied or created again is a new one.
-	if _, used := s.keys[o.GetUID()]; used || o.GetUID() == "" {
+	for o.GetUID() == "" || s.keys[o.GetUID()] != (key{}) {
 		o.SetUID(s.newUID())
 	}
 	return s.admit(k, o)
