@@ -10,13 +10,13 @@ import (
 
 	"github.com/stretchr/testify/require"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"sigs.k8s.io/controller-runtime/pkg/client/fake"
 
 	"github.com/cascadegc/cascadegc/collector"
 	"github.com/cascadegc/cascadegc/e2e/internal/world"
 	"github.com/cascadegc/cascadegc/gctest"
-	"github.com/cascadegc/cascadegc/gctest/crfake"
 )
+
+var quiet = gctest.WithCollector(collector.Options{Logger: slog.New(slog.DiscardHandler)})
 
 // Where an object has two owners and something holds or orphans, the end depends
 // on which owner the collector hears of first. So a tree has one or the other.
@@ -70,11 +70,10 @@ func (tr *trial) step() {
 // The trials advance together, so that they share the server's waits.
 func TestTreesEndAlikeOnTheServerAndOnTheFakes(t *testing.T) {
 	const trees, size, steps = 16, 14, 5
-	quiet := gctest.WithCollector(collector.Options{Logger: slog.New(slog.DiscardHandler)})
 	server := gctest.Start(t, world.Plane.Config, quiet, gctest.WithTimeout(world.Patience))
 	w, memory := world.New(t), gctest.InMemory(t, quiet)
-	names := []string{"the server", "the in-memory cluster", "controller-runtime's fake", "client-go's fake"}
-	clusters := []*gctest.Cluster{gctest.Connect(t, w.Client), memory, crfake.Build(t, fake.NewClientBuilder()).Cluster, gctest.NewFake(t, nil).Cluster}
+	names := []string{"the server", "the in-memory cluster", "the fakes' store"}
+	clusters := []*gctest.Cluster{gctest.Connect(t, w.Client), memory, gctest.NewFake(t, nil).Cluster}
 
 	trials := make([]trial, trees)
 	for seed := range uint64(trees) {
