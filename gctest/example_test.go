@@ -3,14 +3,26 @@ package gctest_test
 import (
 	"context"
 	"fmt"
+	"testing"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/client-go/rest"
 
 	"github.com/cascadegc/cascadegc/gctest"
 	"github.com/cascadegc/cascadegc/gctest/internal/example"
 	"github.com/cascadegc/cascadegc/graph"
 )
+
+func ExampleStart() {
+	var t *testing.T     // the test's
+	var cfg *rest.Config // from envtest's Start
+
+	cluster := gctest.Start(t, cfg, gctest.WithKubelet())
+	// Create an owner and its dependents with any client, and delete the owner.
+	cluster.Settle()
+	// The dependents are gone.
+}
 
 func ExampleNewFake() {
 	t := new(example.T) // in a test, its *testing.T
