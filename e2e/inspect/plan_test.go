@@ -16,52 +16,69 @@ import (
 	"github.com/cascadegc/cascadegc/gctest"
 	"github.com/cascadegc/cascadegc/graph"
 	"github.com/cascadegc/cascadegc/internal/inventory"
+	"github.com/cascadegc/cascadegc/internal/marks"
 	"github.com/cascadegc/cascadegc/internal/plan"
 	"github.com/cascadegc/cascadegc/internal/scan"
+	"github.com/cascadegc/cascadegc/internal/why"
 )
 
 // The tests of this file share the cluster with no other, since their collector watches all of it.
 
+const trees, treeSize = 5, 25
+
 func TestPlanEqualsTheDeletionOfRandomTrees(t *testing.T) {
-	const trees, size = 5, 25
 	c := world.StartCollector(t, world.Plane.Config, collector.Options{})
-	for _, policy := range plan.Policies() {
+	for round, policy := range plan.Policies() {
 		t.Run(string(policy), func(t *testing.T) {
 			w := world.New(t)
-			cluster, err := scan.Connect(t.Context(), world.Plane.Config)
-			require.NoError(t, err)
 			var targets []string
-			for i := range uint64(trees) {
-				seed := i + trees*uint64(slices.Index(plan.Policies(), policy))
-				loaded := gctest.Connect(t, w.Client).Load(fmt.Sprint(w.Namespace, "-", i), gctest.Random(size, seed))
+			for i := range trees {
+				loaded := gctest.Connect(t, w.Client).Load(fmt.Sprint(w.Namespace, "-", i), gctest.Random(treeSize, uint64(round*trees+i)))
 				targets = append(targets, "uid/"+string(loaded.Reference("n0").UID))
 			}
-			c.AwaitSettled()
-			before := readAll(t, cluster, w.Namespace+"-")
-
-			preview := ask[plan.Plan](w, 0, append([]string{"plan", "--cascade", string(policy)}, targets...)...)
-			require.Equal(t, before, readAll(t, cluster, w.Namespace+"-"), "the plan wrote something")
-			require.Greater(t, len(preview.Deleted)+len(preview.Orphaned), 2*trees, "the trees are too plain to show much")
-
-			for _, id := range preview.Targets {
-				w.Delete(objectOf(w, cluster, id), policy.Propagation())
-			}
-			c.AwaitSettled()
-			waiting := readAll(t, cluster, w.Namespace+"-")
-			for _, item := range preview.Deleted {
-				_, there := waiting[item.ID]
-				blocked := slices.ContainsFunc(preview.Blocked, func(b plan.Item) bool { return b.ID == item.ID })
-				assert.Equal(t, blocked, there, "whether %s waits", item.ID)
-			}
-
-			after := waiting
-			for releaseAll(w, cluster, after) {
-				c.AwaitSettled()
-				after = readAll(t, cluster, w.Namespace+"-")
-			}
-			assertOutcome(t, preview, before, after)
+			assertPlanComesTrue(w, c, policy, targets)
 		})
 	}
+}
+
+func TestPlanEqualsTheDeletionOfNamespacesWithRandomTrees(t *testing.T) {
+	c, w := world.StartCollector(t, world.Plane.Config, collector.Options{}), world.New(t)
+	var targets []string
+	for i := range trees {
+		namespace := fmt.Sprint(w.Namespace, "-", i)
+		gctest.Connect(t, w.Client).Load(namespace, gctest.Random(treeSize, uint64(i)))
+		targets = append(targets, "ns/"+namespace)
+	}
+	assertPlanComesTrue(w, c, plan.Background, targets)
+}
+
+func assertPlanComesTrue(w *world.World, c *world.Collector, policy plan.Policy, targets []string) {
+	t := w.T
+	cluster, err := scan.Connect(t.Context(), world.Plane.Config)
+	require.NoError(t, err)
+	settled := func() map[inventory.ID]graph.Object {
+		c.AwaitSettled()
+		return readAll(t, cluster, w.Namespace+"-")
+	}
+	before := settled()
+
+	preview := ask[plan.Plan](w, 0, append([]string{"plan", "--cascade", string(policy)}, targets...)...)
+	require.Equal(t, before, readAll(t, cluster, w.Namespace+"-"), "the plan wrote something")
+	require.Greater(t, len(preview.Deleted)+len(preview.Orphaned), 2*trees, "the trees are too plain to show much")
+
+	for _, id := range preview.Targets {
+		w.Delete(objectOf(w, cluster, id), policy.Propagation())
+	}
+	after := settled()
+	for _, item := range preview.Deleted {
+		_, there := after[item.ID]
+		blocked := slices.ContainsFunc(preview.Blocked, func(b plan.Item) bool { return b.ID == item.ID })
+		assert.Equal(t, blocked, there, "whether %s waits", item.ID)
+	}
+	for releaseAll(w, cluster, after) {
+		after = settled()
+	}
+	assertOutcome(t, preview, before, after)
 }
 
 func assertOutcome(t *testing.T, preview plan.Plan, before, after map[inventory.ID]graph.Object) {
@@ -98,7 +115,7 @@ func readAll(t *testing.T, cluster *scan.Cluster, prefix string) map[inventory.I
 	require.NoError(t, err)
 	objects := map[inventory.ID]graph.Object{}
 	for n := range inv.Objects() {
-		if id := inventory.IDOf(n); strings.HasPrefix(id.Namespace, prefix) || id.Kind == "ClusterRole" && strings.HasPrefix(id.Name, prefix) {
+		if id := inventory.IDOf(n); strings.HasPrefix(id.Namespace, prefix) || id.Namespace == "" && strings.HasPrefix(id.Name, prefix) {
 			objects[id] = n.Object()
 		}
 	}
@@ -152,6 +169,28 @@ func TestPlanOfANamespaceEqualsItsDeletion(t *testing.T) {
 	w.AwaitGone(held, namespace, role, outside)
 	c.AwaitSettled()
 	w.AssertAlive(litter)
+}
+
+func TestANamespaceWaitsForItsPodsAndThenForWhatIsProtected(t *testing.T) {
+	c, w := world.StartCollector(t, world.Plane.Config, collector.Options{}), world.New(t)
+	namespace, plain := namespaceOf(w), w.Create(world.ConfigMap, "plain")
+	pod := w.Held(kind("", "pods", "Pod", false, `"spec": {"containers": [{"name": "c", "image": "none"}]}`), "pod", []string{world.Hold})
+	key := w.CreateWith(world.Secret, metav1.ObjectMeta{Name: "key", Annotations: map[string]string{marks.Protect: "true"}})
+
+	preview := ask[plan.Plan](w, 0, "plan", "ns", w.Namespace)
+	assert.Equal(t, []string{"pod", "plain", w.Namespace}, names(preview.Deleted))
+	assert.ElementsMatch(t, names(preview.Deleted), names(preview.Blocked))
+	assert.Equal(t, []string{"key"}, names(preview.Kept))
+
+	w.Delete(namespace, metav1.DeletePropagationBackground)
+	w.AwaitTerminating(pod)
+	c.AwaitSettled()
+	w.AssertAlive(plain, key)
+	fix(w, causeOf(w, plain, why.Finalizer))
+	w.AwaitGone(pod, plain)
+	c.AwaitSettled()
+	fix(w, causeOf(w, namespace, why.Protected))
+	w.AwaitGone(key, namespace)
 }
 
 func TestPlanOfADefinitionEqualsItsDeletion(t *testing.T) {

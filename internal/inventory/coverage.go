@@ -57,6 +57,18 @@ func (g Gap) Hides(kind schema.GroupKind) bool {
 	return !g.Bypassed && g.Subject() != "" && g.Group == kind.Group && (g.Kind == "" || g.Kind == kind.Kind)
 }
 
+// Harmless reports whether collectors pay the gap no heed. The metrics APIs store nothing.
+func (g Gap) Harmless() bool { return g.Bypassed || strings.HasSuffix("."+g.Group, ".metrics.k8s.io") }
+
+// Outages lists the gaps that are the server's own, and so a collector's too.
+// Within a namespace, those of cluster-scoped kinds do not count.
+func (inv *Inventory) Outages(withinNamespace bool) []Gap {
+	return slices.DeleteFunc(slices.Clone(inv.Gaps), func(g Gap) bool {
+		kind := inv.Catalog.ByKind(schema.GroupKind{Group: g.Group, Kind: g.Kind})
+		return g.Cause != APIUnavailable && g.Cause != ConversionFailed || withinNamespace && kind != nil && !kind.Namespaced
+	})
+}
+
 // Partial lists the gaps that may hide objects.
 func (inv *Inventory) Partial() []Gap {
 	return slices.DeleteFunc(slices.Clone(inv.Gaps), func(g Gap) bool { return g.Bypassed })

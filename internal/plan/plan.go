@@ -152,7 +152,7 @@ func (p *Plan) add(s *simulation, n graph.Node) {
 	case story.orphaned != "":
 		p.Orphaned = append(p.Orphaned, Item{ID: id, Reason: story.orphaned})
 	default:
-		p.Kept = append(p.Kept, Item{ID: id, Reason: s.rules.AsDependent(left, s.inv.Now).Reason()})
+		p.Kept = append(p.Kept, Item{ID: id, Reason: cmp.Or(story.spared, s.rules.AsDependent(left, s.inv.Now).Reason())})
 	}
 }
 

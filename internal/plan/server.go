@@ -12,13 +12,16 @@ import (
 	"github.com/cascadegc/cascadegc/internal/lifecycle"
 )
 
-// untilEmpty stands, in the copy, for the finalizer of a namespace or a definition. No real one has a space.
-const untilEmpty = "its content"
+// These stand, in the copy, for waits that are no finalizer in an object's metadata. No real one has a space.
+const (
+	untilEmpty    = "its content"
+	untilReadable = "a broken API"
+)
 
-// container is a namespace or a definition that is being emptied.
-type container struct {
-	uid  types.UID
-	left int
+// request is a DELETE that no owner reference calls for.
+type request struct {
+	uid    types.UID
+	policy *metav1.DeletionPropagation
 }
 
 func deletionState(o graph.Object) *metav1.ObjectMeta {
@@ -29,15 +32,21 @@ func deletionState(o graph.Object) *metav1.ObjectMeta {
 	return meta
 }
 
-func (s *simulation) deleteDirectly(uid types.UID, options metav1.DeleteOptions, reason string) error {
-	n, ok := s.g.Node(uid)
-	if !ok {
-		return nil
+// send makes requests that go out together, so that none counts as following another.
+func (s *simulation) send(requests []request, reason string) error {
+	for _, r := range requests {
+		if story := s.storyOf(r.uid); !story.direct {
+			story.deleted, story.direct = reason, true
+		}
 	}
-	if story := s.storyOf(uid); !story.direct {
-		story.deleted, story.direct = reason, true
+	for _, r := range requests {
+		if n, ok := s.g.Node(r.uid); ok {
+			if err := s.delete(n.Object(), metav1.DeleteOptions{PropagationPolicy: r.policy}); err != nil {
+				return err
+			}
+		}
 	}
-	return s.delete(n.Object(), options)
+	return nil
 }
 
 // delete is the server's answer to a DELETE.
@@ -88,7 +97,8 @@ func (s *simulation) number(o graph.Object) {
 	for _, scope := range []inventory.Scope{{Namespace: o.Namespace}, {Kind: o.Kind}} {
 		if c := s.emptying[scope]; c != nil {
 			follow(c.uid, true)
-			if c.left--; c.left == 0 {
+			c.left--
+			if delete(c.awaited, o.UID); len(c.awaited) == 0 {
 				s.held = append(s.held, c.uid)
 			}
 		}
@@ -99,9 +109,8 @@ func (s *simulation) number(o graph.Object) {
 // would, and reports whether that changed anything.
 func (s *simulation) release(n graph.Node, clearFinalizers bool) (changed bool, err error) {
 	uid := n.UID()
-	if inventory.IsContainer(n.Kind()) && s.emptied[uid] == nil {
-		changed = true
-		if err := s.empty(n); err != nil {
+	if inventory.IsContainer(n.Kind()) {
+		if changed, err = s.empty(n); err != nil {
 			return false, err
 		}
 	}
@@ -109,10 +118,10 @@ func (s *simulation) release(n graph.Node, clearFinalizers bool) (changed bool, 
 	if overdue := o.Deadline.Before(s.inv.Taken); o.Grace > 0 && (clearFinalizers || !overdue) {
 		o.Grace, changed = 0, true
 	}
-	foreign, c := s.foreignFinalizers(n), s.emptied[uid]
+	foreign, emptied := s.foreignFinalizers(n), s.isEmptied(n)
 	o.Finalizers = slices.DeleteFunc(o.Finalizers, func(f string) bool {
-		done := clearFinalizers && slices.Contains(foreign, f) ||
-			c != nil && c.left == 0 && (f == untilEmpty || f == inventory.DefinitionFinalizer)
+		done := clearFinalizers && (f == untilReadable || slices.Contains(foreign, f)) ||
+			emptied && (f == untilEmpty || f == inventory.DefinitionFinalizer)
 		changed = changed || done
 		return done
 	})
@@ -121,38 +130,4 @@ func (s *simulation) release(n graph.Node, clearFinalizers bool) (changed bool, 
 		s.held = append(s.held, uid)
 	}
 	return changed, nil
-}
-
-// empty deletes what a namespace or a definition holds, whoever owns it.
-func (s *simulation) empty(n graph.Node) error {
-	id, c := n.Identity(), &container{uid: n.UID()}
-	s.emptied[id.UID] = c
-	original, _ := s.inv.Graph.Node(id.UID)
-	scope, known := s.inv.Holds(original)
-	if !known || s.stories[id.UID] == nil {
-		return nil
-	}
-	contents := slices.DeleteFunc(slices.Clone(s.inv.Contents(original)), func(n graph.Node) bool {
-		_, there := s.g.Node(n.UID())
-		return !there
-	})
-	s.emptying[scope], c.left = c, len(contents)
-
-	var options metav1.DeleteOptions
-	reason := "its definition " + id.Name + " is deleted"
-	if id.Kind == inventory.Namespace {
-		options.PropagationPolicy, reason = new(metav1.DeletePropagationBackground), "its namespace is deleted"
-	}
-	for _, member := range contents {
-		story := s.storyOf(member.UID())
-		if story.after = s.storyOf(id.UID).after; id.Kind == inventory.Namespace && member.Kind() != inventory.Pod {
-			story.after++ // Pods go first
-		}
-	}
-	for _, member := range contents {
-		if err := s.deleteDirectly(member.UID(), options, reason); err != nil {
-			return err
-		}
-	}
-	return nil
 }

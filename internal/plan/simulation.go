@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
@@ -34,9 +35,10 @@ type simulation struct {
 // story is what has happened to one object within reach. The strings are reasons.
 type story struct {
 	deleted, orphaned, waits string
-	direct                   bool // deleted by a request or with its container, and not by a collector
-	step                     int  // zero until it is gone
-	after                    int  // the last step that it had to wait for
+	spared                   string // by the last pass over its namespace
+	direct                   bool   // deleted by a request or with its container, and not by a collector
+	step                     int    // zero until it is gone
+	after                    int    // the last step that it had to wait for
 }
 
 func newSimulation(inv *inventory.Inventory, targets []graph.Node) *simulation {
@@ -88,6 +90,9 @@ func (s *simulation) copyReach() {
 		if inventory.IsContainer(o.Kind) {
 			o.Finalizers = append(o.Finalizers, untilEmpty)
 		}
+		if o.Kind == inventory.Namespace && len(s.unreadable(n)) > 0 {
+			o.Finalizers = append(o.Finalizers, untilReadable)
+		}
 		s.g.Put(o)
 		if n.Phase() != graph.Live {
 			s.held = append(s.held, n.UID())
@@ -115,14 +120,15 @@ func (s *simulation) run(targets []graph.Node, policy Policy) error {
 	// object at once would have each link of a chain search all of it for a cycle.
 	for range s.g.Changed() {
 	}
-	for _, n := range targets {
-		options := metav1.DeleteOptions{PropagationPolicy: new(policy.Propagation())}
-		if n.Kind() == inventory.Definition && n.Phase() == graph.Live {
-			options.PropagationPolicy = nil // the server ignores it
+	requests := make([]request, len(targets))
+	for i, n := range targets {
+		requests[i].uid = n.UID()
+		if n.Kind() != inventory.Definition || n.Phase() != graph.Live { // else the server ignores it
+			requests[i].policy = new(policy.Propagation())
 		}
-		if err := s.deleteDirectly(n.UID(), options, "it is a target"); err != nil {
-			return err
-		}
+	}
+	if err := s.send(requests, "it is a target"); err != nil {
+		return err
 	}
 	if err := fixpoint.Run(s.g, s.rules, s.inv.Now, s); err != nil {
 		return err
@@ -195,7 +201,7 @@ func (s *simulation) partOfDeletion(n graph.Node) bool {
 func (s *simulation) whyWaiting(n graph.Node) string {
 	o := n.Object()
 	if n.Phase() == graph.Live {
-		return "it goes only after its owner or container, which has to wait"
+		return cmp.Or(s.storyOf(o.UID).spared, "it goes only after its owner or container, which has to wait")
 	}
 	var reasons []string
 	if foreign := s.foreignFinalizers(n); len(foreign) > 0 {
@@ -207,6 +213,12 @@ func (s *simulation) whyWaiting(n graph.Node) string {
 	if c := s.emptied[o.UID]; c != nil && c.left > 0 {
 		reasons = append(reasons, "it waits for "+words.Count(c.left, "object")+" of its content")
 	}
+	if record, suspended := s.suspension(n); suspended {
+		reasons = append(reasons, suspendedBy(record))
+	}
+	if n.HasFinalizer(untilReadable) {
+		reasons = append(reasons, "it waits until "+strings.Join(s.unreadable(n), " and ")+" can be read")
+	}
 	if n.Phase().Cascading() {
 		reasons = append(reasons, s.rules.AsOwner(n, s.inv.Now).Reason())
 	}
@@ -215,7 +227,18 @@ func (s *simulation) whyWaiting(n graph.Node) string {
 
 // foreignFinalizers takes an object of either graph.
 func (s *simulation) foreignFinalizers(n graph.Node) []string {
-	return slices.DeleteFunc(inventory.ForeignFinalizers(n.Object()), func(f string) bool { return f == untilEmpty })
+	return slices.DeleteFunc(inventory.ForeignFinalizers(n.Object()), func(f string) bool { return f == untilEmpty || f == untilReadable })
+}
+
+// unreadable names the broken APIs that could hide a dependent of the object, or some of its
+// content. An orphaning and an emptying wait for those, however long it takes.
+func (s *simulation) unreadable(n graph.Node) (subjects []string) {
+	for _, gap := range s.inv.Outages(n.Namespace() != "" || n.Kind() == inventory.Namespace) {
+		if !gap.Harmless() {
+			subjects = append(subjects, gap.Subject())
+		}
+	}
+	return subjects
 }
 
 // Absent is true of what the inventory proved gone, and of what it held and the copy has lost.
@@ -236,6 +259,9 @@ func (s *simulation) Apply(n graph.Node, step propagation.Step) error {
 		return s.delete(o, metav1.DeleteOptions{GracePeriodSeconds: step.Grace})
 	case propagation.RemoveFinalizer:
 		o.Finalizers = slices.DeleteFunc(o.Finalizers, func(f string) bool { return f == step.Finalizer })
+		if step.Finalizer == graph.FinalizerOrphan && len(s.unreadable(n)) > 0 {
+			o.Finalizers, s.held = append(o.Finalizers, untilReadable), append(s.held, o.UID)
+		}
 	default:
 		for e := range n.Owners() {
 			if state := propagation.StateOf(e); state == propagation.Orphaning || state == propagation.Orphaned {

@@ -44,7 +44,11 @@ func (p *Plan) warn(s *simulation, n graph.Node, story *story) {
 	}
 	if n.Marks().Protected && story.direct {
 		p.Warnings = append(p.Warnings, Warning{id, GuardBypassed,
-			"it is protected from cascades, but not from its own DELETE or that of its namespace or definition"})
+			"it is protected from cascades, but not from its own DELETE or that of its definition"})
+	}
+	if spared := s.spared(n); spared > 0 {
+		p.Warnings = append(p.Warnings, Warning{id, GuardBypassed, fmt.Sprintf(
+			"only cascadegc keeps %s in it: the stock namespace controller, if it runs, honours no guard", words.Count(spared, "object"))})
 	}
 	if id.GroupKind() == inventory.Namespace && slices.Contains([]string{metav1.NamespaceDefault, metav1.NamespaceSystem, metav1.NamespacePublic}, id.Name) {
 		p.Warnings = append(p.Warnings, Warning{id, Refused, "the API server refuses to delete this namespace"})
@@ -55,6 +59,18 @@ func (p *Plan) warn(s *simulation, n graph.Node, story *story) {
 				fmt.Sprintf("it refers to the UID of %s, yet this deletion has no say in its fate: %s", id, propagation.Describe(e))})
 		}
 	}
+}
+
+// spared counts the objects in a namespace that no collector deletes with it.
+func (s *simulation) spared(n graph.Node) (count int) {
+	if c := s.emptied[n.UID()]; c != nil {
+		for _, member := range s.remaining(c) {
+			if member.Phase() == graph.Live {
+				count++
+			}
+		}
+	}
+	return count
 }
 
 func atStake(inv *inventory.Inventory, n graph.Node) string {

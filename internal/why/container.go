@@ -2,13 +2,17 @@ package why
 
 import (
 	"context"
+	"fmt"
 	"slices"
 	"strings"
+
+	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/cascadegc/cascadegc/graph"
 	"github.com/cascadegc/cascadegc/internal/inventory"
 	"github.com/cascadegc/cascadegc/internal/kubectl"
 	"github.com/cascadegc/cascadegc/internal/words"
+	"github.com/cascadegc/cascadegc/propagation"
 )
 
 // examineContainer explains a terminating namespace or definition.
@@ -21,6 +25,10 @@ func (x *explainer) examineContainer(n graph.Node) (string, []graph.Node) {
 	} else if n.Kind() == inventory.Namespace {
 		blamed = x.outages(n, true)
 		blamed = x.specFinalizers(n) || blamed
+		if record, suspended := propagation.SuspensionOf(n, x.inv.Now); suspended {
+			x.guarded(n, propagation.Suspended, record)
+			blamed = true
+		}
 	}
 	if len(contents) > 0 {
 		return "it still holds " + words.Count(len(contents), "object"), contents
@@ -51,11 +59,35 @@ func (x *explainer) specFinalizers(n graph.Node) bool {
 	return len(foreign) > 0
 }
 
-// notEmptied finds out why an object of a terminating container has not been deleted.
-func (x *explainer) notEmptied(ctx context.Context, n, container graph.Node) {
+// examineContent finds out why an object of a terminating container has not been deleted.
+// The step is what its owners call for.
+func (x *explainer) examineContent(ctx context.Context, n, container graph.Node, step propagation.Step) (string, []graph.Node) {
+	reason := fmt.Sprintf("not deleted yet, although %s is", container.Identity())
+	if container.Kind() == inventory.Namespace {
+		if hold, record := inventory.Guard(n, container, x.inv.Now); hold != propagation.NotHeld {
+			x.guarded(n, hold, record)
+			return reason + ": it is " + hold.String(), nil
+		}
+		if awaited := x.awaitedIn(container); !awaited[n.UID()] && step.Action != propagation.Delete {
+			var pods []graph.Node
+			if !x.seen[container] && !x.podsShown[container] {
+				x.podsShown[container] = true
+				pods = slices.DeleteFunc(slices.Clone(x.inv.Contents(container)), func(n graph.Node) bool { return !awaited[n.UID()] })
+			}
+			return reason + ": the Pods there go first", pods
+		}
+	}
 	if !x.refused(ctx, n, nil) {
 		x.blame(n, x.nobodyEmpties(container), x.emptier(container))
 	}
+	return reason, nil
+}
+
+func (x *explainer) awaitedIn(namespace graph.Node) map[types.UID]bool {
+	if x.awaited[namespace] == nil {
+		x.awaited[namespace] = inventory.Awaited(x.inv.Contents(namespace))
+	}
+	return x.awaited[namespace]
 }
 
 func (x *explainer) nobodyEmpties(container graph.Node) Cause {

@@ -20,16 +20,15 @@ func (x *explainer) examine(ctx context.Context, n graph.Node) (string, []graph.
 	if n.Phase() != graph.Live {
 		return x.examineTerminating(ctx, n)
 	}
+	step := x.rules.AsDependent(n, x.inv.Now)
 	for _, container := range x.inv.Containers(n) {
 		if container.Phase() != graph.Live {
-			x.notEmptied(ctx, n, container)
-			return fmt.Sprintf("not deleted yet, although %s is", container.Identity()), nil
+			return x.examineContent(ctx, n, container, step)
 		}
 	}
-	step := x.rules.AsDependent(n, x.inv.Now)
 	switch {
 	case step.Hold != propagation.NotHeld:
-		x.guarded(n, step)
+		x.guarded(n, step.Hold, step.Record)
 		return step.Reason(), nil
 	case step.Action == propagation.Delete:
 		x.overdue(ctx, n, step)
@@ -102,25 +101,25 @@ func (x *explainer) missingOwner(n graph.Node, e graph.Edge) {
 	}
 }
 
-// guarded blames the guard that changed a step.
-func (x *explainer) guarded(n graph.Node, step propagation.Step) {
-	if step.Hold == propagation.Protected {
+// guarded blames a guard. Protection has no lease to record it.
+func (x *explainer) guarded(n graph.Node, hold propagation.Hold, lease graph.Node) {
+	if hold == propagation.Protected {
 		x.blame(n, Cause{
 			Type: Protected, Summary: "The annotation " + marks.Protect + " keeps it out of every cascade",
 			Risk: "Somebody wanted it kept. Without the annotation it is deleted at once, with all that it owns.",
 		}, x.Speller.Kubectl(kubectl.On("annotate", inventory.IDOf(n), marks.Protect+"-")...))
 		return
 	}
-	record := inventory.IDOf(step.Record)
+	record := inventory.IDOf(lease)
 	cause := Cause{
 		Type: Suspended, Summary: "Collection is suspended by " + record.String(),
 		Advice: "End the suspension with gc resume, or by deleting its record.",
 		Risk:   "All that it holds back is collected at once. After a restore, run gc repair first.",
 	}
-	if reason := step.Record.Marks().Suspension.Reason; reason != "" {
+	if reason := lease.Marks().Suspension.Reason; reason != "" {
 		cause.Summary += " (" + reason + ")"
 	}
-	if step.Hold == propagation.Breaker {
+	if hold == propagation.Breaker {
 		cause.Type, cause.Summary = Breaker, "The breaker is tripped: too many owners went missing unseen ("+record.String()+")"
 		cause.Advice = "If a backup was restored, relink its objects with " + x.Speller.GC("repair", "-A") + ". Otherwise end the hold."
 	}

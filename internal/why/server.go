@@ -139,11 +139,8 @@ func (x *explainer) editWebhook(ctx context.Context, webhook string) string {
 // outages blames each broken API that could hide a dependent of the object, or
 // some content of a namespace. The stock namespace controller is stopped by more of them.
 func (x *explainer) outages(n graph.Node, emptying bool) (blamed bool) {
-	for _, gap := range x.inv.Gaps {
-		kind := x.inv.Catalog.ByKind(schema.GroupKind{Group: gap.Group, Kind: gap.Kind})
-		elsewhere := kind != nil && !kind.Namespaced && (emptying || n.Namespace() != "")
-		harmless := gap.Bypassed || strings.HasSuffix("."+gap.Group, ".metrics.k8s.io")
-		if !elsewhere && (emptying || !harmless) {
+	for _, gap := range x.inv.Outages(emptying || n.Namespace() != "") {
+		if emptying || !gap.Harmless() {
 			blamed = x.outage(n, gap) || blamed
 		}
 	}

@@ -41,7 +41,7 @@ func (x *explainer) examineCascade(ctx context.Context, n graph.Node) (string, [
 	step := x.rules.AsOwner(n, x.inv.Now)
 	switch {
 	case step.Hold != propagation.NotHeld:
-		x.guarded(n, step)
+		x.guarded(n, step.Hold, step.Record)
 		return step.Reason(), nil
 	case step.Action != propagation.None:
 		x.overdue(ctx, n, step)
@@ -78,7 +78,7 @@ func (x *explainer) unfreed(ctx context.Context, dependents []graph.Node) []grap
 			return false
 		}
 		if step := x.rules.AsDependent(n, x.inv.Now); step.Hold != propagation.NotHeld {
-			x.guarded(n, step)
+			x.guarded(n, step.Hold, step.Record)
 		} else {
 			x.overdue(ctx, n, step)
 		}

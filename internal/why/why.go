@@ -5,6 +5,8 @@ import (
 	"context"
 	"slices"
 
+	"k8s.io/apimachinery/pkg/types"
+
 	"github.com/cascadegc/cascadegc/graph"
 	"github.com/cascadegc/cascadegc/internal/inventory"
 	"github.com/cascadegc/cascadegc/internal/kubectl"
@@ -129,11 +131,16 @@ type explainer struct {
 	seen   map[graph.Node]bool
 	top    graph.Node // where the present chain starts
 	trials trials
+
+	// By terminating namespace.
+	awaited   map[graph.Node]map[types.UID]bool
+	podsShown map[graph.Node]bool
 }
 
 func newExplainer(inv *inventory.Inventory, options Options) *explainer {
 	return &explainer{
 		Options: options, inv: inv, rules: inventory.Rules(), causes: map[causeKey]*Cause{}, seen: map[graph.Node]bool{},
+		awaited: map[graph.Node]map[types.UID]bool{}, podsShown: map[graph.Node]bool{},
 		report: &Report{Chain: []Link{}, Causes: []*Cause{}, Partial: inv.Partial()},
 	}
 }
