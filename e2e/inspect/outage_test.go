@@ -161,7 +161,7 @@ func TestATenantGetsAPartialAnswer(t *testing.T) {
 	user, err := world.Plane.Env.AddUser(envtest.User{Name: w.Namespace}, nil)
 	require.NoError(t, err)
 	const rbac = "rbac.authorization.k8s.io"
-	w.Create(kind(rbac, "roles", "Role", false, `"rules": [{"apiGroups": [""], "resources": ["configmaps"], "verbs": ["get", "list"]}]`), "reader")
+	w.Create(kind(rbac, "roles", "Role", false, `"rules": [{"apiGroups": [""], "resources": ["configmaps", "namespaces"], "verbs": ["get", "list"]}]`), "reader")
 	w.Create(kind(rbac, "rolebindings", "RoleBinding", false,
 		fmt.Sprintf(`"roleRef": {"kind": "Role", "name": "reader"}, "subjects": [{"kind": "User", "name": %q}]`, w.Namespace)), "reader")
 	owner := w.Create(world.ConfigMap, "owner")
@@ -176,6 +176,12 @@ func TestATenantGetsAPartialAnswer(t *testing.T) {
 	assert.Equal(t, []string{"owner"}, names(preview.Deleted))
 	assert.Equal(t, []string{"shared"}, names(preview.Kept))
 	assert.True(t, slices.ContainsFunc(preview.Partial, func(g inventory.Gap) bool { return g.Kind == "Secret" && g.Cause == inventory.Forbidden }))
+
+	// These targets would have the whole cluster read.
+	assert.Equal(t, []string{"owner"}, names(askAs[plan.Plan](w, kubeconfig, 0, "plan", "uid/"+string(owner.GetUID())).Deleted))
+	preview = askAs[plan.Plan](w, kubeconfig, 0, "plan", "ns/"+w.Namespace)
+	assert.Equal(t, []string{"owner", "shared", w.Namespace}, names(preview.Deleted))
+	assert.True(t, slices.ContainsFunc(preview.Partial, func(g inventory.Gap) bool { return g.Kind == "ConfigMap" }))
 
 	stdout, _, _ := world.RunGC(t, kubeconfig, "why", "cm/shared", "-n", w.Namespace, "--expand")
 	assert.Contains(t, stdout, "The owner Secret "+w.Namespace+"/unseen could not be read")

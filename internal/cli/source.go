@@ -135,20 +135,31 @@ func (s *source) readCluster(ctx context.Context, v *view, namespace string, tar
 	if v.releases, err = s.loadReleases(ctx, v.cluster, namespace, targets, n); err != nil {
 		return err
 	}
+	options := scan.Options{Namespace: namespace, KeepMetadata: n.metadata, Facts: n.facts}
 	if beyond, err := v.cluster.Catalog.ReachesBeyondNamespace(withoutReleases(targets)); err != nil {
 		return err
 	} else if beyond || needWholeCluster(ctx, v.cluster, v.releases) {
-		namespace = ""
+		options.Namespace, options.Fallback = "", namespacesMeant(v.cluster.Catalog, namespace, targets)
 	}
 	progress := newScanProgress(s.cmd.ErrOrStderr())
 	defer progress.clear()
-	v.inv, err = v.cluster.Read(ctx, scan.Options{
-		Namespace: namespace, KeepMetadata: n.metadata, Facts: n.facts,
-		Progress: func(kindsRead, kinds, objects int) {
-			progress.show("Reading the cluster: %d of %d kinds, %d objects", kindsRead, kinds, objects)
-		},
-	})
+	options.Progress = func(kindsRead, kinds, objects int) {
+		progress.show("Reading the cluster: %d of %d kinds, %d objects", kindsRead, kinds, objects)
+	}
+	v.inv, err = v.cluster.Read(ctx, options)
 	return err
+}
+
+// namespacesMeant lists the present namespace and those that are targets.
+func namespacesMeant(catalog *inventory.Catalog, present string, targets []inventory.Target) []string {
+	names := []string{present}
+	for _, t := range targets {
+		if kinds := catalog.Match(t.Type); len(kinds) > 0 && kinds[0].GroupKind() == inventory.Namespace {
+			names = append(names, t.Name)
+		}
+	}
+	slices.Sort(names)
+	return slices.DeleteFunc(slices.Compact(names), func(name string) bool { return name == "" })
 }
 
 func (s *source) readDump(ctx context.Context, n needs) (*inventory.Inventory, error) {

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 	"sync"
 	"time"
 
@@ -25,6 +26,8 @@ const pageSize = 2000
 type Options struct {
 	// Namespace limits the reading to one namespace and the owners of what is in it.
 	Namespace string
+	// Fallback is the namespaces to read of a kind that the caller may not list in the whole cluster.
+	Fallback []string
 	// KeepMetadata is passed to [inventory.New].
 	KeepMetadata bool
 	// Facts also reads the terminating Pods and namespaces in full, and those Pods' Nodes.
@@ -60,11 +63,18 @@ func (c *Cluster) Read(ctx context.Context, options Options) (*inventory.Invento
 		}
 	})
 	if len(failures) > 0 && len(failures) == len(kinds) {
+		if r.Namespace == "" && apierrors.IsForbidden(failures[0]) {
+			return nil, fmt.Errorf("no kind could be read in the whole cluster, so name a namespace with -n: %w", failures[0])
+		}
 		return nil, fmt.Errorf("no kind could be read: %w", failures[0])
 	}
 	if r.Namespace != "" {
 		if err := r.readSurroundings(ctx); err != nil {
 			return nil, err
+		}
+	} else if kind := r.Catalog.ByKind(inventory.Namespace); kind != nil && !r.inv.Listed(inventory.Scope{Kind: inventory.Namespace}) {
+		for _, name := range r.Fallback {
+			_, _ = r.get(ctx, kind, "", name) // a tenant may get its own, and the list has left a gap already
 		}
 	}
 	r.askAboutOwners(ctx)
@@ -97,26 +107,38 @@ func (r *reading) locked(edit func()) {
 }
 
 func (r *reading) readKind(ctx context.Context, kind *inventory.Kind) error {
+	defer r.locked(func() { r.kindsRead++ })
+	err := r.readScope(ctx, kind, r.Namespace)
+	if err == nil {
+		return nil
+	}
+	gap := gapFor(kind, err)
+	if gap.Cause == inventory.Forbidden && kind.Namespaced && r.Namespace == "" {
+		read := slices.DeleteFunc(slices.Clone(r.Fallback), func(namespace string) bool { return r.readScope(ctx, kind, namespace) != nil })
+		if len(read) > 0 {
+			gap.Reason, err = "read only in namespace "+strings.Join(read, " and ")+", as you may not list them in the whole cluster", nil
+		}
+	}
+	r.locked(func() { r.inv.Gaps = append(r.inv.Gaps, gap) })
+	return err
+}
+
+func (r *reading) readScope(ctx context.Context, kind *inventory.Kind, namespace string) error {
 	all := func(*metav1.ObjectMeta) bool { return true }
-	err := r.list(ctx, kind, kind.Versions[0], r.Namespace, "", all)
-	var gaps []inventory.Gap
+	err := r.list(ctx, kind, kind.Versions[0], namespace, "", all)
 	if err != nil {
 		gap := gapFor(kind, err)
 		// The version that objects are stored in needs no conversion.
 		gap.Bypassed = gap.Cause == inventory.ConversionFailed && slices.ContainsFunc(kind.Versions[1:], func(version string) bool {
-			return r.list(ctx, kind, version, r.Namespace, "", all) == nil
+			return r.list(ctx, kind, version, namespace, "", all) == nil
 		})
-		if gaps = append(gaps, gap); gap.Bypassed {
-			err = nil
+		if !gap.Bypassed {
+			return err
 		}
+		r.locked(func() { r.inv.Gaps = append(r.inv.Gaps, gap) })
 	}
-	r.locked(func() {
-		r.inv.Gaps = append(r.inv.Gaps, gaps...)
-		if r.kindsRead++; err == nil {
-			r.inv.MarkListed(inventory.Scope{Kind: kind.GroupKind(), Namespace: r.Namespace})
-		}
-	})
-	return err
+	r.locked(func() { r.inv.MarkListed(inventory.Scope{Kind: kind.GroupKind(), Namespace: namespace}) })
+	return nil
 }
 
 // list adds the wanted objects of a kind.
