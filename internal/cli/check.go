@@ -22,7 +22,7 @@ It exits with 0 if there are no findings, 1 if there are, and 2 on an error.`,
   gc check -n shop -o json
   gc check -f velero-backup.tar.gz
   kubectl cluster-info dump | gc check -f -`,
-		Args: cobra.NoArgs, ValidArgsFunction: cobra.NoFileCompletions,
+		Args: noTargets, ValidArgsFunction: cobra.NoFileCompletions,
 	}
 	from := newSource(cmd).withDumps()
 	out := newOutput(cmd, asText, asJSON, asYAML)

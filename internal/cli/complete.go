@@ -94,13 +94,13 @@ func (s *source) candidatesInDump(ctx context.Context, typeName string) (names [
 	if err != nil {
 		return nil
 	}
-	for n := range inv.Graph.Nodes() {
-		switch {
-		case typeName == "":
+	switch typeName {
+	case "":
+		for n := range inv.Graph.Nodes() {
 			names = append(names, inv.Catalog.ByKind(n.Kind()).GroupResource().String())
-		case typeName == "namespaces" && n.Namespace() != "":
-			names = append(names, n.Namespace())
 		}
+	case "namespaces":
+		names = namespacesOf(inv)
 	}
 	found, _ := inv.Find(inventory.Target{Type: typeName}, s.connection.namespaceFlag(), nil)
 	for _, n := range found {

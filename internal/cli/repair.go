@@ -24,7 +24,7 @@ its reference are still those that were read. If that leaves a tripped breaker w
 to hold, it ends the hold.`,
 		Example: `  gc repair -n shop
   gc repair -A --yes`,
-		Args: cobra.NoArgs, ValidArgsFunction: cobra.NoFileCompletions,
+		Args: noTargets, ValidArgsFunction: cobra.NoFileCompletions,
 	}
 	from := newSource(cmd).withDumps()
 	out := newOutput(cmd, asText, asJSON, asYAML)

@@ -18,7 +18,7 @@ missing. With -f it reduces another dump to the same form.`,
 		Example: `  gc snapshot > cluster.json
   gc snapshot -n shop | gzip > shop.json.gz
   gc snapshot -f must-gather.tar.gz -o yaml > metadata.yaml`,
-		Args: cobra.NoArgs, ValidArgsFunction: cobra.NoFileCompletions,
+		Args: noTargets, ValidArgsFunction: cobra.NoFileCompletions,
 	}
 	from := newSource(cmd).withDumps()
 	out := newOutput(cmd, asJSON, asYAML)

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"runtime/debug"
 	"slices"
 
@@ -47,6 +48,14 @@ func (s *source) withTargets() *source {
 	s.cmd.Flags().StringVarP(&s.selector, "selector", "l", "", "choose targets by label, as in -l app=web")
 	s.cmd.ValidArgsFunction = s.completeTarget
 	return s
+}
+
+// noTargets is the Args of a command that looks at everything.
+func noTargets(cmd *cobra.Command, args []string) error {
+	if len(args) > 0 {
+		return fmt.Errorf("%s takes no target such as %q: choose a namespace with -n, or a dump with -f", cmd.Name(), args[0])
+	}
+	return nil
 }
 
 // needs is what a command wants read, beyond its targets.
@@ -181,7 +190,7 @@ func (s *source) readDump(ctx context.Context, n needs) (*inventory.Inventory, e
 	}
 	if inv.Namespace = s.connection.namespaceFlag(); inv.Namespace != "" && !hasObjects(inv) {
 		if _, exists := inv.Named(inventory.Namespace, inv.Namespace); !exists {
-			return nil, fmt.Errorf("the dump has nothing of namespace %q", inv.Namespace)
+			return nil, fmt.Errorf("the dump has nothing of namespace %q%s", inv.Namespace, inventory.Hint(inv.Namespace, namespacesOf(inv)))
 		}
 	}
 	return inv, nil
@@ -192,6 +201,16 @@ func (s *source) readDump(ctx context.Context, n needs) (*inventory.Inventory, e
 func collectEagerly() (restore func()) {
 	before := debug.SetGCPercent(30)
 	return func() { debug.SetGCPercent(before) }
+}
+
+// namespacesOf lists those that objects lie in.
+func namespacesOf(inv *inventory.Inventory) []string {
+	names := map[string]bool{}
+	for n := range inv.Graph.Nodes() {
+		names[n.Namespace()] = true
+	}
+	delete(names, "")
+	return slices.Collect(maps.Keys(names))
 }
 
 func hasObjects(inv *inventory.Inventory) bool {

@@ -90,5 +90,9 @@ func (c *Catalog) unknownType(typeName string) error {
 		names = append(append(names, k.Plural, strings.ToLower(k.Kind)), k.Aliases...)
 	}
 	name, _, _ := strings.Cut(strings.ToLower(typeName), ".")
-	return fmt.Errorf("there is no resource type %q%s", typeName, didYouMean(nearest(name, names)))
+	subject := "there is"
+	if !c.Discovered {
+		subject = "the dump has"
+	}
+	return fmt.Errorf("%s no resource type %q%s", subject, typeName, didYouMean(nearest(name, names)))
 }

@@ -51,6 +51,14 @@ func distance(a, b string) int {
 	return row[len(b)]
 }
 
+// Hint ends a message about a mistyped name, on the same line. It is empty if no name is near.
+func Hint(typed string, names []string) string {
+	if near := nearest(typed, names); len(near) > 0 {
+		return " (did you mean " + strings.Join(near, " or ") + "?)"
+	}
+	return ""
+}
+
 func didYouMean(suggestions []string) string {
 	if len(suggestions) == 0 {
 		return ""

@@ -170,7 +170,8 @@ func (r *reading) list(ctx context.Context, kind *inventory.Kind, version, names
 func (r *reading) readSurroundings(ctx context.Context) error {
 	if kind := r.Catalog.ByKind(inventory.Namespace); kind != nil {
 		if found, err := r.get(ctx, kind, "", r.Namespace); err == nil && found == nil && r.inv.Graph.Len() == 0 {
-			return &NoNamespaceError{r.Namespace}
+			names, _ := r.Names(ctx, kind, "") // they only add a hint
+			return fmt.Errorf("%w%s", &NoNamespaceError{r.Namespace}, inventory.Hint(r.Namespace, names))
 		}
 	}
 	if kind := r.Catalog.ByKind(marks.RecordKind); kind != nil {
