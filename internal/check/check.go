@@ -17,6 +17,8 @@ type Report struct {
 	Summary  Summary         `json:"summary"`
 	Findings []Finding       `json:"findings"`
 	Partial  []inventory.Gap `json:"partial,omitempty"`
+	// Namespace, unless empty, is the only one that was checked.
+	Namespace string `json:"-"`
 }
 
 // Summary counts what was checked.
@@ -69,7 +71,7 @@ type checker struct {
 
 // Run checks every object that the inventory's answers are about.
 func Run(inv *inventory.Inventory) *Report {
-	c := &checker{inv: inv, report: &Report{Findings: []Finding{}, Partial: inv.Partial()}, removed: map[typeName]string{}}
+	c := &checker{inv: inv, report: &Report{Findings: []Finding{}, Partial: inv.Partial(), Namespace: inv.Namespace}, removed: map[typeName]string{}}
 	c.findNamesakes()
 	for n := range inv.Objects() {
 		c.object(n)

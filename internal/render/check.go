@@ -4,6 +4,7 @@ import (
 	"fmt"
 
 	"github.com/cascadegc/cascadegc/internal/check"
+	"github.com/cascadegc/cascadegc/internal/inventory"
 	"github.com/cascadegc/cascadegc/internal/kubectl"
 	"github.com/cascadegc/cascadegc/internal/words"
 )
@@ -12,6 +13,7 @@ import (
 // Scope says where was looked, as in "namespace shop".
 func (t Text) Check(report *check.Report, scope string) error {
 	p := t.page()
+	p.heading.see(inventory.ID{Namespace: report.Namespace})
 	p.findings(report.Findings)
 	repairable := 0
 	for _, f := range report.Findings {

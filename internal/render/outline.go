@@ -30,7 +30,7 @@ func (p *page) outline(indent string, entries []entry) {
 	if !p.Expand {
 		entries = fold(entries)
 	}
-	var spaces namespaces
+	spaces := p.heading
 	for _, e := range entries {
 		spaces.see(e.id)
 	}

@@ -15,7 +15,7 @@ import (
 // Plan writes what a deletion would do.
 func (t Text) Plan(preview *plan.Plan) error {
 	p := t.page()
-	p.line(span{bold, fmt.Sprintf("Deleting %s with --cascade=%s", targetsOf(preview), preview.Policy)})
+	p.deleting(preview, " with --cascade="+string(preview.Policy))
 	p.items(red, "Deleted, in this order", preview.Deleted)
 	p.items(yellow, "Of those, waiting for something else", preview.Blocked)
 	p.items(cyan, "Orphaned", preview.Orphaned)
@@ -23,6 +23,13 @@ func (t Text) Plan(preview *plan.Plan) error {
 	p.warnings(preview.Warnings)
 	p.section(span{plain, tally(preview) + "."})
 	return p.finish(preview.Partial)
+}
+
+func (p *page) deleting(preview *plan.Plan, how string) {
+	for _, id := range preview.Targets {
+		p.heading.see(id)
+	}
+	p.line(span{bold, "Deleting " + targetsOf(preview) + how})
 }
 
 func targetsOf(preview *plan.Plan) string {
@@ -123,7 +130,7 @@ func (t Text) Comparison(previews []*plan.Plan) error {
 	for _, id := range slices.SortedFunc(maps.Keys(fates), inventory.ID.Compare) {
 		entries = append(entries, entry{id: id, lead: fates[id], likeness: plainText(fates[id])})
 	}
-	p.line(span{bold, "Deleting " + targetsOf(previews[0])})
+	p.deleting(previews[0], "")
 	p.section(span{faint, "  " + heading + "  OBJECT"})
 	p.outline("  ", entries)
 	p.warnings(warnings)

@@ -76,6 +76,7 @@ type page struct {
 	Text
 	out     *bufio.Writer
 	started bool
+	heading namespaces // those that the report as a whole is about
 }
 
 func (t Text) page() *page { return &page{Text: t, out: bufio.NewWriter(t.Out)} }
@@ -168,7 +169,7 @@ func (p *page) most(n, folded int) int {
 // Partial writes only the notice that an answer is partial, to go beside another format.
 func (t Text) Partial(gaps []inventory.Gap) error { return t.page().finish(gaps) }
 
-// namespaces fills a column only if the objects are not all in one namespace.
+// namespaces fills a column only if the objects are not all in one namespace, that of the heading.
 type namespaces struct {
 	first   *string
 	several bool

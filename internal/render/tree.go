@@ -16,8 +16,10 @@ func (t Text) Tree(forest *tree.Tree) error {
 		switch {
 		case row.Repeat && row.Cycle:
 			notes = []span{{red, "cycle"}, {faint, "shown above"}}
-		case row.Repeat:
+		case row.Repeat && row.Shared:
 			notes = []span{{cyan, "shared"}, {faint, "shown above"}}
+		case row.Repeat:
+			notes = []span{{faint, "shown above"}}
 		default:
 			notes = notesOn(row.Object)
 		}
