@@ -122,6 +122,7 @@ func TestRepairRefusesAReferenceThatChangedMeanwhile(t *testing.T) {
 
 	result := askAs[check.Repairs](w, proxy.Kubeconfig, 2, "repair", "--yes")
 	assert.Contains(t, result.Repairs[0].Error, "changed since it was read")
+	assert.Len(t, result.Tripped, 1)
 	assert.Equal(t, []metav1.OwnerReference{adopter.Ref()}, w.Get(o).GetOwnerReferences())
 	w.AssertAlive(breaker)
 }

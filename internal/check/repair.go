@@ -62,9 +62,11 @@ type Repairs struct {
 	// Remaining is the findings that a person has to decide on.
 	Remaining []Finding `json:"remaining"`
 	// Breakers is the records of the tripped breakers that hold nothing once the repairs are made.
-	Breakers []Attempt       `json:"breakers,omitempty"`
-	Applied  bool            `json:"applied"`
-	Partial  []inventory.Gap `json:"partial,omitempty"`
+	Breakers []Attempt `json:"breakers,omitempty"`
+	// Tripped is the records of those that stay tripped, each with the reason.
+	Tripped []Attempt       `json:"tripped,omitempty"`
+	Applied bool            `json:"applied"`
+	Partial []inventory.Gap `json:"partial,omitempty"`
 }
 
 // Attempt is one write.
@@ -87,9 +89,6 @@ func Propose(inv *inventory.Inventory, report *Report) *Repairs {
 			r.Repairs = append(r.Repairs, Attempt{ID: f.ID, Type: f.Type, Reason: f.Reason, Repair: f.Repair})
 		}
 	}
-	if len(r.Partial) > 0 { // the breaker may hold what was not read
-		return r
-	}
 	stillHeld := map[types.UID]bool{}
 	for _, f := range r.Remaining {
 		n, _ := inv.Graph.Node(f.UID)
@@ -99,9 +98,19 @@ func Propose(inv *inventory.Inventory, report *Report) *Repairs {
 			}
 		}
 	}
+	unread := slices.ContainsFunc(r.Partial, func(g inventory.Gap) bool { return !g.Harmless() })
 	for record, s := range inv.Graph.Suspensions() {
-		if s.Breaker && !stillHeld[record.UID()] && (inv.Namespace == "" || inv.Namespace == s.Namespace) {
-			r.Breakers = append(r.Breakers, Attempt{ID: inventory.IDOf(record), Reason: "the breaker has nothing left to hold"})
+		id := inventory.IDOf(record)
+		switch narrower := inv.Namespace != "" && inv.Namespace != s.Namespace; {
+		case !s.Breaker || narrower && s.Namespace != "":
+		case narrower:
+			r.Tripped = append(r.Tripped, Attempt{ID: id, Reason: "it covers the whole cluster, which only -A looks at"})
+		case stillHeld[id.UID]:
+			r.Tripped = append(r.Tripped, Attempt{ID: id, Reason: "it holds objects that no repair saves"})
+		case unread:
+			r.Tripped = append(r.Tripped, Attempt{ID: id, Reason: "it may hold objects that could not be read"})
+		default:
+			r.Breakers = append(r.Breakers, Attempt{ID: id, Reason: "the breaker has nothing left to hold"})
 		}
 	}
 	return r
@@ -121,6 +130,9 @@ func (r *Repairs) Apply(ctx context.Context, server Server) {
 		r.Repairs[i].record(r.Repairs[i].apply(ctx, server))
 	}
 	if r.Failed() > 0 {
+		for _, breaker := range r.Breakers {
+			r.Tripped = append(r.Tripped, Attempt{ID: breaker.ID, Reason: "not every change was made"})
+		}
 		r.Breakers = nil
 	}
 	for i := range r.Breakers {

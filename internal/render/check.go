@@ -72,6 +72,9 @@ func (t Text) Repairs(r *check.Repairs, scope string, commands *kubectl.Speller)
 	for _, a := range r.Breakers {
 		p.section(span{bold, a.String()}, span{plain, ": " + a.Reason})
 		p.line(span{red, "  - this record, which ends the hold"})
+		if commands != nil {
+			p.line(span{cyan, "  " + commands.Kubectl(kubectl.On("delete", a.ID)...)})
+		}
 		p.failure(a)
 	}
 	switch changes := len(r.Repairs) + len(r.Breakers); {
@@ -86,6 +89,9 @@ func (t Text) Repairs(r *check.Repairs, scope string, commands *kubectl.Speller)
 	}
 	if len(r.Remaining) > 0 {
 		p.line(span{yellow, fmt.Sprintf("gc check lists %s with no single right answer.", words.Count(len(r.Remaining), "finding"))})
+	}
+	for _, a := range r.Tripped {
+		p.line(span{yellow, fmt.Sprintf("The breaker stays tripped (%s): %s. gc resume ends its hold.", a.ID, a.Reason)})
 	}
 	return p.finish(r.Partial)
 }
