@@ -1,6 +1,7 @@
 package inspect
 
 import (
+	"net/http"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -125,6 +126,23 @@ func TestWhyNoticesThatNoCollectorActsAndWritesNothing(t *testing.T) {
 	w.AssertAlive(dangling)
 	assert.Equal(t, unfreed.GetResourceVersion(), w.Get(unfreed).GetResourceVersion())
 	assert.NotNil(t, w.Get(finished))
+}
+
+func TestWhyDoesNotTakeAFailedDryRunForASuccess(t *testing.T) {
+	t.Parallel()
+	w := world.New(t)
+	dangling := w.Create(world.ConfigMap, "dangling", gone(w, "gone"))
+	proxy, dryRun := world.NewProxy(t, world.Plane.Config), world.Any(world.Delete)
+
+	resume := proxy.Stall(dryRun)
+	gc := world.StartGC(t, proxy.Kubeconfig, "why", target(dangling), "-n", w.Namespace)
+	w.Await("the dry run is sent", func() bool { return proxy.Count(dryRun) > 0 })
+	assert.NotZero(t, gc.Terminate())
+	assert.Empty(t, gc.Stdout.String())
+	resume()
+
+	proxy.Inject(dryRun, world.Refuse(http.StatusInternalServerError, metav1.StatusReasonInternalError))
+	assert.Contains(t, askAs[why.Report](w, proxy.Kubeconfig, 0, "why", target(dangling)).Causes[0].Advice, "A dry run of the write failed")
 }
 
 func TestWhyNamesTheGuards(t *testing.T) {

@@ -23,6 +23,7 @@ It exits with 0 if there are no findings, 1 if there are, and 2 on an error.`,
   gc check -f velero-backup.tar.gz
   kubectl cluster-info dump | gc check -f -`,
 		Args: noTargets, ValidArgsFunction: cobra.NoFileCompletions,
+		PreRun: dieOnSignals,
 	}
 	from := newSource(cmd).withDumps()
 	out := newOutput(cmd, asText, asJSON, asYAML)

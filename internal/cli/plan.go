@@ -27,6 +27,7 @@ A namespace's plan includes its content, and a CustomResourceDefinition's its ob
   gc plan helm/shop
   gc plan namespace/shop -o html > plan.html
   gc plan crd/widgets.example.com -f backup.tar.gz -o json`,
+		PreRun: dieOnSignals,
 	}
 	from := newSource(cmd).withDumps().withTargets()
 	out := newOutput(cmd, asText, asJSON, asYAML, asDOT, asMermaid, asHTML)

@@ -19,6 +19,7 @@ missing. With -f it reduces another dump to the same form.`,
   gc snapshot -n shop | gzip > shop.json.gz
   gc snapshot -f must-gather.tar.gz -o yaml > metadata.yaml`,
 		Args: noTargets, ValidArgsFunction: cobra.NoFileCompletions,
+		PreRun: dieOnSignals,
 	}
 	from := newSource(cmd).withDumps()
 	out := newOutput(cmd, asJSON, asYAML)

@@ -5,8 +5,11 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"os"
+	"os/signal"
 	"runtime/debug"
 	"slices"
+	"syscall"
 
 	"github.com/spf13/cobra"
 	"k8s.io/apimachinery/pkg/labels"
@@ -49,6 +52,10 @@ func (s *source) withTargets() *source {
 	s.cmd.ValidArgsFunction = s.completeTarget
 	return s
 }
+
+// dieOnSignals is the PreRun of a command that only reads. It has nothing to clean up, and
+// going on after a signal would make an answer of requests that were cancelled.
+func dieOnSignals(*cobra.Command, []string) { signal.Reset(os.Interrupt, syscall.SIGTERM) }
 
 // noTargets is the Args of a command that looks at everything.
 func noTargets(cmd *cobra.Command, args []string) error {

@@ -21,6 +21,7 @@ objects that are terminating, and those that a guard holds.`,
   gc tree pod web-5d9c7b-x2x8f --up
   gc tree -n shop -o html > shop.html
   gc tree -f must-gather.tar.gz -o dot | dot -Tsvg > owners.svg`,
+		PreRun: dieOnSignals,
 	}
 	from := newSource(cmd).withDumps().withTargets()
 	out := newOutput(cmd, asText, asJSON, asYAML, asDOT, asMermaid, asHTML)

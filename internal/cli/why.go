@@ -19,6 +19,7 @@ It changes nothing. To find a webhook that refuses a write, it sends that write 
   gc why namespace/shop
   gc why -A
   gc why -f support-bundle.tar.gz`,
+		PreRun: dieOnSignals,
 	}
 	from := newSource(cmd).withDumps().withTargets()
 	out := newOutput(cmd, asText, asJSON, asYAML)

@@ -39,7 +39,7 @@ type trial struct {
 type trials struct {
 	byKind         map[trialKey]trial
 	configurations map[string]string // by webhook
-	forbidden      bool
+	failure        error             // the last that says nothing of admission
 }
 
 // caveat says what could not be ruled out.
@@ -47,8 +47,10 @@ func (t trials) caveat(server Server) string {
 	switch {
 	case server == nil:
 		return " A dump cannot show whether a webhook refuses the write."
-	case t.forbidden:
+	case apierrors.IsForbidden(t.failure):
 		return " You may not make that write, so no dry run could show whether a webhook refuses it."
+	case t.failure != nil:
+		return " A dry run of the write failed, as a collector's may: " + t.failure.Error()
 	}
 	return ""
 }
@@ -111,7 +113,9 @@ func (x *explainer) refused(ctx context.Context, n graph.Node, patch kube.Patch)
 	case strings.Contains(message, conversion):
 		x.outage(n, inventory.Gap{Group: n.Kind().Group, Kind: n.Kind().Kind, Cause: inventory.ConversionFailed, Reason: message})
 	default:
-		x.trials.forbidden = x.trials.forbidden || apierrors.IsForbidden(err)
+		if !apierrors.IsNotFound(err) && !kube.Stale(err) { // else the object has just moved on
+			x.trials.failure = err
+		}
 		return false
 	}
 	return true
