@@ -101,6 +101,18 @@ func TestWhyNamesTheLivingOwnerAtTheTop(t *testing.T) {
 	assert.Equal(t, top.GetUID(), causeOf(w, leaf, why.LivingOwner).Objects[0].UID)
 }
 
+func TestWhyFollowsATerminatingOwnerOutOfTheNamespace(t *testing.T) {
+	t.Parallel()
+	w, elsewhere := world.New(t), world.New(t)
+	owner, held := namespaceOf(elsewhere), elsewhere.Held(world.ConfigMap, "held", []string{world.Hold})
+	dependent := w.Create(world.ConfigMap, "dependent", owner.Ref())
+	w.Delete(held, metav1.DeletePropagationBackground)
+	w.Delete(owner, metav1.DeletePropagationBackground)
+
+	assert.Equal(t, held.GetUID(), causeOf(w, dependent, why.Finalizer).Objects[0].UID)
+	assert.Empty(t, ask[why.Report](w, 0, "why").Causes, "nothing is stuck in the namespace itself")
+}
+
 func TestWhyNamesAnUnresolvableOwner(t *testing.T) {
 	t.Parallel()
 	w := world.New(t)

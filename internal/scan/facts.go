@@ -13,6 +13,31 @@ import (
 	"github.com/cascadegc/cascadegc/internal/kube"
 )
 
+// heldFromOutside reports whether a cluster-scoped owner waits for dependents or content that were not read.
+func (r *reading) heldFromOutside() bool {
+	if r.Namespace == "" {
+		return false
+	}
+	for n := range r.inv.Graph.Nodes() {
+		waits := n.Phase().Cascading() || n.Phase() != graph.Live && inventory.IsContainer(n.Kind())
+		if own := n.Kind() == inventory.Namespace && n.Identity().Name == r.Namespace; waits && !own && n.Namespace() == "" {
+			return true
+		}
+	}
+	return false
+}
+
+// readWider reads the whole cluster for answers that are still about one namespace.
+func (c *Cluster) readWider(ctx context.Context, options Options) (*inventory.Inventory, error) {
+	namespace := options.Namespace
+	options.Namespace, options.Fallback = "", []string{namespace}
+	inv, err := c.Read(ctx, options)
+	if err == nil {
+		inv.Namespace = namespace
+	}
+	return inv, err
+}
+
 // readFacts reads in full the few objects whose spec and status can explain a stuck deletion.
 func (r *reading) readFacts(ctx context.Context) {
 	var terminating []graph.Identity

@@ -30,7 +30,8 @@ type Options struct {
 	Fallback []string
 	// KeepMetadata is passed to [inventory.New].
 	KeepMetadata bool
-	// Facts also reads the terminating Pods and namespaces in full, and those Pods' Nodes.
+	// Facts also reads the terminating Pods and namespaces in full, and those Pods' Nodes,
+	// and the whole cluster if a terminating owner may be waiting for something there.
 	Facts bool
 	// Progress, if set, is called after each page, by one goroutine at a time.
 	Progress func(kindsRead, kinds, objects int)
@@ -78,6 +79,9 @@ func (c *Cluster) Read(ctx context.Context, options Options) (*inventory.Invento
 		}
 	}
 	r.askAboutOwners(ctx)
+	if r.Facts && r.heldFromOutside() {
+		return c.readWider(ctx, options)
+	}
 	if r.Facts {
 		r.readFacts(ctx)
 	}
