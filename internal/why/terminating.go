@@ -38,7 +38,13 @@ func (x *explainer) examineTerminating(ctx context.Context, n graph.Node) (strin
 }
 
 func (x *explainer) examineCascade(ctx context.Context, n graph.Node) (string, []graph.Node) {
-	step := x.rules.AsOwner(n, x.inv.Now)
+	step, known := x.cycles[n]
+	if !known {
+		step = x.rules.AsOwner(n, x.inv.Now)
+		for _, member := range step.Cycle { // or each would search the whole cycle again
+			x.cycles[member] = step
+		}
+	}
 	switch {
 	case step.Hold != propagation.NotHeld:
 		x.guarded(n, step.Hold, step.Record)

@@ -129,7 +129,8 @@ type explainer struct {
 	report *Report
 	causes map[causeKey]*Cause
 	seen   map[graph.Node]bool
-	top    graph.Node // where the present chain starts
+	cycles map[graph.Node]propagation.Step // the release of each member of a deadlock
+	top    graph.Node                      // where the present chain starts
 	trials trials
 
 	// By terminating namespace.
@@ -140,7 +141,7 @@ type explainer struct {
 func newExplainer(inv *inventory.Inventory, options Options) *explainer {
 	return &explainer{
 		Options: options, inv: inv, rules: inventory.Rules(), causes: map[causeKey]*Cause{}, seen: map[graph.Node]bool{},
-		awaited: map[graph.Node]map[types.UID]bool{}, podsShown: map[graph.Node]bool{},
+		cycles: map[graph.Node]propagation.Step{}, awaited: map[graph.Node]map[types.UID]bool{}, podsShown: map[graph.Node]bool{},
 		report: &Report{Chain: []Link{}, Causes: []*Cause{}, Partial: inv.Partial()},
 	}
 }
