@@ -45,6 +45,9 @@ A namespace's plan includes its content, and a CustomResourceDefinition's its ob
 		if err != nil {
 			return err
 		}
+		if !v.inv.Catalog.Discovered && !v.inv.Listed(inventory.Scope{Kind: inventory.Claim}) {
+			from.note("The dump leaves kinds out, PersistentVolumeClaims among them, so the deletion may take more than this plan shows.")
+		}
 		if *compare && !out.isDrawing() {
 			return writeComparison(out, v)
 		}

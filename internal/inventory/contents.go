@@ -10,6 +10,7 @@ import (
 var (
 	Namespace  = schema.GroupKind{Kind: "Namespace"}
 	Pod        = schema.GroupKind{Kind: "Pod"}
+	Claim      = schema.GroupKind{Kind: "PersistentVolumeClaim"}
 	Node       = schema.GroupKind{Kind: "Node"}
 	Definition = schema.GroupKind{Group: "apiextensions.k8s.io", Kind: "CustomResourceDefinition"}
 	APIService = schema.GroupKind{Group: "apiregistration.k8s.io", Kind: "APIService"}

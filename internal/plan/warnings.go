@@ -76,7 +76,7 @@ func (s *simulation) spared(n graph.Node) (count int) {
 func atStake(inv *inventory.Inventory, n graph.Node) string {
 	const snapshots = "snapshot.storage.k8s.io"
 	switch n.Kind() {
-	case schema.GroupKind{Kind: "PersistentVolumeClaim"}:
+	case inventory.Claim:
 		return "its volume and the data on it go too, unless the volume's reclaim policy is Retain"
 	case schema.GroupKind{Kind: "PersistentVolume"}:
 		return "the data on it goes too, unless its reclaim policy is Retain"
