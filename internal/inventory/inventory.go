@@ -33,7 +33,8 @@ type Inventory struct {
 	Gaps []Gap
 
 	keepMetadata bool
-	shapes       map[graph.Node]unique.Handle[shape]
+	usualShapes  map[schema.GroupKind]shape          // that of each kind's first object
+	shapes       map[graph.Node]unique.Handle[shape] // the unusual ones
 	extras       map[graph.Node]*extra
 	listed       map[Scope]bool
 	aliases      []graph.Identity
@@ -43,7 +44,7 @@ type Inventory struct {
 }
 
 // shape is what nearly every object has and the graph does not keep. Most
-// objects share theirs with many others.
+// objects share theirs with their kind, which spares a large dump a table that no cache holds.
 type shape struct {
 	version        string
 	firstReference Reference
@@ -76,7 +77,7 @@ func New(catalog *Catalog, keepMetadata bool) *Inventory {
 	now := time.Now()
 	return &Inventory{
 		Graph: NewGraph(now), Catalog: catalog, Now: now, keepMetadata: keepMetadata,
-		shapes: map[graph.Node]unique.Handle[shape]{}, extras: map[graph.Node]*extra{}, listed: map[Scope]bool{},
+		usualShapes: map[schema.GroupKind]shape{}, shapes: map[graph.Node]unique.Handle[shape]{}, extras: map[graph.Node]*extra{}, listed: map[Scope]bool{},
 	}
 }
 
@@ -138,7 +139,7 @@ func (inv *Inventory) keepDetails(n graph.Node, o Object) {
 			x.laterReferences = append(x.laterReferences, ref)
 		}
 	}
-	inv.shapes[n] = unique.Make(s)
+	inv.setShape(n, s)
 	if len(o.Meta.Finalizers) > 0 && o.Meta.DeletionTimestamp != nil {
 		inv.editExtra(n).managers = finalizerManagers(o.Meta.ManagedFields)
 	}
@@ -155,10 +156,28 @@ func (inv *Inventory) SetKind(n graph.Node, kind schema.GroupVersionKind) {
 	if !n.Kind().Empty() {
 		return
 	}
-	o, s := n.Object(), inv.shapes[n].Value()
+	o, s := n.Object(), inv.shape(n)
 	o.Kind, s.version = kind.GroupKind(), kind.Version
 	inv.Graph.Put(o)
-	inv.shapes[n] = unique.Make(s)
+	inv.setShape(n, s)
+}
+
+func (inv *Inventory) shape(n graph.Node) shape {
+	if s, unusual := inv.shapes[n]; unusual {
+		return s.Value()
+	}
+	return inv.usualShapes[n.Kind()]
+}
+
+func (inv *Inventory) setShape(n graph.Node, s shape) {
+	switch usual, known := inv.usualShapes[n.Kind()]; {
+	case known && s != usual:
+		inv.shapes[n] = unique.Make(s)
+		return
+	case !known:
+		inv.usualShapes[n.Kind()] = s
+	}
+	delete(inv.shapes, n)
 }
 
 func (inv *Inventory) extra(n graph.Node) extra {
@@ -176,12 +195,12 @@ func (inv *Inventory) editExtra(n graph.Node) *extra {
 }
 
 // Version is the API version at which the object was read, if that is known.
-func (inv *Inventory) Version(n graph.Node) string { return inv.shapes[n].Value().version }
+func (inv *Inventory) Version(n graph.Node) string { return inv.shape(n).version }
 
 // Reference completes the object's owner reference with the given index.
 func (inv *Inventory) Reference(n graph.Node, index int) Reference {
 	if index == 0 {
-		return inv.shapes[n].Value().firstReference
+		return inv.shape(n).firstReference
 	}
 	return inv.extra(n).laterReferences[index-1]
 }
