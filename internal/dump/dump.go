@@ -153,6 +153,11 @@ func (r *reader) open(path string, named bool) error {
 	return r.readFile(f)
 }
 
+// mayBeCut makes every answer partial, for a sign that falls short of a fault.
+func (r *reader) mayBeCut(sign string) {
+	r.inv.Gaps = append(r.inv.Gaps, inventory.Gap{Cause: inventory.ReadFailed, Reason: sign + ", so it may have been cut short"})
+}
+
 // Error is a fault in one file of a dump.
 type Error struct {
 	File string // within an archive, "archive.zip!entry"

@@ -185,14 +185,14 @@ func TestBundlesSkipAndCountWhatHoldsNoObjects(t *testing.T) {
 	bundle := files{
 		"resources/set.json": setJSON, "pod.txt": podYAML, "events.json": `{"kind": "EventList", "apiVersion": "v1", "items": []}`,
 		"link.json": "->" + outside, "logs.txt": stray, "app.log": stray, "._set.json": "\x00\x05", "metrics": "# TYPE up gauge\n[",
-		"analysis.json": `[{"metadata": {"name": ["x"]}}, 1]`, "empty.yaml": "",
+		"analysis.json": `[{"metadata": {"name": ["x"]}}, 1]`, "empty.yaml": "", "old.log.xz": "\xfd7zXZ\x00",
 	}
 	archives := files{"b.tar.gz": gzipped(bundle.tar()), "b.zip": bundle.zip()}.folder(t)
 	for _, path := range []string{bundle.folder(t), filepath.Join(archives, "b.tar.gz"), filepath.Join(archives, "b.zip")} {
 		inv, stats, err := Read(t.Context(), []string{path}, Options{})
 		require.NoError(t, err)
 		assert.Equal(t, both, describe(inv), path)
-		assert.Equal(t, Stats{Files: 3, Skipped: 7}, stats, path)
+		assert.Equal(t, Stats{Files: 3, Skipped: 8}, stats, path)
 	}
 }
 
@@ -276,6 +276,7 @@ func TestABrokenFileGetsItsNameAndLine(t *testing.T) {
 		"a wrong checksum":         {archive[:len(archive)-8] + "12345678", "invalid checksum"},
 		"a later snapshot":         {`{"` + headerKey + `": {"version": 2}}`, ":1: this gc cannot read the snapshot"},
 		"xz":                       {"\xfd7zXZ\x00", "xz compression is not supported"},
+		"bzip2 at a low level":     {"BZh11AY&SY\x00", "bzip2 compression is not supported"},
 		"manifests":                {"apiVersion: v1\nkind: Pod\nmetadata: {name: p}\n", "it looks like manifests"},
 		"kubectl's table":          {"NAME READY\nweb-1 1/1\n", "holds no Kubernetes objects"},
 		"nothing":                  {"", "holds no Kubernetes objects"},
@@ -284,6 +285,19 @@ func TestABrokenFileGetsItsNameAndLine(t *testing.T) {
 			_, err := readText(c.text, defaultLimits())
 			assert.ErrorContains(t, err, c.message)
 		})
+	}
+}
+
+func TestATarThatIsCutBetweenEntriesIsPartial(t *testing.T) {
+	whole := files{"a.json": setJSON, "b.json": podJSON}.tar()
+	first := whole[:strings.Index(whole, "b.json")]
+	for _, text := range []string{whole, gzipped(whole), files{"inner.tar": whole}.zip()} {
+		assert.Empty(t, mustRead(t, text).Partial())
+	}
+	for _, text := range []string{first, first[:len(first)-1], gzipped(first)} {
+		gaps := mustRead(t, text).Partial()
+		require.Len(t, gaps, 1)
+		assert.Contains(t, gaps[0].Reason, "cut short")
 	}
 }
 

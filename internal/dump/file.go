@@ -30,8 +30,14 @@ type file struct {
 	gzipped int               // layers taken off it
 }
 
-// extension looks through that of gzip.
-func extension(name string) string { return path.Ext(strings.TrimSuffix(strings.ToLower(name), ".gz")) }
+// extension looks through that of a compression.
+func extension(name string) string {
+	name = strings.ToLower(name)
+	if ext := path.Ext(name); slices.Contains([]string{".gz", ".xz", ".zst", ".bz2"}, ext) {
+		name = strings.TrimSuffix(name, ext)
+	}
+	return path.Ext(name)
+}
 
 // isClutter knows by name the files that hold no objects, however much they may look it.
 func isClutter(name string) bool {
@@ -75,7 +81,10 @@ func peek(content *bufio.Reader) ([]byte, error) {
 }
 
 func unsupported(head []byte) string {
-	for magic, format := range map[string]string{"\xfd7zXZ\x00": "xz", "\x28\xb5\x2f\xfd": "zstd", "BZh91AY": "bzip2", "7z\xbc\xaf": "7z"} {
+	if len(head) > 10 && string(head[:3]) == "BZh" && string(head[4:10]) == "1AY&SY" { // the level lies between
+		return "bzip2"
+	}
+	for magic, format := range map[string]string{"\xfd7zXZ\x00": "xz", "\x28\xb5\x2f\xfd": "zstd", "7z\xbc\xaf": "7z"} {
 		if bytes.HasPrefix(head, []byte(magic)) {
 			return format
 		}
@@ -107,10 +116,14 @@ func (r *reader) readTar(f file) error {
 	if f.depth == r.budget.archives {
 		return r.tooDeep()
 	}
-	for archive := tar.NewReader(f.content); ; {
+	content := &exhaustible{from: f.content}
+	for archive := tar.NewReader(content); ; {
 		header, err := archive.Next()
 		switch {
 		case errors.Is(err, io.EOF):
+			if content.exhausted { // a whole archive ends at its mark, before the input does
+				r.mayBeCut(f.name + " lacks the end mark of a tar archive")
+			}
 			return nil
 		case err != nil && !errors.Is(err, tar.ErrInsecurePath): // nothing is written, so any path will do
 			return err
@@ -123,6 +136,18 @@ func (r *reader) readTar(f file) error {
 			}
 		}
 	}
+}
+
+// exhaustible notes that more was asked of it than it had.
+type exhaustible struct {
+	from      io.Reader
+	exhausted bool
+}
+
+func (e *exhaustible) Read(p []byte) (int, error) {
+	n, err := e.from.Read(p)
+	e.exhausted = e.exhausted || n < len(p) && errors.Is(err, io.EOF)
+	return n, err
 }
 
 func (f file) entry(name string, content io.Reader) file {

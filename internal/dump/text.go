@@ -9,8 +9,6 @@ import (
 
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
-
-	"github.com/cascadegc/cascadegc/internal/inventory"
 )
 
 const byteOrderMark = "\ufeff"
@@ -43,9 +41,7 @@ func (r *reader) readText(f file, head []byte) error {
 	case noObjects:
 	}
 	if text.inLog {
-		r.inv.Gaps = append(r.inv.Gaps, inventory.Gap{
-			Cause: inventory.ReadFailed, Reason: f.name + " ends inside a Pod's log, so it may have been cut short",
-		})
+		r.mayBeCut(f.name + " ends inside a Pod's log")
 	}
 	if r.found {
 		r.Files++
