@@ -7,8 +7,8 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/utils/ptr"
 
 	"github.com/cascadegc/cascadegc/graph"
 	"github.com/cascadegc/cascadegc/internal/kube"
@@ -66,7 +66,7 @@ func (c *Collector) emptyNamespace(ctx context.Context, uid types.UID) error {
 	var described, allowed bool
 	c.locked(func() {
 		if allowed = c.mayEmpty(uid); allowed {
-			verdict = purge.Judge(contents, c.whyKept)
+			verdict = purge.Judge(contents, func(o graph.Object) string { return c.whyKept(e, o) })
 			described = verdict.Describe(&namespace.Status, c.purgeFailures(e, verdict.Delete), c.now)
 			c.endPass(e, verdict)
 		}
@@ -174,21 +174,17 @@ func (c *Collector) endPass(e *emptying, verdict purge.Verdict) {
 
 func (c *Collector) nextPass(e *emptying) { c.queue.Add(e.namespace.UID, e.namespace.Kind, 0) }
 
-func (c *Collector) whyKept(o graph.Object) string {
-	if o.Marks != nil {
-		if o.Marks.Protected {
-			return "it is protected"
-		}
-		if s := o.Marks.Suspension; s != nil && !s.Breaker && s.ActiveAt(c.now) {
-			return "it records a suspension, which `gc resume` ends"
-		}
+func (c *Collector) whyKept(e *emptying, o graph.Object) string {
+	switch hold, record := purge.Guard(c.graph, o, e.namespace.UID, c.now); {
+	case hold == propagation.NotHeld:
+		return ""
+	case hold == propagation.Protected:
+		return "it is protected"
+	case record == o.Identity:
+		return "it records a suspension, which `gc resume` ends"
+	default:
+		return fmt.Sprintf("collection is suspended by %s", record)
 	}
-	if n, ok := c.graph.Node(o.UID); ok {
-		if record, suspended := propagation.SuspensionOf(n, c.now); suspended {
-			return fmt.Sprintf("collection is suspended by %s", record.Identity())
-		}
-	}
-	return ""
 }
 
 func (c *Collector) purgeFailures(e *emptying, left []graph.Object) (failures []string) {
@@ -238,20 +234,15 @@ func (c *Collector) deleteContent(ctx context.Context, uid types.UID) error {
 
 func (c *Collector) contentWrite(e *emptying, o graph.Object) *write {
 	resource, served := c.informers.Locate(o.Kind)
-	if !served || !c.mayEmpty(e.namespace.UID) || c.whyKept(o) != "" {
+	if !served || !c.mayEmpty(e.namespace.UID) || c.whyKept(e, o) != "" {
 		return nil
 	}
 	w := &write{resource: kube.Resource{GroupVersionResource: resource, Kind: o.Kind.Kind}, Record: Record{
 		Type: Stepped, Time: c.now, Object: o, Chain: []graph.Object{e.namespace},
-		Action: propagation.Delete, Policy: metav1.DeletePropagationBackground, Reason: "its namespace is being deleted",
+		Action: propagation.Delete, Policy: ptr.Deref(purge.Policy(o), ""), Reason: "its namespace is being deleted",
 	}}
 	refused := e.refused[o.UID]
 	w.anyVersion = refused.count >= idleConflicts && sameFacts(refused.Object, o) // or a busy object would stay for ever
-	// The server answers 409 for ever to a versioned DELETE that takes away the
-	// last finalizer, so an object that asks for a policy gets that one.
-	if slices.Contains(o.Finalizers, graph.FinalizerOrphan) || slices.Contains(o.Finalizers, graph.FinalizerForeground) {
-		w.Policy = ""
-	}
 	c.writing[o.UID] = w
 	return w
 }

@@ -175,7 +175,7 @@ func TestFakeAnswersACreateWhoseObjectIsCollectedAtOnce(t *testing.T) {
 
 func TestFakeEmptiesADeletedNamespace(t *testing.T) {
 	ctx, f := t.Context(), gctest.NewFake(t, nil)
-	tree := f.Load("test", gctest.MustParse("a\n  Pod/b protected\nSecret/held finalizer="+hold+"\nClusterRole/outside"))
+	tree := f.Load("test", gctest.MustParse("a\n  Pod/b\nSecret/held finalizer="+hold+"\nClusterRole/outside"))
 	bystander := f.Load("other", gctest.Fan(2))
 	require.NoError(t, f.Clientset.CoreV1().Namespaces().Delete(ctx, "test", metav1.DeleteOptions{}))
 	tree.AssertRemaining("held", "outside")
@@ -190,6 +190,15 @@ func TestFakeEmptiesADeletedNamespace(t *testing.T) {
 	assert.True(t, apierrors.IsNotFound(err))
 	bystander.AssertRemaining("n0", "n1")
 	f.Load("test", gctest.Fan(2)).AssertRemaining("n0", "n1")
+}
+
+func TestFakeEmptiesANamespaceByTheCollectorsRules(t *testing.T) {
+	f := gctest.NewFake(t, nil)
+	tree := f.Load("test", gctest.MustParse("Pod/slow finalizer="+hold+"\nPod/quick\nsettings\nSecret/key protected"))
+	require.NoError(t, f.Clientset.CoreV1().Namespaces().Delete(t.Context(), "test", metav1.DeleteOptions{}))
+	tree.AssertRemaining("slow", "settings", "key")
+	tree.RemoveFinalizer("slow", hold)
+	tree.AssertRemaining("key")
 }
 
 func TestFakeCascadesFromOtherWaysToDelete(t *testing.T) {

@@ -1,14 +1,12 @@
 package plan
 
 import (
-	"slices"
-
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/cascadegc/cascadegc/graph"
 	"github.com/cascadegc/cascadegc/internal/inventory"
 	"github.com/cascadegc/cascadegc/internal/marks"
+	"github.com/cascadegc/cascadegc/internal/purge"
 	"github.com/cascadegc/cascadegc/propagation"
 )
 
@@ -74,7 +72,7 @@ func (s *simulation) empty(n graph.Node) (bool, error) {
 func (s *simulation) namespacePass(namespace graph.Node, contents []graph.Node, awaited map[types.UID]bool) (due []request) {
 	for _, n := range contents {
 		story := s.storyOf(n.UID())
-		switch hold, record := inventory.Guard(n, namespace, s.inv.Now); {
+		switch hold, record := purge.Guard(s.g, n.Object(), namespace.UID(), s.inv.Now); {
 		case n.Phase() != graph.Live:
 			if story.deleted == "" {
 				story.deleted = alreadyDeleted
@@ -85,17 +83,15 @@ func (s *simulation) namespacePass(namespace graph.Node, contents []graph.Node, 
 			story.spared = suspendedBy(record)
 		case !awaited[n.UID()]:
 			story.spared = "the Pods of its namespace have to go first"
-		case slices.ContainsFunc([]string{graph.FinalizerOrphan, graph.FinalizerForeground}, n.HasFinalizer):
-			due = append(due, request{uid: n.UID()}) // it gets the policy that it asks for
 		default:
-			due = append(due, request{n.UID(), new(metav1.DeletePropagationBackground)})
+			due = append(due, request{n.UID(), purge.Policy(n.Object())})
 		}
 	}
 	return due
 }
 
-func suspendedBy(record graph.Node) string {
-	return "collection is suspended by " + record.Identity().String()
+func suspendedBy(record graph.Identity) string {
+	return "collection is suspended by " + record.String()
 }
 
 // suspension finds the record that keeps a collector from finishing a namespace.

@@ -214,7 +214,7 @@ func (s *simulation) whyWaiting(n graph.Node) string {
 		reasons = append(reasons, "it waits for "+words.Count(c.left, "object")+" of its content")
 	}
 	if record, suspended := s.suspension(n); suspended {
-		reasons = append(reasons, suspendedBy(record))
+		reasons = append(reasons, suspendedBy(record.Identity()))
 	}
 	if n.HasFinalizer(untilReadable) {
 		reasons = append(reasons, "it waits until "+strings.Join(s.unreadable(n), " and ")+" can be read")

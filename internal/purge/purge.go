@@ -11,13 +11,10 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/cascadegc/cascadegc/graph"
 	"github.com/cascadegc/cascadegc/informers"
 )
-
-var pod = schema.GroupKind{Kind: "Pod"}
 
 // Verdict is what one reading of a namespace calls for.
 type Verdict struct {
@@ -30,14 +27,12 @@ type Verdict struct {
 	kept     []string
 }
 
-// Judge takes Pods first, so that they can shut down with their network
-// policies, secrets and claims in place. keep says why an object must stay, if it must.
+// Judge takes [First] first. keep says why an object must stay, if it must.
 func Judge(contents informers.Contents, keep func(graph.Object) string) Verdict {
-	v := Verdict{contents: contents, Awaited: contents.Objects}
+	v := Verdict{contents: contents, Awaited: First(contents.Objects)}
 	v.Empty = len(contents.Objects)+len(contents.Ignored)+len(contents.Undiscovered)+len(contents.Unlisted) == 0
-	pods := slices.DeleteFunc(slices.Clone(contents.Objects), func(o graph.Object) bool { return o.Kind != pod })
-	if len(pods) > 0 || slices.ContainsFunc(contents.Unlisted, func(b informers.Broken) bool { return b.Resource == "pods" }) {
-		v.Awaited = pods
+	if slices.ContainsFunc(contents.Unlisted, func(b informers.Broken) bool { return b.Resource == "pods" }) {
+		v.Awaited = podsOf(contents.Objects)
 	}
 	for _, o := range v.Awaited {
 		if !o.Deadline.IsZero() {

@@ -64,7 +64,7 @@ func (x *explainer) specFinalizers(n graph.Node) bool {
 func (x *explainer) examineContent(ctx context.Context, n, container graph.Node, step propagation.Step) (string, []graph.Node) {
 	reason := fmt.Sprintf("not deleted yet, although %s is", container.Identity())
 	if container.Kind() == inventory.Namespace {
-		if hold, record := inventory.Guard(n, container, x.inv.Now); hold != propagation.NotHeld {
+		if hold, record := x.inv.Guard(n, container); hold != propagation.NotHeld {
 			x.guarded(n, hold, record)
 			return reason + ": it is " + hold.String(), nil
 		}

@@ -16,6 +16,7 @@ import (
 	"github.com/cascadegc/cascadegc/graph"
 	"github.com/cascadegc/cascadegc/internal/fixpoint"
 	"github.com/cascadegc/cascadegc/internal/lifecycle"
+	"github.com/cascadegc/cascadegc/internal/purge"
 	"github.com/cascadegc/cascadegc/propagation"
 )
 
@@ -85,15 +86,23 @@ func (s *Server) collect() error {
 	}
 }
 
-// empty deletes what is in a terminating namespace, or else the namespace itself.
+// empty makes a pass over a terminating namespace, or else removes it.
 func (s *Server) empty(namespace string) error {
-	content := s.find(func(k key) bool { return k.namespace == namespace })
-	for _, k := range content {
-		if err := s.delete(k, metav1.DeleteOptions{PropagationPolicy: new(metav1.DeletePropagationBackground)}); err != nil {
+	k := key{resource: namespaces, name: namespace}
+	var content []graph.Object
+	for _, member := range s.find(func(k key) bool { return k.namespace == namespace }) {
+		n, _ := s.graph.Node(s.objects[member].GetUID())
+		content = append(content, n.Object())
+	}
+	for _, o := range purge.First(content) {
+		if hold, _ := purge.Guard(s.graph, o, s.objects[k].GetUID(), time.Now()); hold != propagation.NotHeld {
+			continue
+		}
+		if err := s.delete(s.keys[o.UID], metav1.DeleteOptions{PropagationPolicy: purge.Policy(o)}); err != nil {
 			return err
 		}
 	}
-	if k := (key{resource: namespaces, name: namespace}); len(content) == 0 && lifecycle.Finished(s.objects[k]) {
+	if len(content) == 0 && lifecycle.Finished(s.objects[k]) {
 		delete(s.emptying, namespace)
 		s.remove(k)
 	}
