@@ -156,6 +156,12 @@ func (s stage) as(verbs string) stage {
 	return s
 }
 
+func TestAWaitThatCannotWorkDeletesNothing(t *testing.T) {
+	s := newStage(t).as(`"delete"`)
+	t.Parallel()
+	assert.Contains(t, s.exits(2, "delete", "ns/"+s.Namespace, "--wait").Stderr.String(), "nothing was deleted: cannot follow")
+}
+
 func TestARefusedDeleteLeavesNoRecord(t *testing.T) {
 	s := newStage(t).as(`"patch"`) // envtest adds users one at a time
 	t.Parallel()

@@ -159,6 +159,9 @@ func (e *ending) carryOut(ctx context.Context, v *view, tree deletion.Tree) erro
 		return err
 	}
 	defer w.Close()
+	if err := w.Unwatched(); err != nil && e.wait {
+		return fmt.Errorf("nothing was deleted: %w; --wait=false deletes without that", err)
+	}
 	receipts, refused := e.send(ctx, v, tree)
 	if e.wait && refused == nil {
 		return w.await(ctx, receipts, e.timeout)

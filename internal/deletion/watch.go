@@ -151,17 +151,33 @@ func (w *Watch) Finished(ctx context.Context) (bool, error) {
 	}
 	w.mu.Lock()
 	defer w.mu.Unlock()
+	if err := w.unwatched(); err != nil {
+		return false, err
+	}
 	for kind := range w.tree.kinds() {
-		switch {
-		case w.unwatchable[kind]:
-			return false, fmt.Errorf("%w: the server offers no watch of %s", ErrUnwatched, kind)
-		case w.graph.Kind(kind).Ignored:
-			return false, fmt.Errorf("%w: you may not list and watch %s", ErrUnwatched, kind)
-		case !w.informers.Synced(kind):
+		if !w.informers.Synced(kind) {
 			return false, nil
 		}
 	}
 	return len(w.members.pending(w.graph, w.tree.Roots)) == 0, nil
+}
+
+// Unwatched returns an [ErrUnwatched] if it is known already that Finished will.
+func (w *Watch) Unwatched() (err error) {
+	w.locked(func() { err = w.unwatched() })
+	return err
+}
+
+func (w *Watch) unwatched() error {
+	for kind := range w.tree.kinds() {
+		switch {
+		case w.unwatchable[kind]:
+			return fmt.Errorf("%w: the server offers no watch of %s", ErrUnwatched, kind)
+		case w.graph.Kind(kind).Ignored:
+			return fmt.Errorf("%w: you may not list and watch %s", ErrUnwatched, kind)
+		}
+	}
+	return nil
 }
 
 // Unreadable names the kinds that fail, and so may hide a part of the tree.
