@@ -169,14 +169,20 @@ func TestWhyNamesTheGuards(t *testing.T) {
 		fix(w, causeOf(w, owner, why.Protected))
 		causeOf(w, owner, why.NoCollector)
 	})
-	for cause, suspension := range map[why.CauseType]marks.Suspension{why.Suspended: {Reason: "a restore"}, why.Breaker: {Breaker: true}} {
-		t.Run(string(cause), func(t *testing.T) {
-			w := world.New(t)
-			lease := record(w, "hold", suspension)
-			fix(w, causeOf(w, w.Create(world.ConfigMap, "left", gone(w, "gone")), cause))
-			assert.Nil(t, w.Get(lease))
-		})
-	}
+	t.Run("suspension", func(t *testing.T) {
+		w := world.New(t)
+		lease := record(w, "hold", marks.Suspension{Reason: "a restore"})
+		fix(w, causeOf(w, w.Create(world.ConfigMap, "left", gone(w, "gone")), why.Suspended))
+		assert.Nil(t, w.Get(lease))
+	})
+	t.Run("breaker", func(t *testing.T) {
+		w := world.New(t)
+		lease, held := record(w, "hold", marks.Suspension{Breaker: true}), w.Create(world.ConfigMap, "held", gone(w, "owner"))
+		restored := w.Create(world.ConfigMap, "owner")
+		fix(w, causeOf(w, held, why.Breaker))
+		w.AwaitOwners(held, restored)
+		assert.Nil(t, w.Get(lease))
+	})
 }
 
 func TestWhyNamesTheObjectsThatHoldANamespace(t *testing.T) {

@@ -111,6 +111,18 @@ func (x *explainer) guarded(n graph.Node, hold propagation.Hold, lease graph.Nod
 		return
 	}
 	record := inventory.IDOf(lease)
+	if hold == propagation.Breaker { // the fix is the one that cannot delete what the breaker has saved
+		scope := []string{"-A"}
+		if namespace := lease.Marks().Suspension.Namespace; namespace != "" {
+			scope = []string{"-n", namespace}
+		}
+		x.blame(n, Cause{
+			Type: Breaker, Summary: "The breaker is tripped: too many owners went missing unseen (" + record.String() + ")",
+			Advice: "After a restore, the command relinks the objects and ends the hold. If they are garbage, gc resume lets them go.",
+			Risk:   "Each object is linked to whatever now has its owner's name. Without --yes the command only shows that.",
+		}, x.Speller.GC(append([]string{"repair", "--yes"}, scope...)...))
+		return
+	}
 	cause := Cause{
 		Type: Suspended, Summary: "Collection is suspended by " + record.String(),
 		Advice: "End the suspension with gc resume, or by deleting its record.",
@@ -118,10 +130,6 @@ func (x *explainer) guarded(n graph.Node, hold propagation.Hold, lease graph.Nod
 	}
 	if reason := lease.Marks().Suspension.Reason; reason != "" {
 		cause.Summary += " (" + reason + ")"
-	}
-	if hold == propagation.Breaker {
-		cause.Type, cause.Summary = Breaker, "The breaker is tripped: too many owners went missing unseen ("+record.String()+")"
-		cause.Advice = "If a backup was restored, relink its objects with " + x.Speller.GC("repair", "-A") + ". Otherwise end the hold."
 	}
 	x.blame(n, cause, x.Speller.Kubectl(kubectl.On("delete", record)...))
 }
