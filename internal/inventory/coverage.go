@@ -80,6 +80,16 @@ func (inv *Inventory) MarkListed(s Scope) { inv.listed[s] = true }
 // Listed reports whether the inventory has every object of the scope.
 func (inv *Inventory) Listed(s Scope) bool { return inv.listed[s] || inv.listed[Scope{Kind: s.Kind}] }
 
+// LeavesNamespacesOut reports whether some kind was listed only in some namespaces.
+func (inv *Inventory) LeavesNamespacesOut() bool {
+	for s := range inv.listed {
+		if !inv.listed[Scope{Kind: s.Kind}] {
+			return true
+		}
+	}
+	return false
+}
+
 // ListedScopes yields what MarkListed was given.
 func (inv *Inventory) ListedScopes() iter.Seq[Scope] { return maps.Keys(inv.listed) }
 

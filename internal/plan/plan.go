@@ -132,6 +132,9 @@ func Make(inv *inventory.Inventory, targets []graph.Node, policy Policy) (*Plan,
 		slices.SortFunc(list, func(a, b Item) int { return cmp.Or(a.Step-b.Step, a.Compare(b.ID)) })
 	}
 	closeUpSteps(p.Deleted)
+	if len(p.Partial) == 0 && inv.LeavesNamespacesOut() && slices.ContainsFunc(p.Deleted, reachesOtherNamespaces) {
+		p.Partial = append(p.Partial, inventory.Gap{Cause: inventory.NotInDump, Reason: "some namespaces were not read, and a cluster-scoped object can own objects in any"})
+	}
 	slices.SortStableFunc(p.Warnings, func(a, b Warning) int { return cmp.Or(cmp.Compare(a.Type, b.Type), a.Compare(b.ID)) })
 	return p, nil
 }
@@ -155,6 +158,8 @@ func (p *Plan) add(s *simulation, n graph.Node) {
 		p.Kept = append(p.Kept, Item{ID: id, Reason: cmp.Or(story.spared, s.rules.AsDependent(left, s.inv.Now).Reason())})
 	}
 }
+
+func reachesOtherNamespaces(item Item) bool { return item.Namespace == "" }
 
 // closeUpSteps numbers sorted steps without holes.
 func closeUpSteps(items []Item) {
