@@ -1,6 +1,7 @@
 package graceful
 
 import (
+	"bytes"
 	"encoding/json"
 	"os/exec"
 	"testing"
@@ -28,6 +29,17 @@ func (s stage) helm(args ...string) (wait func()) {
 	cmd.Env, cmd.Stdout, cmd.Stderr = []string{"KUBECONFIG=" + s.kubeconfig, "HOME=" + s.T.TempDir()}, output, output
 	require.NoError(s.T, cmd.Start())
 	return func() { require.NoError(s.T, cmd.Wait(), "helm %q printed:\n%s", args, output) }
+}
+
+// pollingWait is the flag for Helm's polling waiter. Helm 4's default one takes an object
+// that it has not seen yet for gone, and then returns early or fails.
+func (s stage) pollingWait() string {
+	version, err := exec.CommandContext(s.T.Context(), world.Program(s.T, "helm"), "version", "--short").Output()
+	require.NoError(s.T, err)
+	if bytes.HasPrefix(version, []byte("v3.")) {
+		return "--wait"
+	}
+	return "--wait=legacy"
 }
 
 func (s stage) existing(kind world.Kind, name string) world.Object {
@@ -123,14 +135,13 @@ func TestHelmUninstallInTheForeground(t *testing.T) {
 	s := parallelStage(t)
 	c := s.collect()
 	f := s.install("--skip-crds")
-	uninstalled := s.helm("uninstall", "shop", "--cascade=foreground", "--wait")
+	uninstalled := s.helm("uninstall", "shop", "--cascade=foreground", s.pollingWait())
 	s.AwaitTerminating(f.pod)
 	c.AwaitSettled()
 	s.AwaitTerminating(f.root, f.child)
 
 	s.finish(f.pod)
 	uninstalled()
-	s.gc("wait", "helm/shop") // Helm 4.2 may stop waiting before it has seen every object
 	assert.Nil(t, s.Get(f.root))
 	assert.Nil(t, s.Get(f.child))
 }
@@ -139,9 +150,9 @@ func TestHelmUninstallThatOrphans(t *testing.T) {
 	s := parallelStage(t)
 	c := s.collect()
 	f := s.install("--skip-crds")
-	s.helm("uninstall", "shop", "--cascade=orphan", "--wait")()
-	s.gc("wait", "helm/shop")
+	s.helm("uninstall", "shop", "--cascade=orphan", s.pollingWait())()
 	assert.Nil(t, s.Get(f.root))
+	s.gc("wait", "helm/shop")
 	c.AwaitSettled()
 	s.AssertAlive(f.child, f.pod)
 	assert.Empty(t, s.Get(f.child).GetOwnerReferences())
