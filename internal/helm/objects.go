@@ -6,13 +6,9 @@ import (
 	"strconv"
 	"strings"
 
-	"k8s.io/apimachinery/pkg/runtime/schema"
-
 	"github.com/cascadegc/cascadegc/graph"
 	"github.com/cascadegc/cascadegc/internal/inventory"
 )
-
-var claimKind = schema.GroupKind{Kind: "PersistentVolumeClaim"}
 
 // Objects is a release as a cluster has it now.
 type Objects struct {
@@ -94,7 +90,7 @@ func (r *Release) Find(inv *inventory.Inventory) (o Objects) {
 	for _, m := range r.definitions {
 		look(m, "helm uninstall leaves it: it is a definition from the chart's crds folder")
 	}
-	claims := inventory.Sorted(inv.Graph.NodesOf(claimKind))
+	claims := inventory.Sorted(inv.Graph.NodesOf(inventory.Claim))
 	for _, m := range r.resources {
 		set := r.identify(inv.Catalog, m)
 		for _, prefix := range m.claimPrefixes() {
