@@ -70,7 +70,12 @@ func (in *Informers) Contents(ctx context.Context, namespace string) (found Cont
 
 func (in *Informers) listAll(ctx context.Context, r kube.Resource, namespace string) (all []graph.Object, _ error) {
 	for options := (kube.ListOptions{Namespace: namespace, Limit: pageSize}); ; {
-		page, err := in.insistOnPage(ctx, r, options)
+		page, err := insist(ctx, func() (kube.Page, error) {
+			if err := in.awaitToken(ctx); err != nil {
+				return kube.Page{}, err
+			}
+			return in.client.List(ctx, r, options)
+		})
 		if all = append(all, page.Objects...); err != nil || page.Continue == "" {
 			return all, err
 		}

@@ -15,6 +15,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/rest"
+	"k8s.io/client-go/util/flowcontrol"
 
 	"github.com/cascadegc/cascadegc/graph"
 	"github.com/cascadegc/cascadegc/internal/kube"
@@ -46,7 +47,8 @@ type Options struct {
 type Informers struct {
 	options Options
 	log     *slog.Logger
-	client  kube.Client
+	client  kube.Client             // never waits for the rate limit
+	limiter flowcontrol.RateLimiter // nil if there is none
 	lock    sync.Locker
 	running sync.WaitGroup
 	ready   chan struct{}
@@ -62,6 +64,7 @@ type Informers struct {
 }
 
 // New prepares informers for the cluster that config names. It sends nothing.
+// Lists and look-ups keep to config's RateLimiter or QPS, if it sets one.
 func New(config *rest.Config, g *graph.Graph, lock sync.Locker, options Options) (*Informers, error) {
 	if err := options.validate(); err != nil {
 		return nil, err
@@ -73,6 +76,7 @@ func New(config *rest.Config, g *graph.Graph, lock sync.Locker, options Options)
 	options.BarrierTimeout = cmp.Or(options.BarrierTimeout, 30*time.Second)
 	return &Informers{
 		options: options, log: cmp.Or(options.Logger, slog.Default()), client: client, lock: lock,
+		limiter: limiterOf(config),
 		ready:   make(chan struct{}),
 		lookups: workqueue.New[graph.Identity, schema.GroupKind](workqueue.Options{Workers: 32, MaxDelay: 10 * time.Second}),
 		graph:   g, kinds: map[schema.GroupKind]*kind{}, catalog: newCatalog(), barrier: newBarrier(),
@@ -88,7 +92,14 @@ func (in *Informers) Run(ctx context.Context) error {
 	defer in.running.Wait()
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	in.running.Go(func() { in.lookups.Run(ctx, in.lookUp) })
+	in.running.Go(func() {
+		in.lookups.Run(ctx, func(ctx context.Context, id graph.Identity) error {
+			if err := in.awaitToken(ctx); err != nil {
+				return err
+			}
+			return in.lookUp(ctx, id)
+		})
+	})
 	in.running.Go(func() { in.runBarrier(ctx) })
 	return in.runCatalog(ctx)
 }

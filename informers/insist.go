@@ -7,8 +7,6 @@ import (
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-
-	"github.com/cascadegc/cascadegc/internal/kube"
 )
 
 // insist repeats a read that is one of several which must all succeed. On a
@@ -33,8 +31,4 @@ func passing(err error) bool {
 	var refusal *apierrors.StatusError
 	return errors.As(err, &refusal) &&
 		(refusal.ErrStatus.Code == http.StatusTooManyRequests || refusal.ErrStatus.Code >= http.StatusInternalServerError)
-}
-
-func (in *Informers) insistOnPage(ctx context.Context, r kube.Resource, options kube.ListOptions) (kube.Page, error) {
-	return insist(ctx, func() (kube.Page, error) { return in.client.List(ctx, r, options) })
 }

@@ -68,9 +68,7 @@ func (f *feed) read(ctx context.Context) error {
 		return nil
 	}
 	in.locked(l.begin)
-	stall := time.AfterFunc(silence, func() { in.locked(f.stopListing) })
-	defer stall.Stop()
-	err := l.run(ctx, func() { stall.Reset(silence) })
+	err := l.run(ctx)
 	in.locked(func() { err = l.end(err) })
 	return err
 }
@@ -84,7 +82,7 @@ func (f *feed) stopListing() {
 }
 
 func (l *listing) begin() {
-	l.before, l.silentSince = l.highest, time.Now()
+	l.before = l.highest
 	if l.exact {
 		l.unseen = map[types.UID]bool{}
 		for n := range l.in.graph.NodesOf(l.kind.GroupKind()) {
@@ -95,18 +93,17 @@ func (l *listing) begin() {
 	}
 }
 
-func (l *listing) run(ctx context.Context, progress func()) error {
+func (l *listing) run(ctx context.Context) error {
 	options := kube.ListOptions{Namespace: cmp.Or(l.namespace, l.within), Limit: pageSize}
 	if !l.exact && l.large[options.Namespace] {
 		options.Limit = 1
 	}
 	// Only later pages are insisted on, so that a broken kind costs a round one request.
-	for list := l.in.client.List; ; list = l.in.insistOnPage {
-		page, err := list(ctx, l.kind.Resource, options)
+	for list := l.page; ; list = l.insistOnPage {
+		page, err := list(ctx, options)
 		if err != nil {
 			return err
 		}
-		progress()
 		if l.in.locked(func() { err = l.merge(page) }); err != nil {
 			return err
 		}
@@ -124,6 +121,23 @@ func (l *listing) run(ctx context.Context, progress func()) error {
 	}
 }
 
+// page makes one request. Only the time that the server has it can be a stall.
+func (l *listing) page(ctx context.Context, options kube.ListOptions) (kube.Page, error) {
+	in := l.in
+	in.locked(func() { l.silentSince = time.Time{} })
+	if err := in.awaitToken(ctx); err != nil {
+		return kube.Page{}, err
+	}
+	in.locked(func() { l.silentSince = time.Now() })
+	stall := time.AfterFunc(silence, func() { in.locked(l.stopListing) })
+	defer stall.Stop()
+	return in.client.List(ctx, l.kind.Resource, options)
+}
+
+func (l *listing) insistOnPage(ctx context.Context, options kube.ListOptions) (kube.Page, error) {
+	return insist(ctx, func() (kube.Page, error) { return l.page(ctx, options) })
+}
+
 func (l *listing) merge(page kube.Page) error {
 	in := l.in
 	if l.epoch != in.epoch {
@@ -134,7 +148,7 @@ func (l *listing) merge(page kube.Page) error {
 		in.startOver()
 		return errRestored
 	}
-	l.version, l.silentSince = page.Version, time.Now()
+	l.version, l.silentSince = page.Version, time.Time{}
 	l.saw(page.Version)
 	if !l.exact { // a test that calls Sync is not made to wait
 		in.barrier.spend(len(page.Objects))

@@ -1,6 +1,7 @@
 package informers
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -69,14 +70,20 @@ func (s *surveyor) survey(ctx context.Context) (found survey, err error) {
 	var definitions, services []graph.Object
 	var definitionsErr, servicesErr error
 	var reads sync.WaitGroup
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
 	reads.Go(func() { definitions, definitionsErr = s.list(ctx, kube.Definitions, "") })
 	reads.Go(func() {
 		services, servicesErr = s.list(ctx, kube.APIServices, "!kube-aggregator.kubernetes.io/automanaged")
 	})
 	found.Discovery, err = insist(ctx, func() (kube.Discovery, error) { return s.in.client.Discover(ctx) })
-	if reads.Wait(); err != nil {
+	if err != nil {
+		cancel()
+		reads.Wait()
 		return survey{}, err
 	}
+	s.in.locked(func() { s.in.catalog.silentSince = time.Time{} }) // the other reads may be waiting for tokens
+	reads.Wait()
 
 	for version, err := range found.Failed {
 		found.miss(version.WithResource("*"), true, err)
@@ -90,10 +97,22 @@ func (s *surveyor) survey(ctx context.Context) (found survey, err error) {
 	return found, nil
 }
 
-func (s *surveyor) list(ctx context.Context, r kube.Resource, labels string) ([]graph.Object, error) {
+// timed makes one request, whose timeout starts once it has a token.
+func timed[Reply any](ctx context.Context, in *Informers, read func(context.Context) (Reply, error)) (none Reply, _ error) {
+	if err := in.awaitToken(ctx); err != nil {
+		return none, err
+	}
 	ctx, cancel := context.WithTimeout(ctx, surveyTimeout)
 	defer cancel()
-	page, err := s.in.insistOnPage(ctx, r, kube.ListOptions{Labels: labels})
+	return read(ctx)
+}
+
+func (s *surveyor) list(ctx context.Context, r kube.Resource, labels string) ([]graph.Object, error) {
+	page, err := insist(ctx, func() (kube.Page, error) {
+		return timed(ctx, s.in, func(ctx context.Context) (kube.Page, error) {
+			return s.in.client.List(ctx, r, kube.ListOptions{Labels: labels})
+		})
+	})
 	return page.Objects, err
 }
 
@@ -134,16 +153,22 @@ func (s *surveyor) checkDefinitions(ctx context.Context, found *survey, listed [
 	}
 	listed = slices.DeleteFunc(listed, func(o graph.Object) bool { return versions[o.Name] == 1 })
 
-	ctx, cancel := context.WithTimeout(ctx, surveyTimeout)
-	defer cancel()
+	ctx, giveUp := context.WithCancelCause(ctx)
+	defer giveUp(nil)
 	read := make([]definition, len(listed))
 	var reads errgroup.Group
 	reads.SetLimit(8)
 	for i, o := range listed {
 		if read[i] = s.definitions[o.Name]; read[i].version != o.Version || read[i].err != nil {
 			reads.Go(func() error {
-				if d, err := s.in.client.Definition(ctx, o.Name); err != nil {
-					read[i].err = err
+				d, err := timed(ctx, s.in, func(ctx context.Context) (kube.Definition, error) {
+					return s.in.client.Definition(ctx, o.Name)
+				})
+				if errors.Is(err, context.DeadlineExceeded) {
+					giveUp(err) // the others would each take as long
+				}
+				if err != nil {
+					read[i].err = cmp.Or(context.Cause(ctx), err)
 				} else {
 					read[i] = definition{Definition: d, version: o.Version}
 				}

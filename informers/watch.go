@@ -119,9 +119,6 @@ func (f *feed) catchUp(ctx context.Context, version string) bool {
 	if f.startWatch(ctx, seconds); f.watch == nil {
 		return false
 	}
-	// The server owes no answer before its bookmark, so this wait is no stall.
-	f.in.locked(func() { f.silentSince = time.Time{} })
-	defer f.in.locked(func() { f.silentSince = time.Now() })
 	for timeout := time.After(seconds * time.Second); !reached && !passed; {
 		over := false
 		select {

@@ -31,6 +31,8 @@ type Client interface {
 	// It returns nil if the server ended it in good order.
 	Watch(ctx context.Context, r Resource, options WatchOptions, deliver func(Event)) error
 	Get(ctx context.Context, r Resource, namespace, name string) (graph.Object, error)
+	// MayList asks the server's authorizer, with a SelfSubjectAccessReview.
+	MayList(ctx context.Context, r Resource, namespace string) (bool, error)
 
 	// Delete returns the object if it is still there, and nil if it is gone.
 	Delete(ctx context.Context, r Resource, namespace, name string, options metav1.DeleteOptions) (*graph.Object, error)
@@ -125,8 +127,8 @@ func ObjectOf(kind schema.GroupKind, meta metav1.Object) graph.Object {
 	return o
 }
 
-// New connects to the cluster that config names. Unless config sets a QPS,
-// requests are not limited.
+// New connects to the cluster that config names. It ignores config's rate limit:
+// a caller that has one waits for it, before whatever it checks or times.
 func New(config *rest.Config) (Client, error) {
 	if config == nil {
 		return nil, errors.New("no client configuration")

@@ -22,7 +22,6 @@ import (
 	"k8s.io/client-go/discovery"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/util/connrotation"
-	"k8s.io/client-go/util/flowcontrol"
 )
 
 const (
@@ -37,16 +36,12 @@ type restClient struct {
 	http      *http.Client
 	base      url.URL
 	discovery *discovery.DiscoveryClient
-	limiter   flowcontrol.RateLimiter
 	dialer    *connrotation.Dialer
 }
 
 func newREST(config *rest.Config) (*restClient, error) {
 	config = rest.CopyConfig(config)
-	c := &restClient{limiter: config.RateLimiter}
-	if c.limiter == nil && config.QPS > 0 {
-		c.limiter = flowcontrol.NewTokenBucketRateLimiter(config.QPS, max(config.Burst, 1))
-	}
+	c := &restClient{}
 	// A dialer of its own also keeps the transport out of client-go's global cache.
 	if config.Dial == nil {
 		config.Dial = (&net.Dialer{Timeout: 10 * time.Second, KeepAlive: 30 * time.Second}).DialContext
@@ -112,11 +107,6 @@ var buffers = sync.Pool{New: func() any { return new(bytes.Buffer) }}
 
 // do sends a request with a deadline and hands a successful reply to read.
 func (c *restClient) do(ctx context.Context, r request, read func(reply) error) error {
-	if c.limiter != nil {
-		if err := c.limiter.Wait(ctx); err != nil {
-			return err
-		}
-	}
 	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
 	defer cancel()
 	response, err := c.open(ctx, r)

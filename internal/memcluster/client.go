@@ -94,6 +94,8 @@ func (c client) Get(_ context.Context, r kube.Resource, namespace, name string) 
 	return s.object, nil
 }
 
+func (client) MayList(context.Context, kube.Resource, string) (bool, error) { return true, nil }
+
 func (c client) Delete(_ context.Context, r kube.Resource, namespace, name string, options metav1.DeleteOptions) (*graph.Object, error) {
 	return c.delete(c.actor, r.GroupKind(), namespace, name, options)
 }

@@ -1,0 +1,33 @@
+package kube
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"net/http"
+
+	authorizationv1 "k8s.io/api/authorization/v1"
+)
+
+var accessReviews = Resource{
+	authorizationv1.SchemeGroupVersion.WithResource("selfsubjectaccessreviews"), "SelfSubjectAccessReview",
+}
+
+func (c *restClient) MayList(ctx context.Context, r Resource, namespace string) (bool, error) {
+	var question, answer authorizationv1.SelfSubjectAccessReview
+	question.SetGroupVersionKind(accessReviews.GroupVersion().WithKind(accessReviews.Kind))
+	question.Spec.ResourceAttributes = &authorizationv1.ResourceAttributes{
+		Verb: "list", Group: r.Group, Version: r.Version, Resource: r.Resource, Namespace: namespace,
+	}
+	ask, err := withJSON(request{method: http.MethodPost, resource: accessReviews, accept: jsonType}, question)
+	if err == nil {
+		err = c.do(ctx, ask, func(body reply) error { return json.Unmarshal(body.data, &answer) })
+	}
+	if err != nil {
+		return false, fmt.Errorf("ask whether %s may be listed: %w", r, err)
+	}
+	if answer.Kind != accessReviews.Kind {
+		return false, fmt.Errorf("ask whether %s may be listed: the reply is not a review", r)
+	}
+	return answer.Status.Allowed, nil
+}
