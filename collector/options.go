@@ -40,11 +40,17 @@ type Options struct {
 
 	// KeepNamespaces leaves terminating namespaces to another controller.
 	KeepNamespaces bool
+	// AdmissionLag is how long one API server may go on admitting objects to a namespace that
+	// another has marked as terminating. None is finalized sooner. The default is five seconds.
+	AdmissionLag time.Duration
 
 	// Observe makes the collector decide and report, and write nothing.
 	Observe bool
 	// Standby makes Run only keep the graph warm. Steps are then taken during Lead alone.
 	Standby bool
+	// LeadsUntil, if set, is asked before each write, and none is sent from that time on. A
+	// paused process learns late that its term is over, so Lead's context is not enough.
+	LeadsUntil func() time.Time
 
 	// MinGrace and MaxGrace bound the grace period that a stop or a cancel gives
 	// to a descendant. The defaults are zero and one hour.
@@ -55,11 +61,15 @@ type Options struct {
 	// would go, within a minute, for owners whose deletion the collector never
 	// saw. So that none is lost first, each such object waits for that minute.
 	MaxDangling int
+	// RestoreHold is how long such an object is kept if, at the end of that minute, a live
+	// object has its owner's kind and name. Setting it makes them wait for the minute too.
+	RestoreHold time.Duration
 }
 
 func (o Options) withDefaults() Options {
 	o.Logger = cmp.Or(o.Logger, slog.Default())
 	o.BarrierTimeout = cmp.Or(o.BarrierTimeout, 30*time.Second)
+	o.AdmissionLag = cmp.Or(o.AdmissionLag, 5*time.Second)
 	o.MaxGrace = cmp.Or(o.MaxGrace, max(time.Hour, o.MinGrace))
 	return o
 }
@@ -72,6 +82,10 @@ func (o Options) validate() error {
 		return fmt.Errorf("the limit on requests a second must be zero or more, not %g", o.MaxQPS)
 	case o.MaxDangling < 0:
 		return fmt.Errorf("the breaker's limit is negative: %d", o.MaxDangling)
+	case o.RestoreHold < 0:
+		return fmt.Errorf("the hold on restored objects is negative: %s", o.RestoreHold)
+	case o.AdmissionLag < 0:
+		return fmt.Errorf("the lag of admission is negative: %s", o.AdmissionLag)
 	case o.MinGrace < 0 || o.MaxGrace < 0:
 		return errors.New("a bound on the grace period is negative")
 	case o.MaxGrace < o.MinGrace:

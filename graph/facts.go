@@ -4,7 +4,6 @@ import (
 	"iter"
 	"time"
 
-	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
 )
 
@@ -33,29 +32,6 @@ func (g *Graph) Advance(now time.Time) {
 	g.orphaned.expire(now)
 }
 
-// Kind returns what SetKind last said of a kind.
-func (g *Graph) Kind(kind schema.GroupKind) Kind { return g.kinds[kind] }
-
-// SetKind records what discovery says of a kind.
-func (g *Graph) SetKind(kind schema.GroupKind, facts Kind) {
-	if g.kinds[kind] == facts {
-		return
-	}
-	if facts == (Kind{}) {
-		delete(g.kinds, kind)
-	} else {
-		g.kinds[kind] = facts
-	}
-	if s, used := g.kindNames.find(kind); used {
-		for c := range g.unboundClaims() {
-			if c.kind == s {
-				g.restartWait(c)
-				g.touchClaim(c)
-			}
-		}
-	}
-}
-
 func (g *Graph) unboundClaims() iter.Seq[*claim] {
 	return func(yield func(*claim) bool) {
 		for id := claimID(1); id <= g.claims.last; id++ {
@@ -76,7 +52,7 @@ func (g *Graph) claimsFor(id Identity) iter.Seq[*claim] {
 		// A cluster-scoped object's reference to a namespaced kind names no namespace either.
 		clusterScoped := id.Namespace == "" && !g.kinds[id.Kind].Namespaced
 		for c := range g.claimsOn(owner) {
-			if c.name == id.Name && g.kindNames.value(c.kind) == id.Kind &&
+			if c.name == id.Name && spells(g.kindNames.value(c.kind), id.Kind) &&
 				(clusterScoped || id.Namespace == g.namespaces.value(c.namespace)) && !yield(c) {
 				return
 			}
@@ -116,6 +92,9 @@ func (g *Graph) ProveAbsent(id Identity) {
 	}
 	g.departed.add(id, g.now)
 	for c := range g.claimsFor(id) {
+		if c.proof == Proven {
+			continue
+		}
 		if c.bound { // through an alias
 			g.unbind(c)
 		}
@@ -130,16 +109,19 @@ func (g *Graph) ProveAbsent(id Identity) {
 	}
 }
 
-// Departed reports whether the object is among those lately proven gone.
-func (g *Graph) Departed(id Identity) bool { return g.departed.has(id) }
-
-// witness records that the graph saw an object being deleted.
-func (g *Graph) witness(id nodeID) {
-	g.witnessed.add(g.uids.uid(id), g.now)
-	for c := range g.claimsOn(id) {
-		c.witnessed = c.witnessed || c.bound
+// ProveReplaced is ProveAbsent for an object whose kind and name a live object with another UID has.
+func (g *Graph) ProveReplaced(id Identity) {
+	g.ProveAbsent(id)
+	for c := range g.claimsFor(id) {
+		if !c.replaced {
+			c.replaced = true
+			g.touchClaim(c)
+		}
 	}
 }
+
+// Departed reports whether the object is among those lately proven gone.
+func (g *Graph) Departed(id Identity) bool { return g.departed.has(id) }
 
 // DoubtProofs turns every proof of absence into a recollection.
 func (g *Graph) DoubtProofs() {
@@ -169,10 +151,11 @@ func (g *Graph) restartWait(c *claim) {
 
 // recall gives a new claim what the graph remembers of its owner.
 func (g *Graph) recall(c *claim, ref Reference) {
-	c.orphaned, c.witnessed = g.orphaned.has(ref.UID), g.witnessed.has(ref.UID)
-	id := Identity{Kind: ref.Kind, Name: ref.Name, UID: ref.UID}
-	clusterScoped := !g.kinds[ref.Kind].Namespaced && g.departed.has(id)
-	if id.Namespace = g.namespaces.value(c.namespace); clusterScoped || g.departed.has(id) {
+	c.orphaned = g.orphaned.has(ref.UID)
+	id := Identity{Kind: g.kindOf(c), Name: ref.Name, UID: ref.UID}
+	clusterScoped := !g.kinds[id.Kind].Namespaced && g.departed.has(id)
+	id.Namespace = g.namespaces.value(c.namespace)
+	if clusterScoped || g.departed.has(id) {
 		c.proof = Recalled
 	}
 }

@@ -30,13 +30,15 @@ type Graph struct {
 	kindNames   interner[schema.GroupKind]
 	namespaces  interner[string]
 	kinds       map[schema.GroupKind]Kind
+	lowerCased  map[schema.GroupKind]schema.GroupKind // each kind, by its spelling in lower case
 
 	departed  recent[Identity]
-	witnessed recent[types.UID]
+	witnessed recent[types.UID] // with the last version of each
 	orphaned  recent[types.UID]
 
 	suspensions []suspension
 	windDowns   int
+	protected   int
 
 	size        int
 	changed     []nodeID
@@ -79,7 +81,7 @@ type extra struct {
 
 // New returns an empty graph that knows no kinds.
 func New() *Graph {
-	g := &Graph{kinds: map[schema.GroupKind]Kind{}}
+	g := &Graph{kinds: map[schema.GroupKind]Kind{}, lowerCased: map[schema.GroupKind]schema.GroupKind{}}
 	g.Reset()
 	return g
 }
@@ -87,7 +89,7 @@ func New() *Graph {
 // Reset drops every object and every proof. The kinds and the clock stay.
 func (g *Graph) Reset() {
 	*g = Graph{
-		kinds: g.kinds, start: g.start, now: g.now, lastRequest: g.lastRequest,
+		kinds: g.kinds, lowerCased: g.lowerCased, start: g.start, now: g.now, lastRequest: g.lastRequest,
 		otherClaims: map[claimKey]claimID{},
 		extras:      map[nodeID]*extra{},
 		departed:    recent[Identity]{limit: 4096},

@@ -18,7 +18,7 @@ type claim struct {
 	proof      Proof
 	bound      bool
 	orphaned   bool
-	witnessed  bool
+	replaced   bool
 }
 
 type claimKey struct {
@@ -37,6 +37,7 @@ type edge struct {
 	nextOwner  edgeID // the dependent's next reference
 	blocking   bool
 	tried      bool
+	witnessed  bool
 }
 
 func (g *Graph) claimsOn(id nodeID) iter.Seq[*claim] {
@@ -66,10 +67,15 @@ func (g *Graph) setOwners(id nodeID, owners []Reference) {
 	}
 	// Link before unlinking, so that a reference that stays keeps its proof.
 	n := g.nodes.at(id)
-	old := n.firstOwner
+	old, unresolved := n.firstOwner, g.unresolvedClaims(id)
 	n.firstOwner = 0
 	for i := len(owners) - 1; i >= 0; i-- {
-		g.link(id, owners[i])
+		e := g.link(id, owners[i])
+		if witnessed, stays := unresolved[e.claim]; stays {
+			e.witnessed = witnessed
+		} else {
+			g.arrive(e)
+		}
 	}
 	for old != 0 {
 		next := g.edges.at(old).nextOwner
@@ -94,7 +100,7 @@ func (g *Graph) hasOwners(id nodeID, owners []Reference) bool {
 	return len(owners) == 0
 }
 
-func (g *Graph) link(dependent nodeID, ref Reference) {
+func (g *Graph) link(dependent nodeID, ref Reference) *edge {
 	n := g.nodes.at(dependent)
 	claimID, id := g.claim(ref, n.namespace), g.edges.add()
 	c, e := g.claims.at(claimID), g.edges.at(id)
@@ -107,6 +113,7 @@ func (g *Graph) link(dependent nodeID, ref Reference) {
 	}
 	c.firstEdge, n.firstOwner = id, id
 	g.count(e, +1)
+	return e
 }
 
 func (g *Graph) unlink(id edgeID) {
@@ -214,15 +221,17 @@ func (g *Graph) dropClaim(id claimID) {
 }
 
 func (g *Graph) fits(c *claim, n *node) bool {
-	return c.kind == n.kind && c.name == n.name && (n.namespace == 0 || n.namespace == c.namespace)
+	return c.name == n.name && (n.namespace == 0 || n.namespace == c.namespace) &&
+		(c.kind == n.kind || spells(g.kindNames.value(c.kind), g.kindNames.value(n.kind)))
 }
 
 func (g *Graph) bind(c *claim) {
 	if name := g.nodes.at(c.owner).name; name == c.name {
 		c.name = name // one copy of the text
 	}
-	c.bound, c.proof, c.orphaned, c.witnessed = true, Unproven, false, false
+	c.bound, c.proof, c.orphaned, c.replaced = true, Unproven, false, false
 	for e := range g.edgesOf(c) {
+		e.witnessed = false
 		g.count(e, +1)
 		g.touch(e.dependent)
 	}

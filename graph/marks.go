@@ -42,6 +42,19 @@ type Suspension struct {
 	Breaker   bool        // it holds only for references to owners whose deletion nobody saw
 	Until     time.Time   // zero is until the record is removed
 	Reason    string
+
+	ID           string // tells one request from the next
+	Acknowledged bool   // a collector has confirmed that it has stopped there
+
+	// Namespaces, unless nil, narrows a breaker's hold to these. "" stands for the cluster-scoped objects.
+	Namespaces []string
+	// Released is those that the last change took out of Namespaces to let their objects go.
+	Released []string
+}
+
+// Covers reports whether the suspension reaches into a namespace, or with "" the cluster-scoped objects.
+func (s *Suspension) Covers(namespace string) bool {
+	return (s.Namespace == "" || s.Namespace == namespace) && (s.Namespaces == nil || slices.Contains(s.Namespaces, namespace))
 }
 
 // ActiveAt reports whether the suspension has not expired.
@@ -63,6 +76,30 @@ func (n Node) Marks() Marks { return n.extra().marks.value() }
 // AnyWindDown reports whether some object carries a deletion that winds down,
 // which spares the search for one nearly always.
 func (n Node) AnyWindDown() bool { return n.g.windDowns > 0 }
+
+// ProtectedOwner finds a live, protected object among the owners of o and all
+// that owns those. The graph need not hold o.
+func (g *Graph) ProtectedOwner(o Object) (Node, bool) {
+	if g.protected == 0 {
+		return Node{}, false
+	}
+	protects := func(n Node) bool { return n.Phase() == Live && n.Marks().Protected }
+	for _, ref := range o.Owners {
+		owner, ok := g.Node(ref.UID)
+		if !ok || owner.Namespace() != "" && owner.Namespace() != o.Namespace {
+			continue
+		}
+		if protects(owner) {
+			return owner, true
+		}
+		for ancestor := range owner.Ancestors() {
+			if protects(ancestor) {
+				return ancestor, true
+			}
+		}
+	}
+	return Node{}, false
+}
 
 type suspension struct {
 	*Suspension
@@ -87,7 +124,7 @@ func (n Node) Suspensions() iter.Seq2[Node, *Suspension] {
 	return func(yield func(Node, *Suspension) bool) {
 		var lineage []types.UID
 		for _, s := range n.g.suspensions {
-			if s.Namespace != "" && s.Namespace != n.Namespace() && !n.is(Identity{Kind: namespaceKind, Name: s.Namespace}) {
+			if !s.Covers(n.Namespace()) && (s.Namespaces != nil || !n.is(Identity{Kind: namespaceKind, Name: s.Namespace})) {
 				continue
 			}
 			if len(s.roots) > 0 {
@@ -127,6 +164,12 @@ func (g *Graph) setMarks(id nodeID, marks *Marks) {
 	for e := range g.ownerEdges(id) {
 		g.setTried(e, g.needsNoTry(id))
 	}
+	if before.Protected {
+		g.protected--
+	}
+	if after.Protected {
+		g.protected++
+	}
 	if before.Deletion.WindsDown() {
 		g.windDowns--
 	}
@@ -159,11 +202,9 @@ func (g *Graph) setSuspension(record nodeID, before, after *Suspension) {
 			s.roots[uid] = true
 		}
 		g.suspensions = append(g.suspensions, s)
-	} else if before.Breaker {
-		// Whoever lifts the hold accepts what it held, which must not trip it again.
-		for c := range g.unboundClaims() {
-			c.witnessed = c.witnessed || before.Namespace == "" || before.Namespace == g.namespaces.value(c.namespace)
-		}
+	}
+	if before != nil && before.Breaker {
+		g.narrowBreaker(before, after)
 	}
 	g.TouchAll()
 }

@@ -89,6 +89,7 @@ type Kind struct {
 	Namespaced bool
 	Ignored    bool // put out of scope by the operator
 	Listing    bool // its first list is on the way, so a missing object means little
+	Aggregated bool // another server stores it, so its versions do not compare with other kinds'
 }
 
 var namespaceKind = schema.GroupKind{Kind: "Namespace"}

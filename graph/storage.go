@@ -103,35 +103,39 @@ func (in *interner[V]) release(s symbol) {
 // remembered is how long the graph recalls an object that nothing refers to.
 const remembered = 10 * time.Minute
 
-// recent is a set that forgets its oldest keys, by age and beyond a limit.
+// recent is a set that forgets its oldest keys, by age and beyond a limit. Each key can carry a resource version.
 type recent[K comparable] struct {
 	limit int
-	added map[K]time.Time
+	added map[K]dated[uint64]
 	order []dated[K]
 }
 
-type dated[K comparable] struct {
-	key K
-	at  time.Time
+type dated[T comparable] struct {
+	value T
+	at    time.Time
 }
 
 func (r *recent[K]) has(key K) bool { _, ok := r.added[key]; return ok }
 
+func (r *recent[K]) version(key K) uint64 { return r.added[key].value }
+
 func (r *recent[K]) remove(key K) { delete(r.added, key) }
 
-func (r *recent[K]) add(key K, now time.Time) {
+func (r *recent[K]) add(key K, now time.Time) { r.addVersion(key, 0, now) }
+
+func (r *recent[K]) addVersion(key K, version uint64, now time.Time) {
 	if r.added == nil {
-		r.added = map[K]time.Time{}
+		r.added = map[K]dated[uint64]{}
 	}
 	r.expire(now)
-	r.added[key] = now
+	r.added[key] = dated[uint64]{version, now}
 	r.order = append(r.order, dated[K]{key, now})
 }
 
 func (r *recent[K]) expire(now time.Time) {
 	for len(r.order) > 0 && (len(r.order) > r.limit || now.Sub(r.order[0].at) >= remembered) {
-		if oldest := r.order[0]; r.added[oldest.key].Equal(oldest.at) {
-			delete(r.added, oldest.key)
+		if oldest := r.order[0]; r.added[oldest.value].at.Equal(oldest.at) {
+			delete(r.added, oldest.value)
 		}
 		r.order = r.order[1:]
 	}

@@ -204,13 +204,13 @@ func (e Edge) Blocking() bool { return e.record().blocking }
 func (e Edge) Tried() bool { return e.record().tried }
 
 // OwnerKind is what discovery says of the kind that the reference names.
-func (e Edge) OwnerKind() Kind { return e.g.kinds[e.g.kindNames.value(e.claim().kind)] }
+func (e Edge) OwnerKind() Kind { return e.g.kinds[e.g.kindOf(e.claim())] }
 
 // Claim is the object that the reference names: in the dependent's namespace,
 // unless its kind is known to be cluster-scoped.
 func (e Edge) Claim() Identity {
 	c := e.claim()
-	id := Identity{e.g.kindNames.value(c.kind), e.g.namespaces.value(c.namespace), c.name, e.g.uids.uid(c.owner)}
+	id := Identity{e.g.kindOf(c), e.g.namespaces.value(c.namespace), c.name, e.g.uids.uid(c.owner)}
 	if kind := e.OwnerKind(); kind.Served && !kind.Namespaced {
 		id.Namespace = ""
 	}
@@ -223,13 +223,3 @@ func (e Edge) Proof() Proof { return e.claim().proof }
 // Orphaned reports whether the owner has left the graph and was seen to orphan
 // its dependents, at most ten minutes before this reference or its leaving.
 func (e Edge) Orphaned() bool { return e.claim().orphaned }
-
-// Witnessed reports whether the graph saw the owner being deleted, as opposed
-// to finding it missing, or a breaker's hold on the reference was lifted.
-func (e Edge) Witnessed() bool { return e.claim().witnessed }
-
-// UnresolvedSince is when the reference last failed to resolve, or when its
-// owner was first proven absent, rounded up to a second.
-func (e Edge) UnresolvedSince() time.Time {
-	return e.g.start.Add(time.Duration(e.claim().unbound) * time.Second)
-}

@@ -19,6 +19,7 @@ type owners struct {
 	undecided     bool // an unknown owner may still turn out to be anything
 	beforeBarrier bool
 	dangling      bool // an owner is absent, and nobody saw its deletion
+	replaced      bool // and another object has its name
 	danglingSince time.Time
 }
 
@@ -39,6 +40,7 @@ func (r Rules) survey(step *Step, now time.Time) (o owners) {
 		case Absent:
 			if !e.Witnessed() {
 				o.dangling, o.danglingSince = true, later(o.danglingSince, e.UnresolvedSince())
+				o.replaced = o.replaced || e.Replaced()
 			}
 		default:
 		}
@@ -61,12 +63,14 @@ func (r Rules) asDependent(n graph.Node, now time.Time) Step {
 			return s == Orphaning || s == Orphaned || s == Absent || s == Waiting
 		})
 	case o.dangling && step.heldByBreaker(now):
-		// The missing owner may come back, so it counts as present.
-		step.drop(func(e graph.Edge, s State) bool { return s == Waiting && pastBarrier(e) })
+		step.drop(waitingPastBarrier) // the missing owner may come back, so it counts as present
+	case o.replaced && r.RestoreHold > 0 && now.Before(o.danglingSince.Add(r.RestoreHold)):
+		step.Hold, step.Until = Restored, o.danglingSince.Add(r.RestoreHold)
+		step.drop(waitingPastBarrier)
 	case o.dangling && r.Quarantine > 0 && now.Before(o.danglingSince.Add(r.Quarantine)):
 		step.Hold, step.Until = Quarantined, o.danglingSince.Add(r.Quarantine)
 	case kept:
-		step.drop(func(e graph.Edge, s State) bool { return s == Absent || s == Waiting && pastBarrier(e) })
+		step.drop(func(e graph.Edge, s State) bool { return s == Absent || waitingPastBarrier(e, s) })
 	case n.Marks().Protected:
 		step.Hold = Protected
 	case o.beforeBarrier:
@@ -79,8 +83,13 @@ func (r Rules) asDependent(n graph.Node, now time.Time) Step {
 			step.confirm(Waiting)
 		}
 	}
+	if r.RestoreHold > 0 && o.dangling && !o.replaced && step.Hold == NotHeld && step.Action.Writes() {
+		step.confirmAbsent()
+	}
 	return step
 }
+
+func waitingPastBarrier(e graph.Edge, s State) bool { return s == Waiting && pastBarrier(e) }
 
 func later(a, b time.Time) time.Time {
 	if b.After(a) {
@@ -148,6 +157,14 @@ func (s *Step) confirm(state State) {
 		if StateOf(e) == state {
 			owner, _ := e.Owner()
 			s.Confirm = append(s.Confirm, owner)
+		}
+	}
+}
+
+func (s *Step) confirmAbsent() {
+	for e := range s.node.Owners() {
+		if StateOf(e) == Absent && !e.Witnessed() && e.OwnerKind().Served {
+			s.ConfirmAbsent = append(s.ConfirmAbsent, e.Claim())
 		}
 	}
 }

@@ -21,10 +21,12 @@ const (
 	Quarantined
 	// Breaker is an object whose owner went missing, while the breaker is tripped.
 	Breaker
+	// Restored is an object whose owner was replaced, unseen, less than Rules.RestoreHold ago.
+	Restored
 )
 
 func (h Hold) String() string {
-	return [...]string{"not held", "protected", "suspended", "quarantined", "breaker"}[h]
+	return [...]string{"not held", "protected", "suspended", "quarantined", "breaker", "restored"}[h]
 }
 
 // SuspensionOf finds the record of a suspension that forbids any change to the object.
@@ -64,6 +66,8 @@ func (s Step) describeHold() string {
 		return "it is protected by the annotation cascadegc.io/protect"
 	case Quarantined:
 		return "nobody saw that deletion, so it is kept until " + s.Until.UTC().Format(time.RFC3339)
+	case Restored:
+		return "another object has that owner's name, as after a restore, so it is kept for `gc repair` until " + s.Until.UTC().Format(time.RFC3339)
 	case Breaker:
 		return fmt.Sprintf("nobody saw that deletion, and the breaker is tripped (%s)", s.Record.Identity())
 	default:

@@ -26,6 +26,9 @@ type Rules struct {
 	// Quarantine is how long an object is left alone after its owner was found
 	// missing without being seen to go. It gives a breaker time to count.
 	Quarantine time.Duration
+	// RestoreHold is how long such an object is left alone if a live object has its
+	// owner's kind and name, as after a restore. It gives somebody time to repair it.
+	RestoreHold time.Duration
 	// MinGrace and MaxGrace bound the grace period that a recorded deletion
 	// gives to a descendant. A MaxGrace of zero is no bound.
 	MinGrace, MaxGrace time.Duration
@@ -83,6 +86,9 @@ type Step struct {
 	// Confirm lists the owners on whose phase the action rests, and which no
 	// precondition on the object itself can guard. Read them just before acting.
 	Confirm []graph.Node
+	// ConfirmAbsent lists the missing owners to look up again just before acting,
+	// because a restore may have given one's name to a new object by now.
+	ConfirmAbsent []graph.Identity
 	// Until, unless zero, is when the step changes even if the graph does not.
 	Until time.Time
 

@@ -71,6 +71,7 @@ func (r *runCommand) addFlags(flags *pflag.FlagSet) {
 	flags.DurationVar(&o.MaxGrace, "max-grace", time.Hour, "The longest grace period that a stop gives to a descendant.")
 	flags.StringSliceVar(&o.ForceFinalizers, "force-finalizer", nil, "A finalizer that a stop's --force-after may remove. Repeatable.")
 	flags.IntVar(&o.MaxDangling, "max-dangling", 0, "Hold objects whose owners went missing unseen, when more than this many would go in a minute. 0 is off.")
+	flags.DurationVar(&o.RestoreHold, "restore-hold", 0, "Keep an object for this long if its owner went missing unseen and another has its name, as after a restore. 0 is off.")
 	flags.BoolVar(&r.elect, "leader-elect", false, "Take steps only while holding a Lease, and otherwise stand by with a warm graph.")
 	flags.StringVar(&r.lease.Namespace, "leader-elect-namespace", "", "The Lease's namespace. The default is the first --namespace, or else the context's or the Pod's.")
 	flags.StringVar(&r.lease.Name, "leader-elect-name", "cascadegc", "The Lease's name.")

@@ -20,7 +20,7 @@ const (
 	Protect = Prefix + "protect"
 	// DeletionKey holds a Deletion as JSON.
 	DeletionKey = Prefix + "deletion"
-	// Acknowledged holds the ID of the Deletion that a collector has taken on.
+	// Acknowledged holds the ID of the Deletion that a collector has taken on, or of the Suspension that it obeys.
 	Acknowledged = Prefix + "acknowledged"
 	// SuspensionKey holds a Suspension as JSON, on a Lease. It is also the label of such Leases.
 	SuspensionKey = Prefix + "suspension"
@@ -62,7 +62,17 @@ type Suspension struct {
 	Reason    string      `json:"reason,omitempty"`
 	Requester string      `json:"requester,omitempty"`
 	Target    string      `json:"target,omitempty"` // what was suspended, for people
+
+	ID     string `json:"id,omitempty"`
+	Copied bool   `json:"copied,omitempty"` // ClusterRecords has a record of the same name
+	// Namespaces is where a breaker holds. Absent is everywhere, and empty is nowhere.
+	Namespaces []string `json:"namespaces,omitzero"`
+	Released   []string `json:"released,omitempty"`
 }
+
+// CanAcknowledge reports whether a collector may annotate objects of the kind. RBAC's
+// check against escalation exempts only changes to owner references and finalizers.
+func CanAcknowledge(kind schema.GroupKind) bool { return kind.Group != "rbac.authorization.k8s.io" }
 
 // Encode gives the annotation's value.
 func (d Deletion) Encode() (string, error) {
@@ -88,10 +98,9 @@ func Read(kind schema.GroupKind, o metav1.Object) *graph.Marks {
 	if len(annotations) == 0 {
 		return nil
 	}
-	protect, asked := annotations[Protect]
-	m := graph.Marks{Protected: asked && protect != "false", Deletion: readDeletion(annotations, o.GetUID())}
+	m := graph.Marks{Protected: protected(kind, o), Deletion: readDeletion(annotations, o.GetUID())}
 	if text, ok := annotations[SuspensionKey]; ok && kind == RecordKind {
-		m.Suspension = readSuspension(text, o.GetNamespace())
+		m.Suspension = readSuspension(text, annotations[Acknowledged], o.GetNamespace())
 	}
 	if m == (graph.Marks{}) {
 		return nil
@@ -116,7 +125,7 @@ func readDeletion(annotations map[string]string, uid types.UID) *graph.Deletion 
 }
 
 // readSuspension takes what it cannot read for the widest order that the record could give.
-func readSuspension(text, recordNamespace string) *graph.Suspension {
+func readSuspension(text, acknowledged, recordNamespace string) *graph.Suspension {
 	var s Suspension
 	if json.Unmarshal([]byte(text), &s) != nil || s.Version != Version {
 		s = Suspension{Reason: "the record cannot be read by this version of cascadegc"}
@@ -124,5 +133,8 @@ func readSuspension(text, recordNamespace string) *graph.Suspension {
 	if recordNamespace != ClusterRecords {
 		s.Namespace = recordNamespace
 	}
-	return &graph.Suspension{Namespace: s.Namespace, Roots: s.Roots, Breaker: s.Breaker, Until: s.Until.UTC(), Reason: s.Reason}
+	return &graph.Suspension{
+		Namespace: s.Namespace, Roots: s.Roots, Breaker: s.Breaker, Until: s.Until.UTC(), Reason: s.Reason,
+		ID: s.ID, Acknowledged: s.ID != "" && acknowledged == s.ID, Namespaces: s.Namespaces, Released: s.Released,
+	}
 }

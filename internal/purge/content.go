@@ -27,8 +27,8 @@ func podsOf(content []graph.Object) []graph.Object {
 	return slices.DeleteFunc(slices.Clone(content), func(o graph.Object) bool { return o.Kind != pod })
 }
 
-// Guard is what keeps an object from going with its namespace and, for a
-// suspension, its record. The graph need not hold the object.
+// Guard is what keeps an object from going with its namespace, and the record
+// of the suspension or the protected owner that is the cause. The graph need not hold the object.
 func Guard(g *graph.Graph, o graph.Object, namespace types.UID, now time.Time) (propagation.Hold, graph.Identity) {
 	if o.Marks != nil {
 		if o.Marks.Protected {
@@ -37,6 +37,9 @@ func Guard(g *graph.Graph, o graph.Object, namespace types.UID, now time.Time) (
 		if s := o.Marks.Suspension; s != nil && !s.Breaker && s.ActiveAt(now) {
 			return propagation.Suspended, o.Identity
 		}
+	}
+	if owner, ok := g.ProtectedOwner(o); ok {
+		return propagation.Protected, owner.Identity()
 	}
 	for _, uid := range []types.UID{o.UID, namespace} {
 		if n, ok := g.Node(uid); ok {

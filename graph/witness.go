@@ -1,0 +1,95 @@
+package graph
+
+import (
+	"slices"
+	"strconv"
+	"time"
+
+	"k8s.io/apimachinery/pkg/types"
+)
+
+// witness records that the graph saw an object being deleted, for the references that it has now.
+func (g *Graph) witness(id nodeID) {
+	g.witnessed.addVersion(g.uids.uid(id), g.nodes.at(id).version, g.now)
+	for c := range g.claimsOn(id) {
+		if c.bound {
+			g.witnessEdges(c)
+		}
+	}
+}
+
+func (g *Graph) witnessEdges(c *claim) {
+	for e := range g.edgesOf(c) {
+		e.witnessed = true
+	}
+}
+
+// SetLastVersion records the resource version at which an object was deleted,
+// if that is learned after the graph saw it go.
+func (g *Graph) SetLastVersion(uid types.UID, version string) {
+	number, err := strconv.ParseUint(version, 10, 64)
+	if entry, ok := g.witnessed.added[uid]; ok && err == nil {
+		g.witnessed.added[uid] = dated[uint64]{number, entry.at}
+	}
+}
+
+// unresolvedClaims says which of an object's references that do not resolve are witnessed. It is nil for nearly every object.
+func (g *Graph) unresolvedClaims(dependent nodeID) (witnessed map[claimID]bool) {
+	for e := range g.ownerEdges(dependent) {
+		if !g.claims.at(e.claim).bound {
+			if witnessed == nil {
+				witnessed = map[claimID]bool{}
+			}
+			witnessed[e.claim] = e.witnessed
+		}
+	}
+	return witnessed
+}
+
+// arrive takes in a reference that the object did not have before.
+func (g *Graph) arrive(e *edge) {
+	c := g.claims.at(e.claim)
+	e.witnessed = g.precedesOwnersEnd(e)
+	if !e.witnessed && c.proof != Unproven {
+		c.unbound = g.seconds()
+	}
+}
+
+// precedesOwnersEnd tells a reference that a lagging watch brings late from one
+// that a restore wrote after the owner was deleted.
+func (g *Graph) precedesOwnersEnd(e *edge) bool {
+	c, dependent := g.claims.at(e.claim), Node{g, e.dependent}
+	if g.nodes.at(c.owner).present || len(g.witnessed.added) == 0 {
+		return false
+	}
+	version := dependent.record().version
+	return version != 0 && version <= g.witnessed.version(g.uids.uid(c.owner)) &&
+		!g.kinds[dependent.Kind()].Aggregated && !g.kinds[g.kindOf(c)].Aggregated
+}
+
+// narrowBreaker deals with the references that a breaker's record no longer holds. after is nil if it is gone.
+func (g *Graph) narrowBreaker(before, after *Suspension) {
+	for c := range g.unboundClaims() {
+		switch namespace := g.namespaces.value(c.namespace); {
+		case !before.Covers(namespace), after != nil && after.Covers(namespace):
+		case after == nil, slices.Contains(after.Released, namespace):
+			g.witnessEdges(c) // somebody has accepted them as garbage, so they must not trip it again
+		default:
+			c.unbound = g.seconds() // a repair did not see them, so they have only just arrived
+		}
+	}
+}
+
+// Witnessed reports whether the graph saw the owner being deleted while this
+// reference existed, or a breaker's hold on the reference was released.
+func (e Edge) Witnessed() bool { return e.record().witnessed }
+
+// Replaced reports whether ProveReplaced was called for the owner.
+func (e Edge) Replaced() bool { return e.claim().replaced }
+
+// UnresolvedSince is when the reference last failed to resolve, or when its
+// owner was first proven absent, rounded up to a second. A reference that comes to
+// an absent owner, and is not witnessed, starts that time again for all its like.
+func (e Edge) UnresolvedSince() time.Time {
+	return e.g.start.Add(time.Duration(e.claim().unbound) * time.Second)
+}
