@@ -51,6 +51,7 @@ func (c *catalog) hasGapIn(group string) bool {
 
 func (in *Informers) runCatalog(ctx context.Context) error {
 	surveyor := surveyor{in: in}
+	var login kube.Login
 	var retries backoff
 	for {
 		var round uint64
@@ -60,7 +61,7 @@ func (in *Informers) runCatalog(ctx context.Context) error {
 		if ctx.Err() != nil {
 			return nil
 		}
-		if !in.catalog.loaded && kube.LoginRefused(err) {
+		if !in.catalog.loaded && login.Refused(err, in.log) {
 			return fmt.Errorf("cannot log in to the API server: %w", err)
 		}
 
@@ -76,7 +77,7 @@ func (in *Informers) runCatalog(ctx context.Context) error {
 				in.catalog.waiters = in.catalog.waiters[waiting:]
 			}
 			if err != nil || len(in.catalog.gaps) > 0 {
-				next = retries.next()
+				next = max(retries.next(), retryAfter(err))
 			} else {
 				retries = backoff{}
 			}
@@ -96,7 +97,7 @@ func (in *Informers) runCatalog(ctx context.Context) error {
 }
 
 func (in *Informers) catalogFailed(err error) {
-	if in.catalog.err == nil {
+	if warned := !in.catalog.loaded && apierrors.IsForbidden(err); in.catalog.err == nil && !warned {
 		in.log.Warn("waiting for the API server", "error", err)
 	}
 	in.catalog.fail(err, time.Now())
@@ -131,6 +132,7 @@ func (in *Informers) adopt(ctx context.Context, found survey, round uint64) {
 			s.excuse(now.Sub(c.brokenSince), now)
 		}
 		for f := range in.feeds() {
+			f.lost = f.lost || f.err != nil // only a list would show a restored etcd
 			f.wake.raise()
 		}
 	}

@@ -11,6 +11,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
+	"github.com/cascadegc/cascadegc/graph"
 	"github.com/cascadegc/cascadegc/informers"
 	"github.com/cascadegc/cascadegc/internal/kube"
 	"github.com/cascadegc/cascadegc/internal/memcluster"
@@ -193,5 +194,32 @@ func TestAKindThatComesBackHasItsObjectsLookedAtAgain(t *testing.T) {
 		r.server.bend(bends{})
 		pass(31 * time.Second)
 		assert.Equal(t, 1, changed())
+	})
+}
+
+func TestANamespacesContentsIncludeAKindWithNoWatch(t *testing.T) {
+	withRig(t, func(t *testing.T, r *rig) {
+		r.server.bend(bends{discovery: func(found *kube.Discovery) {
+			hide(gadget, found)
+			found.Resources = append(found.Resources, kube.Served{Resource: gadget.Resource, Namespaced: true, Verbs: []string{"list", "delete"}})
+		}})
+		unwatched := r.Make(gadget, "shop/unwatched")
+		child := r.Make(widget, "other/child", unwatched)
+		r.start()
+		contents, err := r.in.Contents(t.Context(), "shop")
+		require.NoError(t, err)
+		assert.Equal(t, []graph.Object{unwatched}, contents.Objects)
+		assert.Equal(t, propagation.Unresolvable, r.ownerOf(child))
+	})
+}
+
+func TestTheGraphKnowsWhichKindsAreAggregated(t *testing.T) {
+	withRig(t, func(t *testing.T, r *rig) {
+		r.start()
+		r.aggregate()
+		r.locked(func() {
+			assert.True(t, r.graph.Kind(gadget.GroupKind()).Aggregated)
+			assert.False(t, r.graph.Kind(widget.GroupKind()).Aggregated)
+		})
 	})
 }

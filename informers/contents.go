@@ -29,7 +29,7 @@ func (in *Informers) Contents(ctx context.Context, namespace string) (found Cont
 	var resources []kube.Resource
 	in.locked(func() {
 		for _, k := range in.kinds {
-			if k.Namespaced && k.Allows("list", "delete") {
+			if k.Namespaced && k.Purgeable() {
 				resources = append(resources, k.Resource)
 			}
 		}

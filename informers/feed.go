@@ -6,9 +6,11 @@ import (
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/cascadegc/cascadegc/graph"
 	"github.com/cascadegc/cascadegc/internal/kube"
+	"github.com/cascadegc/cascadegc/internal/marks"
 )
 
 // A feed lists and watches one kind, in one namespace or in all. It stands in
@@ -30,16 +32,29 @@ type feed struct {
 	forbidden bool
 
 	// The feed's own goroutine's.
-	watch      *stream
-	large      map[string]bool // by namespace
-	retries    backoff
-	logged     bool
-	listFailed bool
+	watch        *stream
+	large        map[string]bool // by namespace
+	retries      backoff
+	logged       bool
+	listFailed   bool
+	sawOutage    bool // since the last good list
+	grant        grant
+	refusedSince time.Time // when the server began to put off its watches
+	watchAfter   time.Time // as the server asked
 }
+
+// A feedKey outlasts a feed, which ends when its kind changes versions.
+type feedKey struct {
+	kind      schema.GroupKind
+	namespace string
+}
+
+func (f *feed) key() feedKey { return feedKey{f.kind.GroupKind(), f.namespace} }
 
 func newFeed(in *Informers, k *kind, namespace string) *feed {
 	return &feed{
-		in: in, kind: k, wake: newSignal(), large: map[string]bool{}, lost: true, listing: true,
+		grant: grant{used: in.everListed[feedKey{k.GroupKind(), namespace}]},
+		in:    in, kind: k, wake: newSignal(), large: map[string]bool{}, lost: true, listing: true,
 		source: source{name: k.String(), namespaced: k.Namespaced, namespace: namespace},
 	}
 }
@@ -54,6 +69,8 @@ func (f *feed) run(ctx context.Context) {
 		var retry <-chan time.Time
 		if err := f.read(ctx); err != nil {
 			retry = f.failed(ctx, err)
+		} else if wait := time.Until(f.watchAfter); f.watch == nil && wait > 0 {
+			retry = time.After(wait)
 		} else if f.watch == nil {
 			f.startWatch(ctx, longWatch())
 		}
@@ -68,16 +85,21 @@ func (f *feed) retired() (retired bool) {
 
 // rest returns when there is something to read, or a watch to resume.
 func (f *feed) rest(ctx context.Context, retry <-chan time.Time) {
+	var accepted <-chan time.Time // nothing but the lack of a refusal shows it
+	if f.watch != nil && !f.refusedSince.IsZero() && !f.listFailed {
+		accepted = time.After(silence)
+	}
 	for {
 		select {
 		case <-ctx.Done():
 		case <-f.wake:
 		case <-retry:
+		case <-accepted:
+			f.in.locked(func() { f.err, f.brokenSince = nil, time.Time{} })
+			continue
 		case <-f.watch.ended():
-			err := f.watch.failure()
-			if f.stopWatch(); err != nil {
-				f.in.locked(func() { f.lost = true })
-				retry = f.failed(ctx, err)
+			if err := f.endWatch(); err != nil {
+				accepted, retry = nil, f.failed(ctx, err)
 				continue
 			}
 		}
@@ -90,22 +112,23 @@ func (f *feed) failed(ctx context.Context, err error) <-chan time.Time {
 	if ctx.Err() != nil {
 		return nil
 	}
-	in, delay := f.in, f.retries.next()
+	in, delay, leftOut := f.in, max(f.retries.next(), retryAfter(err)), f.mayLeaveOut(ctx, err)
 	in.lock.Lock()
 	defer in.lock.Unlock()
 	f.fail(err, time.Now())
 	if !errors.Is(err, context.DeadlineExceeded) { // one kind may hang on a sound server
 		in.doubtIfDown(err)
+		f.sawOutage = f.sawOutage || errors.Is(err, kube.ErrUnreachable) || gatewayFailed(err)
 	}
 	f.listing = false
 	defer in.publish(f.kind)
 	defer in.barrier.wake.raise()
 
-	if apierrors.IsForbidden(err) && in.options.IgnoreForbidden {
+	if leftOut {
 		if !f.forbidden {
 			in.log.Debug("leaving out a forbidden kind", "resource", f.name, "namespace", f.namespace)
 			f.forbidden, f.lost = true, true
-			f.forgetAll()
+			f.forgetAllBut(func(n graph.Node) bool { return n.Marks().Suspension != nil })
 		}
 		return time.After(time.Minute)
 	}
@@ -122,6 +145,17 @@ func (f *feed) failed(ctx context.Context, err error) <-chan time.Time {
 	return time.After(delay)
 }
 
+// mayLeaveOut reports whether the failure puts the feed out of scope.
+func (f *feed) mayLeaveOut(ctx context.Context, err error) bool {
+	if !f.in.options.IgnoreForbidden || f.grant.used && f.kind.GroupKind() == marks.RecordKind {
+		return false
+	}
+	if apierrors.IsForbidden(err) {
+		f.in.locked(func() { f.silentSince = time.Time{} }) // it has answered, and the review may wait for a token
+	}
+	return f.in.lacks(ctx, &f.grant, f.kind.Resource, f.namespace, err)
+}
+
 // drain reads a removed kind's watch to its end, for its proofs of absence,
 // since nobody can be asked afterwards.
 func (f *feed) drain(ctx context.Context) {
@@ -135,7 +169,7 @@ func (f *feed) drain(ctx context.Context) {
 	f.stopWatch()
 	f.in.locked(func() {
 		if successor := f.in.kinds[f.kind.GroupKind()]; successor == nil || len(successor.feeds) == 0 {
-			f.forgetAll()
+			f.forgetAllBut(func(graph.Node) bool { return false })
 		}
 	})
 }
@@ -144,9 +178,9 @@ func (f *feed) holds(n graph.Node) bool {
 	return n.Kind() == f.kind.GroupKind() && (f.namespace == "" || f.namespace == n.Namespace())
 }
 
-func (f *feed) forgetAll() {
+func (f *feed) forgetAllBut(keep func(graph.Node) bool) {
 	for n := range f.in.graph.NodesOf(f.kind.GroupKind()) {
-		if f.holds(n) {
+		if f.holds(n) && !keep(n) {
 			f.in.forget(n.UID())
 		}
 	}

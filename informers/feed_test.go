@@ -217,6 +217,7 @@ func TestARestoredEtcdDropsTheGraphAndEveryProof(t *testing.T) {
 		r.Expire(gadget.GroupKind())
 		pass(time.Second)
 		assert.Equal(t, propagation.Unknown, r.ownerOf(child))
+		pass(10 * time.Second)
 		assert.Equal(t, survivor, r.seen(survivor))
 		assert.Empty(t, r.broken())
 		assert.True(t, r.holds(r.Make(gadget, "later")))

@@ -30,7 +30,8 @@ type Options struct {
 	Ignore []string
 	// Namespaces, if any, are the only ones in scope. Cluster-scoped kinds then are not.
 	Namespaces []string
-	// IgnoreForbidden takes a kind that may not be listed for out of scope, not for broken.
+	// IgnoreForbidden takes a kind that may not be listed for out of scope, not for broken. An access
+	// review must confirm it, for BarrierTimeout if the kind was once listed. Leases that were once listed stay.
 	IgnoreForbidden bool
 	// BarrierTimeout is how long a broken kind holds up foreground deletions. The default is 30 seconds.
 	BarrierTimeout time.Duration
@@ -57,6 +58,7 @@ type Informers struct {
 	graph       *graph.Graph
 	epoch       int // raised when the cluster turns out to have been restored
 	kinds       map[schema.GroupKind]*kind
+	everListed  map[feedKey]bool
 	catalog     catalog
 	barrier     barrier
 	asking      map[graph.Identity]bool
@@ -80,13 +82,14 @@ func New(config *rest.Config, g *graph.Graph, lock sync.Locker, options Options)
 		ready:   make(chan struct{}),
 		lookups: workqueue.New[graph.Identity, schema.GroupKind](workqueue.Options{Workers: 32, MaxDelay: 10 * time.Second}),
 		graph:   g, kinds: map[schema.GroupKind]*kind{}, catalog: newCatalog(), barrier: newBarrier(),
-		asking: map[graph.Identity]bool{}, unconfirmed: map[types.UID]time.Duration{},
+		everListed: map[feedKey]bool{}, asking: map[graph.Identity]bool{}, unconfirmed: map[types.UID]time.Duration{},
 	}, nil
 }
 
 // Run follows the cluster until ctx ends, and leaves no goroutine behind. It
 // waits for a server that is down. It fails only if, at the start, the server
-// refuses the login or has a certificate that cannot be trusted. Call it once.
+// refuses the login or has a certificate that cannot be trusted. A 403
+// must last for 30 seconds. Call it once.
 func (in *Informers) Run(ctx context.Context) error {
 	defer in.client.Close()
 	defer in.running.Wait()

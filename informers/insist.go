@@ -7,22 +7,37 @@ import (
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+
+	"github.com/cascadegc/cascadegc/internal/kube"
 )
 
 // insist repeats a read that is one of several which must all succeed. On a
 // server that refuses every few requests, starting them all over would never end.
 func insist[Reply any](ctx context.Context, read func() (Reply, error)) (Reply, error) {
 	const firstPause, longestPause = 20 * time.Millisecond, 160 * time.Millisecond
+	const longestAsked = 2 * time.Second // a dead conversion webhook asks for ever more
 	for pause := firstPause; ; pause *= 2 {
 		reply, err := read()
-		if !passing(err) || pause > longestPause {
+		asked := retryAfter(err)
+		if !passing(err) || pause > longestPause || asked > longestAsked || !sleep(ctx, max(pause, asked)) {
 			return reply, err
 		}
-		select {
-		case <-ctx.Done():
-			return reply, err
-		case <-time.After(pause):
-		}
+	}
+}
+
+// retryAfter is how long the server asks to be left alone, within reason.
+func retryAfter(err error) time.Duration {
+	asked, _ := kube.Overloaded(err)
+	return min(asked, time.Minute)
+}
+
+// sleep reports false if ctx ends first.
+func sleep(ctx context.Context, pause time.Duration) bool {
+	select {
+	case <-ctx.Done():
+		return false
+	case <-time.After(pause):
+		return true
 	}
 }
 

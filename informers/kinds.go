@@ -36,15 +36,25 @@ func (in *Informers) feeds() iter.Seq[*feed] {
 func choose(found survey) map[schema.GroupKind]kube.Served {
 	chosen := map[schema.GroupKind]kube.Served{}
 	for _, served := range found.Resources {
-		if !served.Collectable() && !served.Allows("get") {
-			continue
-		}
-		first, taken := chosen[served.GroupKind()]
-		if !taken || served.Collectable() && (!first.Collectable() || found.storage[served.GroupResource()] == served.Version) {
+		stored := served.Collectable() && found.storage[served.GroupResource()] == served.Version
+		if stored || usefulness(served) > usefulness(chosen[served.GroupKind()]) {
 			chosen[served.GroupKind()] = served
 		}
 	}
 	return chosen
+}
+
+// usefulness is zero for a resource that is of no use here.
+func usefulness(served kube.Served) int {
+	switch {
+	case served.Collectable():
+		return 3
+	case served.Purgeable():
+		return 2
+	case served.Allows("get"):
+		return 1
+	}
+	return 0
 }
 
 func (in *Informers) setKinds(ctx context.Context, found survey) {
@@ -52,9 +62,10 @@ func (in *Informers) setKinds(ctx context.Context, found survey) {
 	for name, k := range in.kinds {
 		served, ok := chosen[name]
 		switch {
-		case ok && served.Resource == k.Resource && served.Namespaced == k.Namespaced && served.Collectable() == k.Collectable():
-			if found.aggregated != nil {
-				k.trusted = found.trusts(k.Group)
+		case ok && served.Resource == k.Resource && served.Namespaced == k.Namespaced && usefulness(served) == usefulness(k.Served):
+			if found.aggregated != nil && k.trusted != found.trusts(k.Group) {
+				k.trusted = !k.trusted
+				in.publish(k)
 			}
 		case !ok && found.lacks(k.Resource): // a failed discovery is not a removal
 		default:
@@ -99,7 +110,10 @@ func (in *Informers) publish(k *kind) {
 	if k.retired {
 		return
 	}
-	facts := graph.Kind{Served: true, Namespaced: k.Namespaced, Ignored: k.ignored || len(k.feeds) > 0}
+	facts := graph.Kind{Served: true, Namespaced: k.Namespaced, Aggregated: !k.trusted, Ignored: k.ignored || len(k.feeds) > 0}
+	if !k.Collectable() && !k.Allows("get") {
+		facts.Ignored = true // nothing could settle a reference to it
+	}
 	for _, f := range k.feeds {
 		facts.Ignored = facts.Ignored && f.forbidden
 		facts.Listing = facts.Listing || f.listing

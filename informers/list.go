@@ -99,7 +99,7 @@ func (l *listing) run(ctx context.Context) error {
 		options.Limit = 1
 	}
 	// Only later pages are insisted on, so that a broken kind costs a round one request.
-	for list := l.page; ; list = l.insistOnPage {
+	for list := l.firstPage; ; list = l.insistOnPage {
 		page, err := list(ctx, options)
 		if err != nil {
 			return err
@@ -134,6 +134,34 @@ func (l *listing) page(ctx context.Context, options kube.ListOptions) (kube.Page
 	return in.client.List(ctx, l.kind.Resource, options)
 }
 
+// firstPage asks again while the answer is older than what was seen. With kine, each server
+// learns of the others' writes a second or so late. Only a restored etcd stays behind.
+func (l *listing) firstPage(ctx context.Context, options kube.ListOptions) (kube.Page, error) {
+	const firstPause, longestPause = 50 * time.Millisecond, 4 * time.Second // six seconds in all
+	for pause := firstPause; ; pause *= 2 {
+		page, err := l.page(ctx, options)
+		// A restore takes the server down, and a busy cluster would soon pass the old version.
+		if err != nil || pause > longestPause || l.sawOutage {
+			return page, err
+		}
+		var behind bool
+		l.in.locked(func() {
+			if behind = l.epoch == l.in.epoch && l.behind(page); behind {
+				l.silentSince = time.Time{}
+				l.in.graph.DoubtProofs()
+			}
+		})
+		if !behind {
+			return page, nil
+		}
+		if !sleep(ctx, pause) {
+			return kube.Page{}, ctx.Err()
+		}
+	}
+}
+
+func (l *listing) behind(page kube.Page) bool { return l.kind.trusted && older(page.Version, l.before) }
+
 func (l *listing) insistOnPage(ctx context.Context, options kube.ListOptions) (kube.Page, error) {
 	return insist(ctx, func() (kube.Page, error) { return l.page(ctx, options) })
 }
@@ -143,7 +171,7 @@ func (l *listing) merge(page kube.Page) error {
 	if l.epoch != in.epoch {
 		return errRestored
 	}
-	if l.kind.trusted && older(page.Version, l.before) {
+	if l.behind(page) {
 		in.log.Warn("the cluster has gone back in time, so etcd was restored: reading everything again", "resource", l.name)
 		in.startOver()
 		return errRestored
@@ -207,7 +235,7 @@ func (l *listing) end(err error) error {
 		l.logged = false
 		in.log.Info("can read a kind again", "resource", l.name)
 	}
-	l.listFailed = false
+	l.listFailed, l.sawOutage, l.grant, in.everListed[l.key()] = false, false, grant{used: true}, true
 	l.succeed(l.round)
 	l.listing, l.forbidden = false, false
 	in.publish(l.kind)

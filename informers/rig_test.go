@@ -38,6 +38,7 @@ type rig struct {
 	t      *testing.T
 	server *server
 	in     *informers.Informers
+	qps    float32
 
 	mu      sync.Mutex
 	graph   *graph.Graph
@@ -60,7 +61,9 @@ func (r *rig) prepare(options informers.Options) {
 		r.results[n.Identity().Name] = append(r.results[n.Identity().Name], result)
 	}
 	var err error
-	r.in, err = informers.New(kube.InProcess(r.server), r.graph, &r.mu, options)
+	config := kube.InProcess(r.server)
+	config.QPS = r.qps
+	r.in, err = informers.New(config, r.graph, &r.mu, options)
 	require.NoError(r.t, err)
 }
 

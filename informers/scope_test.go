@@ -32,6 +32,7 @@ func TestAForbiddenKindIsBrokenUnlessItIsIgnored(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			withRig(t, func(t *testing.T, r *rig) {
 				child := r.Make(widget, "child", r.Make(gadget, "owner"))
+				r.Deny(true)
 				r.Break(gadget, errForbidden)
 				r.startWith(c.options)
 				r.await(child, orphan)
@@ -48,8 +49,12 @@ func TestAKindComesAndGoesWithItsGrant(t *testing.T) {
 	withRig(t, func(t *testing.T, r *rig) {
 		child := r.Make(widget, "child", r.Make(gadget, "owner"))
 		r.startWith(informers.Options{IgnoreForbidden: true})
+		r.Deny(true)
 		r.Break(gadget, errForbidden)
-		pass(time.Second)
+		pass(29 * time.Second)
+		require.Equal(t, propagation.Present, r.ownerOf(child))
+		assert.Equal(t, []string{gadget.String()}, r.broken())
+		pass(10 * time.Second)
 		assert.Equal(t, propagation.Unresolvable, r.ownerOf(child))
 		assert.Empty(t, r.announced())
 		r.Intercept(nil)
@@ -61,11 +66,12 @@ func TestAKindComesAndGoesWithItsGrant(t *testing.T) {
 func TestATenantNeedsOnlyItsOwnNamespaces(t *testing.T) {
 	withRig(t, func(t *testing.T, r *rig) {
 		r.Intercept(func(_ context.Context, request memtest.Request) error {
-			if request.Verb != "discover" && request.Namespace != "a" && (request.Namespace != "b" || request.Resource == gadget.Resource) {
+			if request.Verb != "discover" && request.Verb != "review" && request.Namespace != "a" && (request.Namespace != "b" || request.Resource == gadget.Resource) {
 				return errForbidden
 			}
 			return nil
 		})
+		r.Deny(true)
 		inA, inB, inC := r.Make(widget, "a/owner"), r.Make(widget, "b/owner"), r.Make(widget, "c/owner")
 		child := r.Make(gadget, "a/child", r.Make(memcluster.Namespace, "a"))
 		r.startWith(informers.Options{Namespaces: []string{"b", "a", "a"}})

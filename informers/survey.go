@@ -54,6 +54,8 @@ func (s survey) lacks(r kube.Resource) bool {
 type surveyor struct {
 	in          *Informers
 	definitions map[string]definition
+
+	definitionsGrant, servicesGrant grant
 }
 
 type definition struct {
@@ -64,7 +66,11 @@ type definition struct {
 
 var errNotInDiscovery = errors.New("it is registered, but discovery does not list it")
 
-const surveyTimeout = 5 * time.Second
+const (
+	surveyTimeout = 5 * time.Second
+	// unmanaged leaves out the APIServices that the server keeps for its own groups. No other value makes it do so.
+	unmanaged = "kube-aggregator.kubernetes.io/automanaged notin (true,onstart)"
+)
 
 func (s *surveyor) survey(ctx context.Context) (found survey, err error) {
 	var definitions, services []graph.Object
@@ -74,7 +80,7 @@ func (s *surveyor) survey(ctx context.Context) (found survey, err error) {
 	defer cancel()
 	reads.Go(func() { definitions, definitionsErr = s.list(ctx, kube.Definitions, "") })
 	reads.Go(func() {
-		services, servicesErr = s.list(ctx, kube.APIServices, "!kube-aggregator.kubernetes.io/automanaged")
+		services, servicesErr = s.list(ctx, kube.APIServices, unmanaged)
 	})
 	found.Discovery, err = insist(ctx, func() (kube.Discovery, error) { return s.in.client.Discover(ctx) })
 	if err != nil {
@@ -88,10 +94,10 @@ func (s *surveyor) survey(ctx context.Context) (found survey, err error) {
 	for version, err := range found.Failed {
 		found.miss(version.WithResource("*"), true, err)
 	}
-	if s.usable(&found, kube.APIServices, servicesErr) {
+	if s.usable(ctx, &found, kube.APIServices, &s.servicesGrant, servicesErr) {
 		found.checkServices(services)
 	}
-	if s.usable(&found, kube.Definitions, definitionsErr) {
+	if s.usable(ctx, &found, kube.Definitions, &s.definitionsGrant, definitionsErr) {
 		s.checkDefinitions(ctx, &found, definitions)
 	}
 	return found, nil
@@ -118,12 +124,14 @@ func (s *surveyor) list(ctx context.Context, r kube.Resource, labels string) ([]
 
 // usable takes a resource that the server does not have for an empty one. It
 // records any other failed list as missing, unless a tenant may not make it.
-func (s *surveyor) usable(found *survey, r kube.Resource, err error) bool {
+func (s *surveyor) usable(ctx context.Context, found *survey, r kube.Resource, g *grant, err error) bool {
 	served := slices.ContainsFunc(found.Resources, func(other kube.Served) bool { return other.Resource == r })
 	if err == nil || apierrors.IsNotFound(err) && !served {
+		*g = grant{used: true}
 		return true
 	}
-	if tenant := s.in.options.IgnoreForbidden || len(s.in.options.Namespaces) > 0; !tenant || !apierrors.IsForbidden(err) {
+	tenant := s.in.options.IgnoreForbidden || len(s.in.options.Namespaces) > 0
+	if !tenant || !s.in.lacks(ctx, g, r, "", err) {
 		found.missing = append(found.missing, missing{r, true, err})
 	}
 	return false
@@ -186,7 +194,7 @@ func (s *surveyor) checkDefinitions(ctx context.Context, found *survey, listed [
 		case versions[o.Name] > 0, kube.Absent(d.err, kube.Definitions, o.Name):
 		case d.err != nil:
 			found.miss(resource.WithVersion(""), true, d.err)
-		case d.Accepted:
+		case d.Accepted && d.Served: // with no served version, nobody can read or delete its objects
 			found.miss(resource.WithVersion(""), d.Namespaced, errNotInDiscovery)
 		}
 	}

@@ -6,6 +6,7 @@ import (
 	"math/rand/v2"
 	"time"
 
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/watch"
 
 	"github.com/cascadegc/cascadegc/internal/kube"
@@ -61,6 +62,24 @@ func (f *feed) stopWatch() {
 		<-f.watch.done
 		f.watch = nil
 	}
+}
+
+// endWatch takes in a watch that is over, and returns its failure. A server that
+// is too busy for a watch is not sent a list instead, unless that goes on for long.
+func (f *feed) endWatch() error {
+	const listAfter = 30 * time.Second
+	err, delivered := f.watch.failure(), f.watch.delivered
+	f.stopWatch()
+	f.watchAfter = time.Now().Add(retryAfter(err))
+	if delivered || f.refusedSince.IsZero() {
+		f.refusedSince = time.Now()
+	}
+	busy := apierrors.IsTooManyRequests(err) || apierrors.IsServerTimeout(err)
+	if !busy || time.Since(f.refusedSince) >= listAfter {
+		f.refusedSince = time.Time{}
+		f.in.locked(func() { f.lost = f.lost || err != nil })
+	}
+	return err
 }
 
 // ended accepts nil, which never ends.

@@ -143,11 +143,19 @@ func (w *Watch) Progress() (p Progress) {
 // Finished reports whether the tree is gone. A watch may lag, so it confirms
 // that with a consistent read of every kind. It fails if it has no way to tell.
 func (w *Watch) Finished(ctx context.Context) (bool, error) {
-	if len(w.Progress().Pending) > 0 {
-		return false, nil
+	if gone, err := w.seemsGone(); !gone {
+		return false, err
 	}
 	if err := w.informers.Sync(ctx); err != nil {
 		return false, err
+	}
+	return w.seemsGone()
+}
+
+// seemsGone is false while a kind of the tree has never been listed. Its feed retries that, with a backoff.
+func (w *Watch) seemsGone() (bool, error) {
+	if len(w.Progress().Pending) > 0 {
+		return false, nil
 	}
 	w.mu.Lock()
 	defer w.mu.Unlock()

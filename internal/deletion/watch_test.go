@@ -16,6 +16,7 @@ import (
 	"github.com/cascadegc/cascadegc/internal/lifecycle"
 	"github.com/cascadegc/cascadegc/internal/marks"
 	"github.com/cascadegc/cascadegc/internal/memcluster"
+	"github.com/cascadegc/cascadegc/internal/memcluster/memtest"
 )
 
 var job, pod = memcluster.NamespacedKind("batch/v1", "Job"), memcluster.NamespacedKind("v1", "Pod")
@@ -153,5 +154,19 @@ func TestTheStandInAppliesAnUnrecordedRequestOverAnEarlierOne(t *testing.T) {
 		require.NoError(t, w.HandOver(t.Context(), receipts, s))
 		o, _ := s.Get(dependent)
 		assert.EqualValues(t, 1, o.Grace)
+	})
+}
+
+func TestAKindThatCannotBeListedIsNotPolled(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		cluster := memtest.New(t)
+		root := cluster.Make(memtest.Gadget, "ns/root")
+		cluster.Break(memtest.Gadget, assert.AnError)
+		w, err := Follow(t.Context(), kube.InProcess(cluster.Faulty()), Tree{Namespace: "ns", Roots: []graph.Identity{root.Identity}})
+		require.NoError(t, err)
+		defer w.Close()
+		require.ErrorIs(t, w.Await(t.Context(), nil, time.Minute, &scene{}), ErrTimeout)
+		assert.Len(t, cluster.Requests("list", memtest.Widget), 1)
+		assert.Less(t, len(cluster.Requests("list", memtest.Gadget)), 30)
 	})
 }

@@ -29,5 +29,8 @@ func (c *restClient) MayList(ctx context.Context, r Resource, namespace string) 
 	if answer.Kind != accessReviews.Kind {
 		return false, fmt.Errorf("ask whether %s may be listed: the reply is not a review", r)
 	}
+	if status := answer.Status; !status.Allowed && !status.Denied && status.EvaluationError != "" {
+		return false, fmt.Errorf("ask whether %s may be listed: %s", r, status.EvaluationError)
+	}
 	return answer.Status.Allowed, nil
 }

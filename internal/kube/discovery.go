@@ -39,11 +39,15 @@ func (s Served) Allows(verbs ...string) bool {
 // Collectable reports whether the resource's objects can be followed and deleted.
 func (s Served) Collectable() bool { return s.Allows("list", "watch", "delete") }
 
+// Purgeable reports whether the resource's objects can be found and deleted when their namespace is.
+func (s Served) Purgeable() bool { return s.Allows("list", "delete") }
+
 // Definition is what matters here of a CustomResourceDefinition.
 type Definition struct {
 	Namespaced bool
 	Storage    string // the version that needs no conversion
 	Accepted   bool   // its objects can exist
+	Served     bool   // at some version
 }
 
 func (c *restClient) Discover(ctx context.Context) (Discovery, error) {
@@ -93,8 +97,8 @@ func (c *restClient) Definition(ctx context.Context, name string) (Definition, e
 		Spec struct {
 			Scope    string
 			Versions []struct {
-				Name    string
-				Storage bool
+				Name            string
+				Storage, Served bool
 			}
 		}
 		Status struct {
@@ -109,6 +113,7 @@ func (c *restClient) Definition(ctx context.Context, name string) (Definition, e
 	}
 	d := Definition{Namespaced: crd.Spec.Scope == "Namespaced"}
 	for _, version := range crd.Spec.Versions {
+		d.Served = d.Served || version.Served
 		if version.Storage {
 			d.Storage = version.Name
 		}

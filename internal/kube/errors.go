@@ -17,13 +17,29 @@ var ErrUnreachable = errors.New("no answer from the API server")
 // Absent reports whether err proves that the named object does not exist. A
 // server that has not routed a group yet also says 404, but names no object.
 func Absent(err error, r Resource, name string) bool {
+	kind := notFoundAs(err, name)
+	return kind != "" && (strings.EqualFold(kind, r.Resource) || strings.EqualFold(kind, r.Kind))
+}
+
+// AbsentOnGet is [Absent] for the error of a GET, which may also name the resource that backs
+// an aggregated API: OpenShift's Projects name namespaces. For a write, that could be admission speaking.
+func AbsentOnGet(err error, r Resource, namespace, name string) bool {
+	kind := notFoundAs(err, name)
+	builtIn, aboutNamespace := !strings.Contains(r.Group, "."), kind == Namespaces.Resource && namespace != ""
+	return Absent(err, r, name) || kind != "" && !builtIn && !aboutNamespace
+}
+
+// notFoundAs is the resource or kind under which a 404 names the object, if it does.
+func notFoundAs(err error, name string) string {
 	var refusal *apierrors.StatusError
 	if !errors.As(err, &refusal) || apierrors.IsUnexpectedServerError(err) {
-		return false
+		return ""
 	}
 	status := refusal.ErrStatus
-	return status.Code == http.StatusNotFound && status.Details != nil && status.Details.Name == name &&
-		(strings.EqualFold(status.Details.Kind, r.Resource) || strings.EqualFold(status.Details.Kind, r.Kind))
+	if status.Code != http.StatusNotFound || status.Details == nil || status.Details.Name != name {
+		return ""
+	}
+	return status.Details.Kind
 }
 
 // Stale reports whether a write may have been refused because the object has
@@ -42,6 +58,7 @@ func Overloaded(err error) (time.Duration, bool) {
 
 // LoginRefused reports whether err is a fault of the credentials or of the
 // server's certificate, which waiting does not mend.
+// A process that has just started asks [Login] instead.
 func LoginRefused(err error) bool {
 	var certificate *tls.CertificateVerificationError
 	if apierrors.IsUnauthorized(err) || apierrors.IsForbidden(err) || errors.As(err, &certificate) || errors.Is(err, http.ErrSchemeMismatch) {

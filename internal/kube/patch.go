@@ -21,24 +21,48 @@ type Operation struct {
 
 func onlyFor(o graph.Object) Patch { return Patch{{"test", "/metadata/uid", string(o.UID)}} }
 
+// MostOperations is the longest patch that the API server takes.
+const MostOperations = 10000
+
+const referencesPath = "/metadata/ownerReferences"
+
+func referencePath(i int) string { return referencesPath + "/" + strconv.Itoa(i) }
+
 // DropReferences removes the references at the ascending indexes, provided
 // that the object has just the references that it had, where they were.
+//
+// Of thousands it may leave some for the next patch, but only beside a reference that
+// is to stay. Left on their own, those to absent owners would have the object deleted.
 func DropReferences(o graph.Object, indexes []int) Patch {
-	path := func(i int) string { return "/metadata/ownerReferences/" + strconv.Itoa(i) }
+	const mostTested = MostOperations / 5 // three tests and a removal each
 	patch := onlyFor(o)
-	for i, ref := range o.Owners {
-		patch = append(patch,
-			Operation{"test", path(i) + "/uid", string(ref.UID)},
-			Operation{"test", path(i) + "/name", ref.Name},
-			Operation{"test", path(i) + "/kind", ref.Kind.Kind})
+	if len(o.Owners) <= mostTested || o.Version == "" {
+		patch = append(patch, sameReferences(o)...)
+	} else {
+		patch = append(patch, Operation{"test", "/metadata/resourceVersion", o.Version})
+		if len(indexes) == len(o.Owners) {
+			return append(patch, Operation{Op: "remove", Path: referencesPath})
+		}
+		indexes = indexes[:min(len(indexes), MostOperations-len(patch))]
 	}
-	// A patch cannot test a list's length, but it can test where an appended entry lands.
-	end := path(len(o.Owners))
-	patch = append(patch, Operation{"add", "/metadata/ownerReferences/-", "end"}, Operation{"test", end, "end"}, Operation{Op: "remove", Path: end})
 	for _, i := range slices.Backward(indexes) {
-		patch = append(patch, Operation{Op: "remove", Path: path(i)})
+		patch = append(patch, Operation{Op: "remove", Path: referencePath(i)})
 	}
 	return patch
+}
+
+// sameReferences passes whatever else has changed, so that a busy object is freed too.
+func sameReferences(o graph.Object) (patch Patch) {
+	for i, ref := range o.Owners {
+		patch = append(patch,
+			Operation{"test", referencePath(i) + "/uid", string(ref.UID)},
+			Operation{"test", referencePath(i) + "/name", ref.Name},
+			Operation{"test", referencePath(i) + "/kind", ref.Kind.Kind})
+	}
+	// A patch cannot test a list's length, but it can test where an appended entry lands.
+	end := referencePath(len(o.Owners))
+	return append(patch,
+		Operation{"add", referencesPath + "/-", "end"}, Operation{"test", end, "end"}, Operation{Op: "remove", Path: end})
 }
 
 // RemoveFinalizer removes each copy of a finalizer, provided that it is still where it was.

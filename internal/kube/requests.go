@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 
@@ -50,7 +51,11 @@ func (c *restClient) Get(ctx context.Context, r Resource, namespace, name string
 	if name == "" {
 		return graph.Object{}, errors.New("an object's name cannot be empty")
 	}
-	return c.object(ctx, request{method: http.MethodGet, resource: r, namespace: namespace, name: name})
+	o, err := c.object(ctx, request{method: http.MethodGet, resource: r, namespace: namespace, name: name})
+	if AbsentOnGet(err, r, namespace, name) {
+		return o, apierrors.NewNotFound(r.GroupResource(), name) // as Absent knows it
+	}
+	return o, err
 }
 
 func (c *restClient) Delete(ctx context.Context, r Resource, namespace, name string, options metav1.DeleteOptions) (left *graph.Object, err error) {

@@ -47,7 +47,7 @@ func (c client) Definition(_ context.Context, name string) (kube.Definition, err
 	defer c.mu.Unlock()
 	for _, t := range c.tables {
 		if t.String() == name {
-			return kube.Definition{Namespaced: t.Namespaced, Storage: t.Version, Accepted: true}, nil
+			return kube.Definition{Namespaced: t.Namespaced, Storage: t.Version, Accepted: true, Served: true}, nil
 		}
 	}
 	return kube.Definition{}, apierrors.NewNotFound(definitions.GroupResource(), name)

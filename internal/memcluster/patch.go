@@ -14,6 +14,9 @@ import (
 
 // applyPatch uses the API server's own patch library, so that a patch which works here works there.
 func applyPatch(meta *metav1.ObjectMeta, patch kube.Patch) error {
+	if len(patch) > kube.MostOperations {
+		return apierrors.NewRequestEntityTooLargeError("the patch has too many operations")
+	}
 	operations, err := json.Marshal(patch)
 	if err != nil {
 		return err

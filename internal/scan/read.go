@@ -198,7 +198,7 @@ func (r *reading) get(ctx context.Context, kind *inventory.Kind, namespace, name
 		return r.metadata.Resource(preferred(kind)).Namespace(namespace).Get(ctx, name, metav1.GetOptions{})
 	})
 	switch {
-	case kube.Absent(err, kube.Resource{GroupVersionResource: preferred(kind), Kind: kind.Kind}, name):
+	case kube.AbsentOnGet(err, kube.Resource{GroupVersionResource: preferred(kind), Kind: kind.Kind}, namespace, name):
 		return nil, nil
 	case err != nil:
 		return nil, err

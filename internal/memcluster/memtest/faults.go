@@ -13,7 +13,7 @@ import (
 	"github.com/cascadegc/cascadegc/internal/memcluster"
 )
 
-// Request is one call of a client. Its verb is spelled as in RBAC, or is "discover".
+// Request is one call of a client. Its verb is spelled as in RBAC, or is "discover" or "review".
 type Request struct {
 	Verb            string
 	Resource        kube.Resource
@@ -45,6 +45,9 @@ func (c *Cluster) Break(kind memcluster.Kind, err error) {
 	c.Expire(kind.GroupKind())
 	synctest.Wait()
 }
+
+// Deny sets whether every access review is answered with a no. It makes no request fail.
+func (c *Cluster) Deny(denied bool) { c.denied.Store(denied) }
 
 // Lag holds back the events of a kind's watches.
 func (c *Cluster) Lag(kind memcluster.Kind) (release func()) {
@@ -135,6 +138,13 @@ func (f faulty) Get(ctx context.Context, r kube.Resource, namespace, name string
 		return graph.Object{}, err
 	}
 	return f.Client.Get(ctx, r, namespace, name)
+}
+
+func (f faulty) MayList(ctx context.Context, _ kube.Resource, namespace string) (bool, error) {
+	if err := f.admit(ctx, Request{Verb: "review", Namespace: namespace}); err != nil {
+		return false, err
+	}
+	return !f.cluster.denied.Load(), nil
 }
 
 func (f faulty) Delete(ctx context.Context, r kube.Resource, namespace, name string, options metav1.DeleteOptions) (*graph.Object, error) {

@@ -37,6 +37,7 @@ type Cluster struct {
 	*memcluster.Cluster
 	t          *testing.T
 	replyDelay atomic.Int64
+	denied     atomic.Bool
 
 	mu        sync.Mutex
 	requests  []Request
