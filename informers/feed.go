@@ -37,6 +37,7 @@ type feed struct {
 	retries      backoff
 	logged       bool
 	listFailed   bool
+	size         int  // of the last whole list
 	sawOutage    bool // since the last good list
 	grant        grant
 	refusedSince time.Time // when the server began to put off its watches

@@ -1,6 +1,7 @@
 package informers_test
 
 import (
+	"fmt"
 	"slices"
 	"testing"
 	"time"
@@ -56,6 +57,7 @@ func TestWaitingForATokenIsNoFaultOfAKind(t *testing.T) {
 
 func TestAWatchThatIsPutOffIsResumedWhenTheServerSays(t *testing.T) {
 	withRig(t, func(t *testing.T, r *rig) {
+		r.makeGadgets(1001)
 		r.refuse(apierrors.NewTooManyRequests("busy", 5), func(request memtest.Request) bool { return request.Is("watch", gadget) })
 		r.start()
 		made := r.Make(gadget, "made")
@@ -67,19 +69,29 @@ func TestAWatchThatIsPutOffIsResumedWhenTheServerSays(t *testing.T) {
 		pass(10 * time.Second)
 		assert.True(t, r.holds(made))
 		assert.Empty(t, r.broken())
-		assert.Len(t, r.Requests("list", gadget), 1)
+		assert.Len(t, r.Requests("list", gadget), 2, "the two pages of the first list")
 	})
 }
 
 func TestListsStandInForAWatchThatIsPutOffForLong(t *testing.T) {
-	withRig(t, func(t *testing.T, r *rig) {
-		r.refuse(apierrors.NewTooManyRequests("busy", 1), func(request memtest.Request) bool { return request.Is("watch", gadget) })
-		r.start()
-		made := r.Make(gadget, "made")
-		pass(45 * time.Second)
-		assert.True(t, r.holds(made))
-		assert.Len(t, r.Requests("list", gadget), 2)
-	})
+	for count, after := range map[int]time.Duration{1: 5 * time.Second, 1001: 30 * time.Second} {
+		withRig(t, func(t *testing.T, r *rig) {
+			r.makeGadgets(count)
+			r.refuse(apierrors.NewTooManyRequests("busy", 1), func(request memtest.Request) bool { return request.Is("watch", gadget) })
+			r.start()
+			made := r.Make(gadget, "made")
+			pass(after - time.Second)
+			assert.False(t, r.holds(made))
+			pass(11 * time.Second)
+			assert.True(t, r.holds(made))
+		})
+	}
+}
+
+func (r *rig) makeGadgets(count int) {
+	for i := range count {
+		r.Make(gadget, fmt.Sprint("g", i))
+	}
 }
 
 func TestAListWaitsAsLongAsTheServerAsks(t *testing.T) {

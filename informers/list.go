@@ -46,6 +46,7 @@ type listing struct {
 	fresh   bool   // no watch is running, and the next one starts from this list
 	before  string // the highest version that was known when it was sent
 	version string
+	objects int
 	unseen  map[types.UID]bool // if exact: the nodes that it has yet to show
 }
 
@@ -177,6 +178,7 @@ func (l *listing) merge(page kube.Page) error {
 		return errRestored
 	}
 	l.version, l.silentSince = page.Version, time.Time{}
+	l.objects += len(page.Objects)
 	l.saw(page.Version)
 	if !l.exact { // a test that calls Sync is not made to wait
 		in.barrier.spend(len(page.Objects))
@@ -230,6 +232,7 @@ func (l *listing) end(err error) error {
 	}
 	if l.fresh {
 		l.position, l.highest, l.lost, l.synced = l.version, l.version, false, true
+		l.size = l.objects
 	}
 	if l.logged && l.listFailed { // not for a kind whose lists work and whose watches fail, over and over
 		l.logged = false

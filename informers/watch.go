@@ -67,7 +67,10 @@ func (f *feed) stopWatch() {
 // endWatch takes in a watch that is over, and returns its failure. A server that
 // is too busy for a watch is not sent a list instead, unless that goes on for long.
 func (f *feed) endWatch() error {
-	const listAfter = 30 * time.Second
+	listAfter := 30 * time.Second
+	if f.size <= pageSize {
+		listAfter = 5 * time.Second // its list is one request, as a watch is
+	}
 	err, delivered := f.watch.failure(), f.watch.delivered
 	f.stopWatch()
 	f.watchAfter = time.Now().Add(retryAfter(err))

@@ -7,6 +7,7 @@ import (
 	"net/http"
 	"slices"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -59,7 +60,7 @@ func TestAnAPIServiceThatIsLabelledAsNotManagedIsAggregated(t *testing.T) {
 	_, err := s.Client.Resource(kube.APIServices.GroupVersionResource).Patch(t.Context(), "v1"+b.resource[1:], types.MergePatchType,
 		[]byte(`{"metadata": {"labels": {"kube-aggregator.kubernetes.io/automanaged": "false"}}}`), metav1.PatchOptions{})
 	require.NoError(t, err)
-	s.start(collector.Options{})
+	s.start(collector.Options{BarrierTimeout: time.Millisecond})
 
 	s.awaitRequests(1, func(r world.Request) bool { return r.Resource == kube.APIServices.GroupResource() })
 	survey := s.proxy.Requests(func(r world.Request) bool { return r.Resource == kube.APIServices.GroupResource() })[0]
