@@ -4,11 +4,13 @@ PACKAGES ?= ./...
 TESTFLAGS ?=
 CHURN ?= 10m
 ARGS ?=
+# The oldest and the newest Kubernetes that conda-forge has, from 1.30 on.
+VERSIONS ?= 1.30.3 1.34.3
 
 # Begins a command that needs etcd and kube-apiserver.
 WITH_PLANE = KUBEBUILDER_ASSETS="$$(hack/control-plane.sh)" && export KUBEBUILDER_ASSETS &&
 
-.PHONY: help build test lint sandbox soak churn bench bench-cluster image
+.PHONY: help build test test-versions lint sandbox soak churn bench bench-cluster image
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "%-15s %s\n", $$1, $$2 }' Makefile
@@ -19,6 +21,15 @@ build: ## Build bin/gc
 # The end-to-end tests mostly wait, so more of them run at once than there are cores.
 test: ## Run every test under the race detector, e2e/ on a real API server
 	$(WITH_PLANE) go test -race -parallel 8 -timeout 15m $(TESTFLAGS) $(PACKAGES)
+
+test-versions: PACKAGES = ./e2e/...
+test-versions: ## Run e2e/ on each Kubernetes in VERSIONS
+	@failed=; for version in $(VERSIONS); do \
+		echo "== Kubernetes $$version"; \
+		(export KUBERNETES_VERSION=$$version && $(WITH_PLANE) \
+			go test -count 1 -parallel 8 -timeout 15m $(TESTFLAGS) $(PACKAGES)) || failed="$$failed $$version"; \
+	done; \
+	[ -z "$$failed" ] || { echo "failed on Kubernetes$$failed" >&2; exit 1; }
 
 # -race lets the linter and the tests share what they compile.
 lint: ## Run golangci-lint on all code, tests included

@@ -41,10 +41,17 @@ func Program(name string) (string, error) {
 
 // Start returns once the API server is ready.
 func Start() (*Plane, error) {
-	for _, name := range []string{"etcd", "kube-apiserver"} {
-		if _, err := Program(name); err != nil {
-			return nil, err
-		}
+	etcd, err := Program("etcd")
+	if err != nil {
+		return nil, err
+	}
+	return StartOn(etcd)
+}
+
+// StartOn is Start with the etcd at that path.
+func StartOn(etcd string) (*Plane, error) {
+	if _, err := Program("kube-apiserver"); err != nil {
+		return nil, err
 	}
 	dir, err := os.MkdirTemp("", "cascadegc-plane-")
 	if err != nil {
@@ -54,9 +61,8 @@ func Start() (*Plane, error) {
 		Env:        &envtest.Environment{UseExistingCluster: new(false), ControlPlaneStartTimeout: 3 * time.Minute, ControlPlaneStopTimeout: time.Minute},
 		Kubeconfig: filepath.Join(dir, "kubeconfig"), dir: dir,
 	}
-	p.Env.ControlPlane.GetAPIServer().Configure().
-		Set("advertise-address", "127.0.0.1").Set("endpoint-reconciler-type", "none").
-		Set("shutdown-watch-termination-grace-period", "1s")
+	p.Env.ControlPlane.Etcd = &envtest.Etcd{Path: etcd}
+	configure(p.Env.ControlPlane.GetAPIServer())
 	if p.Config, err = p.Env.Start(); err != nil {
 		return nil, errors.Join(fmt.Errorf("start the control plane: %w", err), p.Stop())
 	}
@@ -65,6 +71,34 @@ func Start() (*Plane, error) {
 		return nil, errors.Join(err, p.Stop())
 	}
 	return p, nil
+}
+
+func configure(server *envtest.APIServer) {
+	server.Configure().
+		Set("advertise-address", "127.0.0.1").Set("endpoint-reconciler-type", "none").
+		Set("shutdown-watch-termination-grace-period", "1s")
+}
+
+// StartSecondServer starts another API server on the same etcd, and returns an
+// administrator's configuration for it. Each override has the form of
+// --etcd-servers-overrides. Call stop before the plane's Stop.
+func (p *Plane) StartSecondServer(etcdOverrides ...string) (config *rest.Config, stop func() error, err error) {
+	first := p.Env.ControlPlane.GetAPIServer()
+	second := &envtest.APIServer{
+		Path: first.Path, EtcdURL: first.EtcdURL, StartTimeout: first.StartTimeout, StopTimeout: first.StopTimeout,
+		// With the same certificates, a login holds on both.
+		CertDir: first.CertDir, SecureServing: envtest.SecureServing{Authn: first.Authn},
+	}
+	configure(second)
+	if len(etcdOverrides) > 0 {
+		second.Configure().Set("etcd-servers-overrides", etcdOverrides...)
+	}
+	if err := second.Start(); err != nil {
+		return nil, nil, errors.Join(fmt.Errorf("start the second API server: %w", err), second.Stop())
+	}
+	config = rest.CopyConfig(p.Config)
+	config.Host = second.SecureServing.URL("https", "/").String()
+	return config, second.Stop, nil
 }
 
 // Stop ends the programs and removes their data.

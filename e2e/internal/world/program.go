@@ -1,6 +1,7 @@
 package world
 
 import (
+	"fmt"
 	"os"
 	"os/exec"
 	"testing"
@@ -12,16 +13,25 @@ import (
 // control plane or on the PATH. Without it the test is skipped, or fails if CI=true.
 func Program(t *testing.T, name string) (path string) {
 	t.Helper()
-	path, err := controlplane.Program(name)
+	path, err := findProgram(name)
+	if err != nil && skipsNothing() {
+		t.Fatal(err)
+	}
+	if err != nil {
+		t.Skip(err)
+	}
+	return path
+}
+
+func findProgram(name string) (path string, err error) {
+	path, err = controlplane.Program(name)
 	if err != nil {
 		path, err = exec.LookPath(name)
 	}
 	if err != nil {
-		giveUp := t.Skipf
-		if os.Getenv("CI") == "true" {
-			giveUp = t.Fatalf
-		}
-		giveUp("this test needs %s, which is neither in KUBEBUILDER_ASSETS nor on the PATH", name)
+		return "", fmt.Errorf("this test needs %s, which is neither in KUBEBUILDER_ASSETS nor on the PATH", name)
 	}
-	return path
+	return path, nil
 }
+
+func skipsNothing() bool { return os.Getenv("CI") == "true" }

@@ -35,9 +35,26 @@ const (
 var Plane *controlplane.Plane
 
 // Main runs a package's tests on a control plane of their own. Call it from TestMain.
-func Main(m interface{ Run() int }) int {
+func Main(m interface{ Run() int }) int { return run(m, controlplane.Start) }
+
+// MainOn is Main with another program as etcd. Without it the tests are skipped, or fail if CI=true.
+func MainOn(etcd string, m interface{ Run() int }) int {
+	path, err := findProgram(etcd)
+	if err != nil && !skipsNothing() {
+		fmt.Println("skipped:", err)
+		return 0
+	}
+	if err != nil {
+		fmt.Fprintln(os.Stderr, err)
+		return 1
+	}
+	return run(m, func() (*controlplane.Plane, error) { return controlplane.StartOn(path) })
+}
+
+func run(m interface{ Run() int }, start func() (*controlplane.Plane, error)) int {
 	var err error
-	if Plane, err = controlplane.Start(); err != nil {
+	Plane, err = start()
+	if err != nil {
 		fmt.Fprintln(os.Stderr, err)
 		return 1
 	}
