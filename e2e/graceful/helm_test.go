@@ -15,9 +15,10 @@ import (
 )
 
 var (
-	apps       = schema.GroupVersion{Group: "apps", Version: "v1"}
-	deployment = world.Kind{GroupVersionResource: apps.WithResource("deployments"), Kind: "Deployment"}
-	replicaSet = world.Kind{GroupVersionResource: apps.WithResource("replicasets"), Kind: "ReplicaSet", Body: `"spec": {
+	apps        = schema.GroupVersion{Group: "apps", Version: "v1"}
+	deployment  = world.Kind{GroupVersionResource: apps.WithResource("deployments"), Kind: "Deployment"}
+	statefulSet = world.Kind{GroupVersionResource: apps.WithResource("statefulsets"), Kind: "StatefulSet", Body: replicaSet.Body}
+	replicaSet  = world.Kind{GroupVersionResource: apps.WithResource("replicasets"), Kind: "ReplicaSet", Body: `"spec": {
 		"selector": {"matchLabels": {"app": "web"}},
 		"template": {"metadata": {"labels": {"app": "web"}}, "spec": {"containers": [{"name": "c", "image": "none"}]}}}`}
 )
@@ -95,6 +96,34 @@ func TestThePlanOfAReleaseIsWhatHelmThenDoes(t *testing.T) {
 	c.AwaitSettled()
 	s.AwaitGone(f.root, f.child)
 	s.AssertAlive(data, s.existing(world.ConfigMap, "kept"), s.existing(world.ConfigMap, "odd-policy"), s.existing(world.ConfigMap, "hook"))
+}
+
+func TestThePlanOfListsAndOddPoliciesIsWhatHelmThenDoes(t *testing.T) {
+	s := parallelStage(t)
+	s.helm("install", "lists", "testdata/lists")()
+	names := func() (names []string) {
+		list, err := s.Client.Resource(world.ConfigMap.GroupVersionResource).Namespace(s.Namespace).List(t.Context(), metav1.ListOptions{})
+		require.NoError(t, err)
+		for _, item := range list.Items {
+			names = append(names, item.GetName())
+		}
+		return names
+	}
+	installed := names()
+	var plan struct{ Deleted, Kept []struct{ Name string } }
+	require.NoError(t, json.Unmarshal([]byte(s.gc("plan", "helm/lists", "-o", "json").Stdout.String()), &plan))
+	var deleted, kept []string
+	for _, item := range plan.Deleted {
+		deleted = append(deleted, item.Name)
+	}
+	for _, item := range plan.Kept {
+		kept = append(kept, item.Name)
+	}
+
+	s.helm("uninstall", "lists")()
+	assert.ElementsMatch(t, names(), kept)
+	assert.ElementsMatch(t, installed, append(deleted, kept...))
+	assert.ElementsMatch(t, []string{"in-a-kept-list", "null-policy", "loud-policy"}, kept)
 }
 
 func TestHelmUninstallInTheBackground(t *testing.T) {

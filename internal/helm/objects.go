@@ -78,8 +78,8 @@ func (r *Release) Find(inv *inventory.Inventory) (o Objects) {
 	}
 
 	for _, m := range r.resources {
-		if policy := m.Metadata.Annotations.Policy; policy != nil { // Helm deletes no object that has one, whatever it says
-			look(m, "helm uninstall leaves it: it has helm.sh/resource-policy: "+*policy)
+		if m.policy != nil {
+			look(m, "helm uninstall leaves it: the chart gives it "+resourcePolicy+": "+cmp.Or(*m.policy, `""`))
 		} else {
 			look(m, "")
 		}

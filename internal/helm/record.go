@@ -5,6 +5,7 @@ package helm
 import (
 	"bufio"
 	"bytes"
+	"cmp"
 	"compress/gzip"
 	"encoding/base64"
 	"encoding/json"
@@ -34,14 +35,15 @@ type Release struct {
 // manifest is the little of a rendered object that says what an uninstall does to it.
 type manifest struct {
 	metav1.TypeMeta
-	Metadata struct {
-		Name, Namespace string
-		Annotations     struct {
-			Policy *string `json:"helm.sh/resource-policy"`
-		}
-	}
+	Metadata    struct{ Name, Namespace string }
 	Spec, Items json.RawMessage // a custom kind may give them any shape
+
+	// policy keeps the object, whatever its value. Helm looks for it only at
+	// the top of a document, so an item has that of its List and not its own.
+	policy *string
 }
+
+const resourcePolicy = "helm.sh/resource-policy"
 
 // claimPrefixes gives the names of a StatefulSet's claims, but for their ordinals.
 func (m manifest) claimPrefixes() (prefixes []string) {
@@ -114,21 +116,48 @@ func parse(documents string) (found []manifest, err error) {
 		if errors.Is(err, io.EOF) {
 			return found, nil
 		}
-		var m manifest
-		if err == nil {
-			err = yaml.Unmarshal(document, &m)
-		}
-		switch {
-		case err != nil:
+		if err != nil {
 			return found, err
-		case m.Metadata.Name != "":
-			found = append(found, m)
-		case m.Items != nil:
-			var items []manifest
-			if err := json.Unmarshal(m.Items, &items); err != nil {
-				return found, err
-			}
-			found = append(found, items...)
+		}
+		objects, err := parseDocument(document)
+		if err != nil {
+			return found, err
+		}
+		found = append(found, objects...)
+	}
+}
+
+func parseDocument(document []byte) ([]manifest, error) {
+	var m manifest
+	var head struct {
+		Metadata struct{ Annotations map[string]string }
+	}
+	if err := cmp.Or(yaml.Unmarshal(document, &m), yaml.Unmarshal(document, &head)); err != nil {
+		return nil, err
+	}
+	if policy, ok := head.Metadata.Annotations[resourcePolicy]; ok {
+		m.policy = &policy
+	}
+	return m.flatten()
+}
+
+// flatten takes whatever has an array of items for a List, as Helm does.
+func (m manifest) flatten() (items []manifest, err error) {
+	if !bytes.HasPrefix(m.Items, []byte("[")) {
+		if m.Metadata.Name == "" {
+			return nil, nil
+		}
+		return []manifest{m}, nil
+	}
+	if err := json.Unmarshal(m.Items, &items); err != nil {
+		return nil, err
+	}
+	for i := range items {
+		item := &items[i]
+		item.policy = m.policy
+		if item.TypeMeta == (metav1.TypeMeta{}) { // as in a ConfigMapList
+			item.APIVersion, item.Kind = m.APIVersion, strings.TrimSuffix(m.Kind, "List")
 		}
 	}
+	return items, nil
 }
