@@ -40,11 +40,11 @@ var (
 )
 
 // startControllers runs kube-controller-manager with no collector and no port.
-func startControllers(t *testing.T) {
+func startControllers(t *testing.T, controllers string, flags ...string) {
 	program := world.Program(t, "kube-controller-manager")
 	output := &world.Output{}
-	cmd := exec.CommandContext(t.Context(), program, "--kubeconfig="+world.Plane.Kubeconfig,
-		"--controllers=deployment,replicaset,cronjob,job", "--leader-elect=false", "--secure-port=0", "--kube-api-qps=500", "--kube-api-burst=500")
+	cmd := exec.CommandContext(t.Context(), program, append(flags, "--kubeconfig="+world.Plane.Kubeconfig,
+		"--controllers="+controllers, "--leader-elect=false", "--secure-port=0", "--kube-api-qps=500", "--kube-api-burst=500")...)
 	cmd.Stdout, cmd.Stderr = output, output
 	require.NoError(t, cmd.Start())
 	t.Cleanup(func() {
@@ -118,7 +118,7 @@ var deletions = map[string]func(*tree, *world.Collector){
 }
 
 func TestTreesOfRealControllers(t *testing.T) {
-	startControllers(t)
+	startControllers(t, "deployment,replicaset,cronjob,job")
 	for rootKind, middleKind := range map[world.Kind]world.Kind{deployment: replicaSet, cronJob: job} {
 		for policy, deleteTree := range deletions {
 			t.Run(rootKind.Kind+"/"+policy, func(t *testing.T) {
