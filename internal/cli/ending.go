@@ -198,9 +198,7 @@ func (e *ending) send(ctx context.Context, v *view, tree deletion.Tree) (receipt
 			refused = errors.Join(refused, fmt.Errorf("cannot delete %s: %w", n.Identity(), err))
 		default:
 			e.say("%s %s", e.verb, n.Identity())
-			if receipt.Unrecorded != nil && (e.windDown || e.reason != "") {
-				e.note("Warning: the request could not be recorded on it, so no collector knows its reason or its grace period: %s", receipt.Unrecorded)
-			}
+			e.warnOfReceipt(receipt)
 			if overruled = overruled || receipt.Overruled; e.windDown && !suspended(n, v.inv) {
 				receipts = append(receipts, receipt)
 			}
@@ -210,6 +208,20 @@ func (e *ending) send(ctx context.Context, v *view, tree deletion.Tree) (receipt
 		e.note("Warning: a grace period can only be shortened, so what is terminating with a shorter one keeps that.")
 	}
 	return receipts, refused
+}
+
+// warnOfReceipt says what follows if no collector can learn of a request, or answer it.
+func (e *ending) warnOfReceipt(r deletion.Receipt) {
+	forceUnattended := !r.Record.ForceAt.IsZero() && !e.wait
+	switch {
+	case r.Unrecorded != nil && (e.windDown || e.reason != ""):
+		e.note("Warning: the request could not be recorded on it, so no collector knows its reason or its grace period: %s", r.Unrecorded)
+		if forceUnattended {
+			e.note("Warning: the hard kill then happens only while this command runs, so it needs --wait.")
+		}
+	case forceUnattended && !marks.CanAcknowledge(r.Root.Kind):
+		e.note("Warning: a collector cannot acknowledge a request on a %s. If none is running, the hard kill needs --wait.", r.Root.Kind.Kind)
+	}
 }
 
 // say writes one line of a command's result.

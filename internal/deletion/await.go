@@ -47,7 +47,7 @@ func (w *Watch) Await(ctx context.Context, windDowns []Receipt, timeout time.Dur
 }
 
 // HandOver returns when a collector has acknowledged each wind-down, or else
-// when it has itself given every descendant its grace period.
+// when every descendant has its grace period, if need be from the caller.
 func (w *Watch) HandOver(ctx context.Context, windDowns []Receipt, observer Observer) error {
 	return w.follow(ctx, windDowns, observer, false)
 }
@@ -55,19 +55,22 @@ func (w *Watch) HandOver(ctx context.Context, windDowns []Receipt, observer Obse
 func (w *Watch) follow(ctx context.Context, windDowns []Receipt, observer Observer, toTheEnd bool) error {
 	overdue, looks := time.After(AcknowledgementTimeout), time.NewTicker(lookInterval)
 	defer looks.Stop()
-	var substitute *standIn
+	substitute, standingIn := newStandIn(w, observer), false
 	for {
 		observer.Progressed(w.Progress())
-		windDowns = w.Outstanding(windDowns)
-		handedOver := len(windDowns) == 0
-		if !handedOver && substitute != nil {
-			var err error
-			if handedOver, err = substitute.pass(ctx, windDowns); err != nil {
-				return err
-			}
+		windDowns = w.unacknowledged(windDowns)
+		var handedOver bool
+		var err error
+		switch {
+		case len(windDowns) == 0:
+			handedOver = true
+		case standingIn, !slices.ContainsFunc(windDowns, Receipt.recorded): // no collector can know of them
+			handedOver, err = substitute.pass(ctx, windDowns)
+		case !toTheEnd && !slices.ContainsFunc(windDowns, Receipt.acknowledgeable):
+			handedOver, err = substitute.needless(ctx, windDowns)
 		}
-		if handedOver && !toTheEnd {
-			return nil
+		if err != nil || handedOver && !toTheEnd {
+			return err
 		}
 		if finished, err := w.Finished(ctx); finished || err != nil {
 			return err
@@ -77,16 +80,32 @@ func (w *Watch) follow(ctx context.Context, windDowns []Receipt, observer Observ
 			return ctx.Err()
 		case <-looks.C:
 		case <-overdue:
-			if windDowns = w.Outstanding(windDowns); len(windDowns) > 0 {
-				observer.Unacknowledged(windDowns)
-				substitute = newStandIn(w, observer)
+			standingIn = true
+			if left := w.Outstanding(windDowns); len(left) > 0 {
+				observer.Unacknowledged(left)
 			}
 		}
 	}
 }
 
-// Outstanding lists the wind-downs that no collector has acknowledged.
-func (w *Watch) Outstanding(windDowns []Receipt) (left []Receipt) {
+// needless reports whether the grace period has reached the whole tree without
+// the stand-in. That takes the place of an acknowledgement that cannot be written.
+func (s *standIn) needless(ctx context.Context, windDowns []Receipt) (bool, error) {
+	if len(s.due(windDowns)) > 0 {
+		return false, nil
+	}
+	if err := s.informers.Sync(ctx); err != nil {
+		return false, err
+	}
+	return len(s.due(windDowns)) == 0, nil
+}
+
+// Outstanding lists the wind-downs that a collector could have acknowledged, and none has.
+func (w *Watch) Outstanding(windDowns []Receipt) []Receipt {
+	return slices.DeleteFunc(w.unacknowledged(windDowns), func(r Receipt) bool { return !r.acknowledgeable() })
+}
+
+func (w *Watch) unacknowledged(windDowns []Receipt) (left []Receipt) {
 	w.locked(func() { left = slices.DeleteFunc(slices.Clone(windDowns), w.acknowledged) })
 	return left
 }

@@ -56,6 +56,10 @@ type Receipt struct {
 	clockOffset time.Duration
 }
 
+func (r Receipt) recorded() bool { return r.Unrecorded == nil }
+
+func (r Receipt) acknowledgeable() bool { return r.recorded() && marks.CanAcknowledge(r.Root.Kind) }
+
 // Send records the request on exactly that object, and deletes it.
 func (r Request) Send(ctx context.Context, client metadata.Interface, resource schema.GroupVersionResource, root graph.Identity) (Receipt, error) {
 	t := target{client.Resource(resource).Namespace(root.Namespace), kube.Resource{GroupVersionResource: resource, Kind: root.Kind.Kind}, root}
