@@ -168,6 +168,38 @@ func TestARequestThatWillNotDoWhatItSeemsToSaysSo(t *testing.T) {
 	assert.Equal(t, []string{metav1.FinalizerOrphanDependents}, s.Get(orphaning).GetFinalizers())
 }
 
+func TestWhatTheNodeWillDoIsSaidBeforeAndAfter(t *testing.T) {
+	const (
+		notShortened = "does not shorten a grace period"
+		runsOn       = "may run on"
+		runsTwice    = "/db-0 may then run twice"
+	)
+	s, journal := parallelStage(t), t.TempDir()
+	gc := s.start("run", "--journal", journal).AwaitReady()
+	f := s.family(world.Object.Blocking)
+	s.Create(world.BoundPod, "db-0", s.Create(statefulSet, "db").Blocking())
+	warnings := func(args ...string) string { return s.gc(append(args, "--dry-run")...).Stderr.String() }
+
+	assert.Empty(t, warnings("cancel", "sts/db"))
+	assert.Empty(t, warnings("delete", "sts/db", "--grace-period=0"), "that does not reach the Pod")
+	assert.Contains(t, warnings("stop", "sts/db", "--force-after=1m"), runsTwice)
+	assert.Contains(t, warnings("stop", "sts/db", "--grace-period=0"), runsTwice)
+	assert.Contains(t, warnings("delete", "pod/db-0", "--grace-period=0"), runsTwice)
+	assert.NotContains(t, warnings("stop", "cm/root", "--force-after=1m"), "twice")
+
+	s.gc("stop", "cm/root", "--grace-period=200")
+	s.AwaitTerminating(f.pod)
+	assert.NotContains(t, warnings("stop", "cm/root", "--grace-period=1h"), notShortened)
+	assert.Contains(t, s.gc("cancel", "cm/root").Stderr.String(), notShortened)
+	s.awaitGrace(f.pod, 1)
+	assert.Contains(t, s.gc("cancel", "cm/root", "--force-after=0s", "--wait").Stderr.String(), runsOn)
+
+	require.Zero(t, gc.Terminate())
+	history := s.gc("history", "pod/pod", "--journal", journal).Stdout.String()
+	assert.Contains(t, history, "keeps to the earlier grace period")
+	assert.Contains(t, history, runsOn)
+}
+
 func TestGenerationIsRaisedOnce(t *testing.T) {
 	s := parallelStage(t)
 	widget, _ := s.Define("v1")

@@ -41,7 +41,8 @@ func newStopCommand() *cobra.Command {
 		Long: `Delete objects in the foreground, and give every descendant the time that is left of
 the grace period. The collector carries on if this command is interrupted.
 
-Asking again can only shorten the grace period. Zero is immediate.`,
+Asking again can only shorten the grace period, and a kubelet that has begun to stop a Pod
+keeps to the earlier one. Zero removes a Pod at once, while its containers may run on.`,
 		Example: `  gc stop deploy/web --grace-period=2m --wait
   gc stop job/export --grace-period=30 --force-after=5m --reason="the input was wrong"`,
 	}).windingDown()
@@ -54,7 +55,8 @@ func newCancelCommand() *cobra.Command {
 		Use:   "cancel" + targetsUsage,
 		Short: "Delete objects at once, but cleanly",
 		Long: `Delete objects in the foreground, with one second of grace for every descendant.
-Finalizers still run. It also cuts short a stop that is under way.`,
+A kubelet makes that two, and finalizers still run. After a stop, it hurries only the
+Pods that their kubelet has not begun to stop.`,
 		Example: `  gc cancel job/export --wait
   gc cancel jobs -l run=42 --force-after=1m`,
 	}).windingDown()
@@ -65,7 +67,7 @@ Finalizers still run. It also cuts short a stop that is under way.`,
 func (e *ending) windingDown() *ending {
 	e.policy, e.windDown = new(plan.Foreground), true
 	e.cmd.Flags().DurationVar(&e.forceAfter, "force-after", 0,
-		"this long after the request, delete the Pods that are left with no grace, and remove the finalizers that the collector's operator allows (default: never)")
+		"this long after the request, remove the Pods that are left, whose containers may run on, and the finalizers that the collector's operator allows (default: never)")
 	return e
 }
 

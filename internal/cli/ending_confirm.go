@@ -105,6 +105,18 @@ func (e *ending) cautions(v *view, preview *plan.Plan) (cautions []string) {
 	if grace := e.grace.seconds; forced && grace != nil && *grace > 1 && e.forceAfter < time.Duration(*grace)*time.Second {
 		cautions = append(cautions, fmt.Sprintf("--force-after counts from now, so the hard kill cuts the grace period short after %s.", e.forceAfter))
 	}
+
+	pods := e.reachedPods(v, preview)
+	noGrace := forced || e.grace.seconds != nil && *e.grace.seconds == 0
+	about(pods, "a kubelet does not shorten a grace period that it has begun, so the containers of %s may take all of the earlier one.", func(n graph.Node) bool {
+		return e.shortens(n, v.inv.Now)
+	})
+	about(pods, "a Pod that is deleted with no grace goes without waiting for its node, so the containers of %s may run on unseen.", func(graph.Node) bool {
+		return noGrace
+	})
+	about(pods, "%s may then run twice, with the same identity and volumes, if a StatefulSet creates the Pod again.", func(n graph.Node) bool {
+		return noGrace && ofStatefulSet(n)
+	})
 	return cautions
 }
 

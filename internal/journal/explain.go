@@ -35,7 +35,7 @@ func (m *memory) explain(r collector.Record) (Entry, bool) {
 	}
 
 	e.Step, e.Policy, e.Grace, e.Finalizer = stepOf(r.Action), r.Policy, r.Grace, r.Finalizer
-	e.Reason, e.Observed = clip(r.Reason), r.Observed
+	e.Reason, e.Observed = clip(r.Reason)+onTheNode(r), r.Observed
 	if r.Err != nil {
 		e.Error = clip(r.Err.Error())
 		t.doubted = t.doubted || e.Step == Delete && !refused(r.Err)
@@ -50,6 +50,19 @@ func (m *memory) explain(r collector.Record) (Entry, bool) {
 	}
 	m.put(r.Object.UID, t)
 	return e, t.unmade == 0 || t.unmade != last
+}
+
+// onTheNode says where a Pod's containers do not follow the grace period that was sent.
+func onTheNode(r collector.Record) string {
+	switch {
+	case r.Object.Kind != inventory.Pod || r.Grace == nil || r.Err != nil:
+		return ""
+	case *r.Grace == 0:
+		return "; this does not wait for its node, where its containers may run on"
+	case r.Action == propagation.Shorten:
+		return "; a kubelet that has begun to stop it keeps to the earlier grace period"
+	}
+	return ""
 }
 
 func stepOf(action propagation.Action) Step {
