@@ -4,14 +4,16 @@ import (
 	"context"
 	"fmt"
 	"maps"
+	"slices"
 	"time"
 
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/cascadegc/cascadegc/graph"
+	"github.com/cascadegc/cascadegc/internal/gate"
 	"github.com/cascadegc/cascadegc/internal/kube"
 	"github.com/cascadegc/cascadegc/internal/marks"
+	"github.com/cascadegc/cascadegc/propagation"
 )
 
 const (
@@ -21,120 +23,219 @@ const (
 )
 
 // The breaker holds the objects whose owners went missing in large numbers, as
-// after a restore. Tripped, it is a record in the cluster, so it survives a
+// after a restore. It counts them in the whole scope, and holds in the namespaces
+// where they are. Tripped, it is a record in the cluster, so it survives a
 // restart and the rules see it as they see a suspension.
 type breaker struct {
-	counted  map[types.UID]time.Time
-	tripping bool // it has tripped, and the graph does not show its record yet
-	warned   bool
+	dangling   map[types.UID]*danglingObject
+	window     []*danglingObject // those counted in the last minute, oldest first
+	looked     int               // how many of the window a trip has dealt with
+	unrecorded map[string]bool   // the namespaces where it has tripped and no record says so yet
+	swept      time.Time
+	warned     bool
+}
+
+type danglingObject struct {
+	uid       types.UID
+	namespace string
+	counted   time.Time
+	held      bool
 }
 
 func (c *Collector) resetBreaker() {
-	c.breaker = breaker{counted: map[types.UID]time.Time{}}
-	if c.options.MaxDangling > 0 {
+	c.breaker = breaker{dangling: map[types.UID]*danglingObject{}, unrecorded: map[string]bool{}}
+	c.setQuarantine()
+}
+
+func (c *Collector) setQuarantine() {
+	switch {
+	case len(c.breaker.unrecorded) > 0:
+		c.rules.Quarantine = untilRecorded
+	case c.options.MaxDangling > 0 || c.options.RestoreHold > 0:
 		c.rules.Quarantine = breakerWindow
 	}
 }
 
-func (c *Collector) countDangling(n graph.Node) {
+// countDangling counts each object once for as long as it dangles, and reports whether that tripped the breaker anywhere.
+func (c *Collector) countDangling(n graph.Node, step propagation.Step) bool {
 	b := &c.breaker
-	if c.options.MaxDangling == 0 || b.tripping || c.breakerHolds(n.Namespace()) {
-		return
+	if c.options.MaxDangling == 0 || !step.Dangling && len(b.dangling) == 0 {
+		return false
 	}
-	if _, counted := b.counted[n.UID()]; counted {
-		return
+	uid, held := n.UID(), step.Hold == propagation.Breaker
+	if !step.Dangling {
+		delete(b.dangling, uid)
+		return false
 	}
-	if b.counted[n.UID()] = c.now; c.countInWindow() > c.options.MaxDangling {
-		b.tripping, c.rules.Quarantine = true, untilRecorded
-		c.log.Warn(c.breakerReason())
+	// One whose hold ended although nobody released it is counted again.
+	if known := b.dangling[uid]; known != nil && (held || !known.held) {
+		known.held = held
+		return false
+	}
+	o := &danglingObject{uid: uid, namespace: n.Namespace(), counted: c.now, held: held}
+	b.dangling[uid], b.window = o, append(b.window, o)
+	b.expire(c.now)
+	return len(b.window) > c.options.MaxDangling && c.trip()
+}
+
+func (b *breaker) expire(now time.Time) {
+	for len(b.window) > 0 && now.Sub(b.window[0].counted) > breakerWindow {
+		b.window, b.looked = b.window[1:], max(b.looked-1, 0)
 	}
 }
 
-// countInWindow spares the sweep while the limit is out of reach.
-func (c *Collector) countInWindow() int {
-	if len(c.breaker.counted) <= c.options.MaxDangling {
-		return len(c.breaker.counted)
+// trip extends the hold to the namespaces in the window that it does not cover.
+func (c *Collector) trip() bool {
+	b := &c.breaker
+	uncovered := func(o *danglingObject) bool { return !b.unrecorded[o.namespace] && !c.breakerHolds(o.namespace) }
+	if !slices.ContainsFunc(b.window[b.looked:], uncovered) {
+		b.looked = len(b.window)
+		return false
 	}
-	count := 0
-	for _, at := range c.breaker.counted {
-		if c.now.Sub(at) <= breakerWindow {
-			count++
+	// What has since been repaired, released or deleted no longer counts.
+	b.window = slices.DeleteFunc(b.window, func(o *danglingObject) bool {
+		_, exists := c.graph.Node(o.uid)
+		return !exists || b.dangling[o.uid] != o
+	})
+	b.looked = 0
+	if len(b.window) <= c.options.MaxDangling {
+		return false
+	}
+	b.looked = len(b.window)
+	for _, o := range b.window {
+		if uncovered(o) {
+			b.unrecorded[o.namespace] = true
+			c.log.Warn(c.breakerReason()+"; "+wayOut(o.namespace), "namespace", o.namespace)
 		}
 	}
-	return count
+	c.setQuarantine()
+	return true
 }
 
 func (c *Collector) breakerReason() string {
-	return fmt.Sprintf("the breaker has tripped: more than %d objects in a minute would go for owners whose deletion nobody saw; "+
-		"they are held until `gc repair` or `gc resume`", c.options.MaxDangling)
+	return fmt.Sprintf("the breaker has tripped: more than %d objects in a minute would go for owners whose deletion nobody saw",
+		c.options.MaxDangling)
+}
+
+func wayOut(namespace string) string {
+	return fmt.Sprintf("`gc why %s` lists them, with the commands that repair or release them", scopeFlag(namespace))
 }
 
 func (c *Collector) breakerHolds(namespace string) bool {
 	for _, s := range c.graph.Suspensions() {
-		if s.Breaker && s.ActiveAt(c.now) && (s.Namespace == "" || s.Namespace == namespace) {
+		if s.Breaker && s.ActiveAt(c.now) && s.Covers(namespace) {
 			return true
 		}
 	}
 	return false
 }
 
+func (c *Collector) breakerTripped() bool {
+	for _, s := range c.graph.Suspensions() {
+		if s.Breaker && s.ActiveAt(c.now) && (s.Namespaces == nil || len(s.Namespaces) > 0) {
+			return true
+		}
+	}
+	return len(c.breaker.unrecorded) > 0
+}
+
+// handOverToRecords takes a namespace for recorded as soon as the graph shows it.
+// Any later, and a hold that was released at once would be written again.
+func (c *Collector) handOverToRecords() {
+	b := &c.breaker
+	if len(b.unrecorded) == 0 {
+		return
+	}
+	maps.DeleteFunc(b.unrecorded, func(namespace string, _ bool) bool { return c.breakerHolds(namespace) })
+	if len(b.unrecorded) == 0 {
+		c.setQuarantine()
+		c.graph.TouchAll()
+	}
+}
+
 // tendBreaker writes the records of a breaker that has tripped.
 func (c *Collector) tendBreaker(ctx context.Context) {
-	var missing []string
-	var resource kube.Resource
+	byHome := map[string][]string{}
 	c.locked(func() {
-		// An object stays counted past its quarantine, so that its deletion does not count it again.
-		maps.DeleteFunc(c.breaker.counted, func(_ types.UID, at time.Time) bool { return c.now.Sub(at) > 2*breakerWindow })
-		if !c.breaker.tripping || c.options.Observe {
+		c.sweepDangling()
+		if c.options.Observe {
 			return
 		}
-		missing = c.missingBreakerRecords()
-		resource.GroupVersionResource, _ = c.informers.Locate(marks.RecordKind)
-		resource.Kind = marks.RecordKind.Kind
+		for namespace := range c.breaker.unrecorded {
+			home := marks.ClusterRecords
+			if len(c.options.Namespaces) > 0 { // a tenant's collector has one in each of its own
+				home = namespace
+			}
+			byHome[home] = append(byHome[home], namespace)
+		}
 	})
-	for _, namespace := range missing {
-		record, err := c.recordBreaker(ctx, resource, namespace)
+	for home, namespaces := range byHome {
+		err := c.recordBreaker(ctx, home, namespaces)
 		c.locked(func() {
-			if err == nil {
-				c.notify(record.Identity, true, "BreakerTripped", c.breakerReason())
-			} else if !apierrors.IsAlreadyExists(err) && !c.breaker.warned && ctx.Err() == nil {
+			if err != nil && !kube.Stale(err) && !c.breaker.warned && ctx.Err() == nil {
 				c.breaker.warned = true
-				c.log.Warn("cannot record the breaker, so its hold lasts until a restart", "namespace", namespace, "error", err)
+				c.log.Warn("cannot record the breaker, so it holds everywhere until it can", "namespace", home, "error", err)
 			}
 		})
 	}
 }
 
-// handOverToRecords ends the tripping as soon as the graph shows its records.
-// Any later, and a record that was lifted at once would be written again.
-func (c *Collector) handOverToRecords() {
-	if c.breaker.tripping && !c.options.Observe && len(c.missingBreakerRecords()) == 0 {
-		c.resetBreaker()
-		c.graph.TouchAll()
+func (c *Collector) sweepDangling() {
+	b := &c.breaker
+	if c.now.Sub(b.swept) < breakerWindow {
+		return
 	}
+	b.swept = c.now
+	b.expire(c.now)
+	maps.DeleteFunc(b.dangling, func(uid types.UID, _ *danglingObject) bool {
+		_, exists := c.graph.Node(uid)
+		return !exists
+	})
 }
 
-// missingBreakerRecords lists the namespaces that need one. A tenant's collector has one in each of its own.
-func (c *Collector) missingBreakerRecords() (missing []string) {
-	if len(c.options.Namespaces) == 0 && !c.breakerHolds("") {
-		return []string{marks.ClusterRecords}
+// recordBreaker adds the namespaces to the record in home, which it makes if there is none.
+func (c *Collector) recordBreaker(ctx context.Context, home string, namespaces []string) error {
+	if err := c.gate.Await(ctx); err != nil { // which reads the record as it is now
+		return err
 	}
-	for _, namespace := range c.options.Namespaces {
-		if !c.breakerHolds(namespace) {
-			missing = append(missing, namespace)
+	var w gate.Write
+	var err error
+	c.locked(func() { w, err = c.breakerWrite(home, namespaces) })
+	if w.Request == nil {
+		return err
+	}
+	reply, err := c.gate.Send(ctx, w)
+	if reply.Object != nil {
+		c.locked(func() {
+			c.informers.Add(*reply.Object)
+			c.notify(reply.Object.Identity, true, "BreakerTripped", c.breakerReason()+"; "+wayOut(reply.Object.Marks.Suspension.Namespace))
+		})
+	}
+	return err
+}
+
+func (c *Collector) breakerWrite(home string, namespaces []string) (w gate.Write, _ error) {
+	namespaces = slices.DeleteFunc(namespaces, func(namespace string) bool { return !c.breaker.unrecorded[namespace] })
+	if len(namespaces) == 0 {
+		return w, nil
+	}
+	for record, s := range c.graph.Suspensions() {
+		if id := record.Identity(); s.Breaker && id.Namespace == home && id.Name == marks.BreakerRecord {
+			w.Object, namespaces = record.Object(), append(namespaces, s.Namespaces...)
 		}
 	}
-	return missing
-}
-
-func (c *Collector) recordBreaker(ctx context.Context, resource kube.Resource, namespace string) (graph.Object, error) {
-	hold := marks.Suspension{Breaker: true, Reason: c.breakerReason(), Requester: "cascadegc"}
-	if len(c.options.Namespaces) > 0 {
-		hold.Namespace = namespace
-	}
-	meta, err := hold.Record(namespace, marks.BreakerRecord)
+	slices.Sort(namespaces)
+	hold := marks.Suspension{Breaker: true, Namespaces: slices.Compact(namespaces), Reason: c.breakerReason(), Requester: "cascadegc"}
+	meta, err := hold.Record(home, marks.BreakerRecord)
 	if err != nil {
-		return graph.Object{}, err
+		return w, err
 	}
-	return c.client.Create(ctx, resource, meta)
+	w.Resource.Kind = marks.RecordKind.Kind
+	w.Resource.GroupVersionResource, _ = c.informers.Locate(marks.RecordKind)
+	w.Request = gate.CreateRecord{ObjectMeta: meta}
+	if w.Object.UID != "" {
+		unchanged := kube.Operation{Op: "test", Path: "/metadata/resourceVersion", Value: w.Object.Version}
+		w.Request = append(gate.PatchRecord{unchanged}, kube.Annotate(w.Object, marks.SuspensionKey, meta.Annotations[marks.SuspensionKey])...)
+	}
+	return w, nil
 }

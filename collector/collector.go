@@ -22,6 +22,7 @@ import (
 
 	"github.com/cascadegc/cascadegc/graph"
 	"github.com/cascadegc/cascadegc/informers"
+	"github.com/cascadegc/cascadegc/internal/gate"
 	"github.com/cascadegc/cascadegc/internal/kube"
 	"github.com/cascadegc/cascadegc/propagation"
 	"github.com/cascadegc/cascadegc/workqueue"
@@ -31,7 +32,8 @@ import (
 type Collector struct {
 	options   Options
 	log       *slog.Logger
-	client    kube.Client // for writes, on a connection that large lists cannot clog
+	client    kube.Client // the gate's, on a connection that large lists cannot clog
+	gate      *gate.Gate
 	informers *informers.Informers
 	queue     *workqueue.Queue[types.UID, schema.GroupKind]
 	notices   *notices
@@ -46,7 +48,6 @@ type Collector struct {
 	graph    *graph.Graph
 	rules    propagation.Rules
 	leading  bool
-	blind    bool // work was put off because the suspensions were not known
 	writes   int
 	writing  map[types.UID]*write
 	failures map[types.UID]failure
@@ -77,7 +78,7 @@ func New(config *rest.Config, options Options) (*Collector, error) {
 		queue:   workqueue.New[types.UID, schema.GroupKind](workqueue.Options{Workers: options.Workers}),
 		records: records{wake: make(chan struct{}, 1)},
 		rules: propagation.Rules{
-			Patience: options.BarrierTimeout,
+			Patience: options.BarrierTimeout, RestoreHold: options.RestoreHold,
 			MinGrace: options.MinGrace, MaxGrace: options.MaxGrace, ForceFinalizers: options.ForceFinalizers,
 		},
 	}
@@ -86,7 +87,6 @@ func New(config *rest.Config, options Options) (*Collector, error) {
 	if c.client, err = kube.New(config); err != nil {
 		return nil, err
 	}
-	c.notices = newNotices(c.client, c.log)
 	c.informers, err = informers.New(config, c.graph, graphLock{c}, informers.Options{
 		Logger: c.log, Ignore: options.IgnoreResources, Namespaces: options.Namespaces,
 		IgnoreForbidden: options.IgnoreForbidden, BarrierTimeout: options.BarrierTimeout,
@@ -95,6 +95,11 @@ func New(config *rest.Config, options Options) (*Collector, error) {
 	if err != nil {
 		return nil, err
 	}
+	c.gate = gate.New(gate.Options{
+		Client: c.client, Informers: c.informers, Graph: c.graph, Lock: graphLock{c}, Log: c.log,
+		Namespaces: options.Namespaces, Limiter: config.RateLimiter, LeadsUntil: options.LeadsUntil, Observe: options.Observe,
+	})
+	c.notices = newNotices(c.gate, c.log)
 	return c, nil
 }
 
@@ -179,6 +184,7 @@ func (c *Collector) announceReady(ctx context.Context) {
 	case <-c.Ready():
 		status := c.Status()
 		c.log.Info("ready", "objects", status.Objects, "unreadable", len(status.Broken))
+		_ = c.gate.AwaitSuspensions(ctx) // which warns, at the start, of any that are hidden
 	}
 }
 
@@ -194,10 +200,6 @@ func (c *Collector) lock() {
 
 func (c *Collector) unlock() {
 	defer c.mu.Unlock()
-	if c.blind && c.knowsSuspensions() {
-		c.blind = false
-		c.graph.TouchAll()
-	}
 	c.handOverToRecords()
 	for n := range c.graph.Changed() {
 		if c.leading {

@@ -1,27 +1,17 @@
 package collector
 
 import (
-	"time"
-
 	"github.com/cascadegc/cascadegc/graph"
-	"github.com/cascadegc/cascadegc/internal/marks"
 	"github.com/cascadegc/cascadegc/propagation"
 )
-
-// A rule is one of the two that apply to every object.
-type rule func(propagation.Rules, graph.Node, time.Time) propagation.Step
-
-var bothRules = [...]rule{propagation.Rules.AsDependent, propagation.Rules.AsOwner}
 
 // dispatch queues a changed object if it needs a write, and does the rest at once.
 func (c *Collector) dispatch(n graph.Node) {
 	c.reportReferences(n)
 	needsWrite, needsConfirming := c.needsAcknowledgement(n) || c.needsEmptying(n), false
-	for _, apply := range bothRules {
-		step := apply(c.rules, n, c.now)
-		c.takeLocally(n, step)
+	for _, step := range [...]propagation.Step{c.asDependent(n), c.asOwner(n)} {
 		needsWrite = needsWrite || step.Action.Writes()
-		needsConfirming = needsConfirming || len(step.Confirm) > 0
+		needsConfirming = needsConfirming || len(step.Confirm)+len(step.ConfirmAbsent) > 0
 	}
 	if !needsWrite {
 		return
@@ -33,6 +23,22 @@ func (c *Collector) dispatch(n graph.Node) {
 	c.queue.Add(uid, n.Kind(), n.Cascade())
 }
 
+// asDependent and asOwner apply a rule, and do the parts of its step that are not a write.
+func (c *Collector) asDependent(n graph.Node) propagation.Step {
+	step := c.rules.AsDependent(n, c.now)
+	if c.countDangling(n, step) { // it has tripped the breaker, which holds this object too
+		step = c.rules.AsDependent(n, c.now)
+	}
+	c.takeLocally(n, step)
+	return step
+}
+
+func (c *Collector) asOwner(n graph.Node) propagation.Step {
+	step := c.rules.AsOwner(n, c.now)
+	c.takeLocally(n, step)
+	return step
+}
+
 // takeLocally does the parts of a step that are not a write.
 func (c *Collector) takeLocally(n graph.Node, step propagation.Step) {
 	for _, owner := range step.Ask {
@@ -40,9 +46,6 @@ func (c *Collector) takeLocally(n graph.Node, step propagation.Step) {
 	}
 	if !step.Until.IsZero() {
 		c.queue.AddAfter(n.UID(), n.Kind(), n.Cascade(), step.Until.Sub(c.now))
-	}
-	if step.Dangling {
-		c.countDangling(n)
 	}
 	if step.Hold != propagation.NotHeld {
 		c.reportHold(n, step)
@@ -58,29 +61,9 @@ func (c *Collector) takeLocally(n graph.Node, step propagation.Step) {
 		for _, member := range step.Cycle {
 			c.graph.MarkInCycle(member.UID())
 		}
-	default:
+	case propagation.None, propagation.Delete, propagation.DropReferences, propagation.RemoveFinalizer, propagation.Shorten:
 	}
 }
 
-// needsAcknowledgement reports a deleted object whose requester may be waiting to hear from a collector.
-func (c *Collector) needsAcknowledgement(n graph.Node) bool {
-	if n.Phase() == graph.Live || c.options.Observe {
-		return false
-	}
-	if d := n.Marks().Deletion; d == nil || d.Acknowledged || d.ID == "" {
-		return false
-	}
-	_, suspended := propagation.SuspensionOf(n, c.now)
-	return !suspended
-}
-
-// mayWrite has the work that it turns away done later.
-func (c *Collector) mayWrite() bool {
-	known := c.knowsSuspensions()
-	c.blind = c.blind || !known
-	return known
-}
-
-// knowsSuspensions is false until their records have been listed. No write is
-// safe before that, or a restart would end a suspension for a moment.
-func (c *Collector) knowsSuspensions() bool { return c.informers.Synced(marks.RecordKind) }
+// leads is false from the moment that the term may be over, which Lead learns later.
+func (c *Collector) leads() bool { return c.leading && c.gate.Leads() }

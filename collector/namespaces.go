@@ -11,20 +11,19 @@ import (
 	"k8s.io/utils/ptr"
 
 	"github.com/cascadegc/cascadegc/graph"
+	"github.com/cascadegc/cascadegc/internal/gate"
 	"github.com/cascadegc/cascadegc/internal/kube"
 	"github.com/cascadegc/cascadegc/internal/purge"
 	"github.com/cascadegc/cascadegc/propagation"
 )
-
-// admissionLag is how long an API server may go on admitting objects to a
-// namespace that another one has marked as terminating.
-const admissionLag = time.Second
 
 // An emptying is the work on one terminating namespace. It goes in passes, each
 // of which reads the whole namespace and queues what is to be deleted.
 type emptying struct {
 	namespace graph.Object
 	seen      time.Time
+	emptyAt   time.Time              // when a read that finds it empty will count; zero unless one came too early
+	status    corev1.NamespaceStatus // the conditions that were last found
 	poll      time.Duration
 	doomed    map[types.UID]graph.Object // queued for deletion
 	refused   map[types.UID]refusal
@@ -63,73 +62,88 @@ func (c *Collector) emptyNamespace(ctx context.Context, uid types.UID) error {
 	}
 
 	var verdict purge.Verdict
-	var described, allowed bool
+	var failures []string
+	var allowed bool
 	c.locked(func() {
 		if allowed = c.mayEmpty(uid); allowed {
 			verdict = purge.Judge(contents, func(o graph.Object) string { return c.whyKept(e, o) })
-			described = verdict.Describe(&namespace.Status, c.purgeFailures(e, verdict.Delete), c.now)
-			c.endPass(e, verdict)
+			failures = c.purgeFailures(e, verdict.Delete)
+			c.endPass(e, verdict, began)
 		}
 	})
 	if !allowed || c.options.Observe {
 		return nil
 	}
-	if early := e.seen.Add(admissionLag).Sub(began); verdict.Empty && early > 0 {
-		return c.emptyAfter(ctx, uid, early-time.Since(began))
+	if err := c.describe(ctx, e, namespace, verdict, failures); err != nil || !verdict.Empty || began.Before(e.seen.Add(c.options.AdmissionLag)) {
+		return err
 	}
-	if described {
-		if namespace, err = c.client.UpdateNamespace(ctx, namespace, kube.NamespaceStatus); err != nil {
-			return unlessAbsent(err, e)
-		}
-	}
-	if verdict.Empty {
-		return unlessAbsent(c.finalize(ctx, e, namespace), e)
-	}
-	return nil
-}
-
-// emptyAfter keeps its worker, so that Settle waits too.
-func (c *Collector) emptyAfter(ctx context.Context, uid types.UID, delay time.Duration) error {
-	select {
-	case <-time.After(delay):
-		return c.emptyNamespace(ctx, uid)
-	case <-ctx.Done():
-		return ctx.Err()
-	}
-}
-
-// unlessAbsent allows for the stock namespace controller being quicker.
-func unlessAbsent(err error, e *emptying) error {
-	if kube.Absent(err, kube.Namespaces, e.namespace.Name) {
-		return nil
-	}
+	namespace.Spec.Finalizers = slices.DeleteFunc(namespace.Spec.Finalizers, func(f corev1.FinalizerName) bool { return f == corev1.FinalizerKubernetes })
+	_, err = c.updateNamespace(ctx, e, gate.UpdateNamespace{Namespace: namespace, Part: kube.NamespaceFinalize})
 	return err
 }
 
-func (c *Collector) finalize(ctx context.Context, e *emptying, namespace *corev1.Namespace) error {
-	namespace.Spec.Finalizers = slices.DeleteFunc(namespace.Spec.Finalizers, func(f corev1.FinalizerName) bool { return f == corev1.FinalizerKubernetes })
-	w := &write{resource: kube.Namespaces, Record: Record{
-		Type: Stepped, Time: time.Now(), Object: e.namespace,
-		Action: propagation.RemoveFinalizer, Finalizer: string(corev1.FinalizerKubernetes), Reason: "a complete read found it empty",
-	}}
-	c.locked(func() { c.writing[namespace.UID] = w })
-	_, w.Err = c.client.UpdateNamespace(ctx, namespace, kube.NamespaceFinalize)
-	c.locked(func() { c.finish(w, w.Err == nil) })
-	return w.Err
+// describe writes the conditions when what it finds has changed. The stock controller
+// words them otherwise, and the two would overwrite each other without end.
+func (c *Collector) describe(ctx context.Context, e *emptying, namespace *corev1.Namespace, verdict purge.Verdict, failures []string) error {
+	found, now := e.status.DeepCopy(), time.Now()
+	if !verdict.Describe(found, failures, now) {
+		return nil
+	}
+	if verdict.Describe(&namespace.Status, failures, now) {
+		written, err := c.updateNamespace(ctx, e, gate.UpdateNamespace{Namespace: namespace, Part: kube.NamespaceStatus})
+		if !written {
+			return err
+		}
+	}
+	e.status = *found
+	return nil
 }
 
+func (c *Collector) updateNamespace(ctx context.Context, e *emptying, request gate.UpdateNamespace) (written bool, _ error) {
+	w, err := c.commit(ctx, func() (*write, error) {
+		return &write{request: request, unreported: request.Part == kube.NamespaceStatus, Record: Record{
+			Type: Stepped, Time: c.now, Object: e.namespace,
+			Action: propagation.RemoveFinalizer, Finalizer: string(corev1.FinalizerKubernetes), Reason: "a complete read found it empty",
+		}}, nil
+	})
+	if w == nil {
+		return false, err
+	}
+	return w.Err == nil, w.Err
+}
+
+// awaitAdmissionLag returns once no namespace waits only for time to pass, and reports whether one did.
+func (c *Collector) awaitAdmissionLag(ctx context.Context) (waited bool, _ error) {
+	var last time.Time
+	c.locked(func() {
+		for _, e := range c.emptying {
+			if e.emptyAt.After(last) && c.mayEmpty(e.namespace.UID) {
+				last = e.emptyAt
+			}
+		}
+	})
+	if last.IsZero() {
+		return false, nil
+	}
+	select {
+	case <-time.After(max(time.Until(last), time.Millisecond)):
+		return true, nil
+	case <-ctx.Done():
+		return true, ctx.Err()
+	}
+}
+
+// mayEmpty spares a namespace the reads of a pass whose writes the gate would refuse.
 func (c *Collector) mayEmpty(uid types.UID) bool {
 	n, ok := c.graph.Node(uid)
 	if !ok || !c.needsEmptying(n) {
 		return false
 	}
-	if record, suspended := propagation.SuspensionOf(n, c.now); suspended {
-		if until := record.Marks().Suspension.Until; !until.IsZero() {
-			c.queue.AddAfter(uid, n.Kind(), 0, until.Sub(c.now))
-		}
-		return false
+	hold := c.gate.Hold(gate.Write{Object: n.Object(), Request: gate.UpdateNamespace{}})
+	if hold != nil {
+		c.retryAfter(hold, n.Identity())
 	}
-	return c.mayWrite()
+	return hold == nil
 }
 
 func (c *Collector) beginPass(uid types.UID) *emptying {
@@ -142,11 +156,11 @@ func (c *Collector) beginPass(uid types.UID) *emptying {
 		e = &emptying{namespace: n.Object(), seen: c.now, doomed: map[types.UID]graph.Object{}, refused: map[types.UID]refusal{}}
 		c.emptying[e.namespace.Name] = e
 	}
-	e.departed = map[types.UID]bool{}
+	e.departed, e.emptyAt = map[types.UID]bool{}, time.Time{}
 	return e
 }
 
-func (c *Collector) endPass(e *emptying, verdict purge.Verdict) {
+func (c *Collector) endPass(e *emptying, verdict purge.Verdict, began time.Time) {
 	e.awaited = map[types.UID]bool{}
 	for _, o := range verdict.Awaited {
 		if !e.departed[o.UID] {
@@ -162,8 +176,12 @@ func (c *Collector) endPass(e *emptying, verdict purge.Verdict) {
 			e.doomed[o.UID], c.doomedBy[o.UID] = o, e
 		}
 	}
-	switch {
-	case c.options.Observe || verdict.Empty:
+	switch admitting := e.seen.Add(c.options.AdmissionLag); {
+	case c.options.Observe:
+	case verdict.Empty && began.Before(admitting):
+		e.emptyAt = admitting
+		c.queue.AddAfter(e.namespace.UID, e.namespace.Kind, 0, admitting.Sub(c.now))
+	case verdict.Empty:
 	case len(e.awaited) == 0 && len(verdict.Awaited) > 0:
 		c.nextPass(e)
 	default: // for what no watch tells of
@@ -175,16 +193,10 @@ func (c *Collector) endPass(e *emptying, verdict purge.Verdict) {
 func (c *Collector) nextPass(e *emptying) { c.queue.Add(e.namespace.UID, e.namespace.Kind, 0) }
 
 func (c *Collector) whyKept(e *emptying, o graph.Object) string {
-	switch hold, record := purge.Guard(c.graph, o, e.namespace.UID, c.now); {
-	case hold == propagation.NotHeld:
-		return ""
-	case hold == propagation.Protected:
-		return "it is protected"
-	case record == o.Identity:
-		return "it records a suspension, which `gc resume` ends"
-	default:
-		return fmt.Sprintf("collection is suspended by %s", record)
+	if hold := c.gate.Hold(gate.Write{Object: o, Request: gate.Delete{}, Emptying: e.namespace.UID}); hold != nil {
+		return hold.Reason
 	}
+	return ""
 }
 
 func (c *Collector) purgeFailures(e *emptying, left []graph.Object) (failures []string) {
@@ -203,22 +215,17 @@ func (c *Collector) purgeFailures(e *emptying, left []graph.Object) (failures []
 // deleteContent deletes an object if a pass has queued it. After a conflict, the next pass decides again.
 func (c *Collector) deleteContent(ctx context.Context, uid types.UID) error {
 	var e *emptying
-	var w *write
-	c.locked(func() {
-		if e = c.doomedBy[uid]; e != nil {
-			w = c.contentWrite(e, e.doomed[uid])
+	w, err := c.commit(ctx, func() (*write, error) {
+		if e = c.doomedBy[uid]; e == nil {
+			return nil, nil
 		}
+		return c.contentWrite(e, e.doomed[uid]), nil
 	})
-	if e == nil {
-		return nil
-	}
-	var err error
 	if w != nil {
-		c.send(ctx, w)
-		c.locked(func() { c.finish(w, w.Err == nil) })
-		if err = w.Err; err != nil && !kube.Stale(err) {
-			return err
-		}
+		err = w.Err
+	}
+	if e == nil || err != nil && (w == nil || !kube.Stale(err)) {
+		return err
 	}
 	c.locked(func() {
 		if delete(c.doomedBy, uid); err != nil {
@@ -233,17 +240,17 @@ func (c *Collector) deleteContent(ctx context.Context, uid types.UID) error {
 }
 
 func (c *Collector) contentWrite(e *emptying, o graph.Object) *write {
-	resource, served := c.informers.Locate(o.Kind)
-	if !served || !c.mayEmpty(e.namespace.UID) || c.whyKept(e, o) != "" {
+	if _, exists := c.graph.Node(e.namespace.UID); !exists {
 		return nil
 	}
-	w := &write{resource: kube.Resource{GroupVersionResource: resource, Kind: o.Kind.Kind}, Record: Record{
+	policy := ptr.Deref(purge.Policy(o), "")
+	w := &write{request: gate.Delete{Policy: policy}, emptying: e.namespace.UID, Record: Record{
 		Type: Stepped, Time: c.now, Object: o, Chain: []graph.Object{e.namespace},
-		Action: propagation.Delete, Policy: ptr.Deref(purge.Policy(o), ""), Reason: "its namespace is being deleted",
+		Action: propagation.Delete, Policy: policy, Reason: "its namespace is being deleted",
 	}}
-	refused := e.refused[o.UID]
-	w.anyVersion = refused.count >= idleConflicts && sameFacts(refused.Object, o) // or a busy object would stay for ever
-	c.writing[o.UID] = w
+	if refused := e.refused[o.UID]; refused.count >= idleConflicts && sameFacts(refused.Object, o) {
+		w.onAnyVersion() // or a busy object would stay for ever
+	}
 	return w
 }
 

@@ -6,7 +6,11 @@ import (
 	"time"
 
 	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
 
+	"github.com/cascadegc/cascadegc/graph"
+	"github.com/cascadegc/cascadegc/internal/kube"
+	"github.com/cascadegc/cascadegc/internal/marks"
 	"github.com/cascadegc/cascadegc/internal/memcluster"
 	"github.com/cascadegc/cascadegc/internal/memcluster/memtest"
 )
@@ -23,7 +27,68 @@ func TestABusyObjectDoesNotHoldItsNamespace(t *testing.T) {
 			return nil
 		})
 		r.Remove(namespace, background)
-		pass(2 * time.Second)
+		pass(time.Minute)
 		assert.Empty(t, r.Left(busy, namespace))
+	})
+}
+
+func TestWhatAProtectedObjectOwnsOutlastsItsNamespace(t *testing.T) {
+	for name, hide := range map[string]func(*rig){
+		"seen":                     func(*rig) {},
+		"behind a lagging watch":   func(r *rig) { r.Lag(widget) },
+		"in a kind that is broken": func(r *rig) { r.Break(widget, errWebhook) },
+	} {
+		t.Run(name, func(t *testing.T) {
+			withRig(t, func(t *testing.T, r *rig) {
+				namespace := r.Make(memcluster.Namespace, "shop")
+				top := r.Make(widget, "top")
+				data := r.Make(gadget, "data", top)
+				all := []graph.Object{namespace, top, data, r.Make(gadget, "below", data), r.Make(gadget, "other")}
+				r.start()
+				hide(r)
+				r.Annotate(top, marks.Protect, "true")
+				r.Remove(namespace, background)
+				pass(time.Hour)
+				require.Equal(t, []string{"shop", "top", "data", "below"}, r.Left(all...))
+
+				r.Intercept(nil)
+				r.Annotate(top, marks.Protect, "false")
+				r.Expire(widget.GroupKind())
+				r.start()
+				pass(time.Minute)
+				assert.Empty(t, r.Left(all...))
+			})
+		})
+	}
+}
+
+func TestANamespaceWaitsForAnotherServersAdmission(t *testing.T) {
+	withRig(t, func(t *testing.T, r *rig) {
+		namespace := r.Make(memcluster.Namespace, "shop")
+		r.start()
+		r.Remove(namespace, background)
+		pass(4900 * time.Millisecond)
+		require.NotEmpty(t, r.Left(namespace))
+		require.NoError(t, r.settle())
+		assert.Empty(t, r.Left(namespace))
+	})
+}
+
+func TestAnotherControllersConditionsAreNotOverwritten(t *testing.T) {
+	withRig(t, func(t *testing.T, r *rig) {
+		namespace, held := r.Make(memcluster.Namespace, "shop"), r.Make(gadget, "held")
+		r.SetFinalizers(held, hold)
+		r.start()
+		r.Remove(namespace, background)
+		pass(time.Minute)
+		stock := r.Client("stock")
+		theirs, err := stock.Namespace(t.Context(), "shop")
+		require.NoError(t, err)
+		require.NotEmpty(t, theirs.Status.Conditions)
+		theirs.Status.Conditions[0].Message = "in other words"
+		theirs, err = stock.UpdateNamespace(t.Context(), theirs, kube.NamespaceStatus)
+		require.NoError(t, err)
+		pass(time.Hour)
+		assert.Equal(t, theirs.ResourceVersion, r.now(namespace).Version)
 	})
 }

@@ -13,6 +13,7 @@ import (
 
 	"github.com/cascadegc/cascadegc/graph"
 	"github.com/cascadegc/cascadegc/informers"
+	"github.com/cascadegc/cascadegc/internal/gate"
 	"github.com/cascadegc/cascadegc/internal/kube"
 	"github.com/cascadegc/cascadegc/propagation"
 	"github.com/cascadegc/cascadegc/workqueue"
@@ -21,16 +22,16 @@ import (
 // notices sends Kubernetes Events. They are a courtesy: past a rate, or after
 // three failures, they are dropped.
 type notices struct {
-	client           kube.Client
+	gate             *gate.Gate
 	log              *slog.Logger
 	queue            *workqueue.Queue[kube.Notice, bool]
 	said             *lru.Cache
 	normal, warnings *rate.Limiter
 }
 
-func newNotices(client kube.Client, log *slog.Logger) *notices {
+func newNotices(g *gate.Gate, log *slog.Logger) *notices {
 	return &notices{
-		client: client, log: log, said: lru.New(8192),
+		gate: g, log: log, said: lru.New(8192),
 		queue:  workqueue.New[kube.Notice, bool](workqueue.Options{Workers: 2}),
 		normal: rate.NewLimiter(2, 30), warnings: rate.NewLimiter(5, 100),
 	}
@@ -38,7 +39,7 @@ func newNotices(client kube.Client, log *slog.Logger) *notices {
 
 func (ns *notices) run(ctx context.Context) {
 	ns.queue.Run(ctx, func(ctx context.Context, notice kube.Notice) error {
-		err := ns.client.Notify(ctx, notice)
+		_, err := ns.gate.Send(ctx, gate.Write{Request: gate.Event(notice)})
 		if err != nil && ns.queue.Failures(notice) == 2 {
 			ns.log.Debug("dropped an Event", "object", notice.About.String(), "reason", notice.Reason, "error", err)
 			return nil
@@ -95,15 +96,26 @@ func (c *Collector) reportReferences(n graph.Node) {
 }
 
 func (c *Collector) reportHold(n graph.Node, step propagation.Step) {
-	if step.Hold == propagation.Protected {
+	switch {
+	case step.Hold == propagation.Protected:
 		c.warn(n.Identity(), "Protected", "kept: "+step.Reason())
-	} else if c.notices.isNew(n.UID(), step.Hold.String()) {
+	case step.Hold == propagation.Restored && step.Action == propagation.None:
+		c.warn(n.Identity(), "OwnerReplaced", fmt.Sprintf("kept: %s. To link it to that object: gc repair %s --yes", step.Reason(), scopeFlag(n.Namespace())))
+	case c.notices.isNew(n.UID(), step.Hold.String()):
 		c.log.Info("keep", "object", n.Identity().String(), "uid", string(n.UID()), "reason", step.Reason())
 	}
 }
 
+// scopeFlag makes a command look where an object of the namespace is.
+func scopeFlag(namespace string) string {
+	if namespace == "" {
+		return "-A"
+	}
+	return "-n " + namespace
+}
+
 func (c *Collector) onBarrier(n graph.Node, result informers.BarrierResult) {
-	if !c.leading {
+	if !c.leads() {
 		return
 	}
 	if result.Passed && c.options.OnRecord != nil {

@@ -106,7 +106,7 @@ func (c *Collector) onGone(n graph.Node) {
 	}
 	c.continueCascade(n)
 	c.contentGone(n)
-	if c.options.OnRecord == nil || c.graph.Departed(n.Identity()) { // a lagging watch can show its end again
+	if c.options.OnRecord == nil || !c.leads() || c.graph.Departed(n.Identity()) { // a lagging watch can show its end again
 		return
 	}
 	if r, w := c.recordOf(Gone, n), c.writing[n.UID()]; w == nil {

@@ -28,10 +28,7 @@ func (c *Collector) Status() (s Status) {
 	c.locked(func() {
 		s = Status{
 			Objects: c.graph.Len(), Queued: c.queue.Len(), Leading: c.leading,
-			BreakerTripped: c.breaker.tripping, Broken: c.informers.Broken(""),
-		}
-		for _, suspension := range c.graph.Suspensions() {
-			s.BreakerTripped = s.BreakerTripped || suspension.Breaker && suspension.ActiveAt(c.now)
+			BreakerTripped: c.breakerTripped(), Broken: c.informers.Broken(""),
 		}
 	})
 	return s
@@ -44,6 +41,8 @@ type Stuck struct {
 	// Since is when it should have gone, which for a Pod in its grace period is
 	// still to come. It is zero if that is not known.
 	Since time.Time
+	// Hold is the guard that keeps the object, if one does.
+	Hold propagation.Hold
 }
 
 // Stuck lists what is waiting or held, and why, oldest first. It reads the whole graph.
@@ -51,7 +50,7 @@ func (c *Collector) Stuck() (all []Stuck) {
 	c.locked(func() {
 		for n := range c.graph.Nodes() {
 			if reason, stuck := c.whyStuck(n); stuck {
-				all = append(all, Stuck{n.Identity(), reason, c.stuckSince(n)})
+				all = append(all, Stuck{n.Identity(), reason, c.stuckSince(n), c.holdOn(n)})
 			}
 		}
 	})
@@ -59,6 +58,16 @@ func (c *Collector) Stuck() (all []Stuck) {
 		return cmp.Or(a.Since.Compare(b.Since), strings.Compare(a.Object.String(), b.Object.String()))
 	})
 	return all
+}
+
+func (c *Collector) holdOn(n graph.Node) propagation.Hold {
+	switch {
+	case c.suspended(n.UID()):
+		return propagation.Suspended
+	case n.Marks().Protected && n.Phase() == graph.Live:
+		return propagation.Protected
+	}
+	return c.rules.AsDependent(n, c.now).Hold
 }
 
 func (c *Collector) stuckSince(n graph.Node) time.Time {
@@ -100,11 +109,12 @@ func (c *Collector) whyStuck(n graph.Node) (reason string, stuck bool) {
 }
 
 func (c *Collector) whyNotWritten(n graph.Node, step propagation.Step) string {
-	switch f, failed := c.failures[n.UID()]; {
+	f, failed := c.failures[n.UID()]
+	switch obstacle := c.gate.Obstacle(); {
+	case c.leading && obstacle != nil:
+		return obstacle.Error()
 	case failed:
 		return fmt.Sprintf("the step to %s fails: %v", step.Action, f.err)
-	case !c.knowsSuspensions():
-		return "the Leases that record suspensions have not been read yet"
 	case c.options.Observe:
 		return "the collector only observes"
 	}
@@ -139,7 +149,9 @@ func (c *Collector) Settle(ctx context.Context) error {
 			}
 			c.locked(func() { idle, after = !c.informers.Busy() && c.queue.Len() == 0, c.writes })
 		}
-		if after == before {
+		if waited, err := c.awaitAdmissionLag(ctx); err != nil {
+			return c.unsettled(err)
+		} else if !waited && after == before {
 			c.flush()
 			return nil
 		}

@@ -11,7 +11,6 @@ import (
 
 	"github.com/cascadegc/cascadegc/graph"
 	"github.com/cascadegc/cascadegc/internal/kube"
-	"github.com/cascadegc/cascadegc/propagation"
 	"github.com/cascadegc/cascadegc/workqueue"
 )
 
@@ -20,11 +19,7 @@ const (
 	idleConflicts = 3
 	// After this many failures, an owner that the object does not block goes on without it.
 	triesForOwner = 3
-	// After this many rounds of reading and deciding, the object goes to the back of the queue.
-	mostDecisions = 12
 )
-
-var errUnsettled = errors.New("it or its owners keep changing")
 
 // A failure is why work on an object last failed.
 type failure struct {
@@ -35,12 +30,15 @@ type failure struct {
 // work takes an object's steps, as the graph calls for them now.
 func (c *Collector) work(ctx context.Context, uid types.UID) error {
 	defer c.flush()
+	if err := c.gate.Await(ctx); err != nil {
+		return err
+	}
 	// One part's failure does not hold up the next.
 	err := cmp.Or(
 		c.follow(ctx, uid, c.acknowledgement),
 		c.deleteContent(ctx, uid),
-		c.follow(ctx, uid, func(n graph.Node) *write { return c.decide(n, propagation.Rules.AsDependent) }),
-		c.follow(ctx, uid, func(n graph.Node) *write { return c.decide(n, propagation.Rules.AsOwner) }),
+		c.follow(ctx, uid, func(n graph.Node) (*write, error) { return c.writeFor(n, c.asDependent(n)) }),
+		c.follow(ctx, uid, func(n graph.Node) (*write, error) { return c.writeFor(n, c.asOwner(n)) }),
 		c.emptyNamespace(ctx, uid),
 	)
 	if ctx.Err() != nil {
@@ -75,65 +73,53 @@ func (c *Collector) conclude(uid types.UID, err error) {
 
 // follow makes the write that decide calls for. A refusal that may mean a stale
 // graph leads to a read and a new decision.
-func (c *Collector) follow(ctx context.Context, uid types.UID, decide func(graph.Node) *write) error {
-	var refused *write
+func (c *Collector) follow(ctx context.Context, uid types.UID, decide func(graph.Node) (*write, error)) error {
+	var refused graph.Object
 	conflicts := 0
 	for range mostDecisions {
-		var w *write
-		var unconfirmed []graph.Identity
-		c.locked(func() { w, unconfirmed = c.prepare(uid, decide) })
-		if len(unconfirmed) > 0 {
-			if err := c.confirm(ctx, unconfirmed); err != nil {
-				return err
+		w, err := c.commit(ctx, func() (*write, error) {
+			n, ok := c.graph.Node(uid)
+			if !ok {
+				return nil, nil
 			}
-			continue
-		}
+			w, err := decide(n)
+			if w != nil && conflicts == idleConflicts && sameFacts(refused, w.Object) {
+				w.onAnyVersion()
+			}
+			return w, err
+		})
 		if w == nil {
-			return nil
-		}
-
-		if refused == nil || !sameFacts(refused.Object, w.Object) {
-			conflicts = 0
-		} else if conflicts++; conflicts > idleConflicts || w.Object.Version == refused.Object.Version {
-			w.Err = refused.Err // it was no conflict of versions
-			c.locked(func() { c.finish(w, true) })
-			return w.Err
-		}
-		w.anyVersion = conflicts == idleConflicts
-		c.send(ctx, w)
-		stale := kube.Stale(w.Err)
-		c.locked(func() { c.finish(w, !stale && ctx.Err() == nil || w.Err == nil) })
-		if !stale {
-			return w.Err
-		}
-		if err := c.informers.Refresh(ctx, w.Object.Identity); err != nil {
 			return err
 		}
-		refused = w
+		if !kube.Stale(w.Err) {
+			return w.Err
+		}
+		refused = w.Object
+		if err := c.informers.Refresh(ctx, refused.Identity); err != nil {
+			return err
+		}
+		current := c.current(uid)
+		conflicts++
+		if current.UID != uid || !sameFacts(refused, current) {
+			conflicts = 0
+		} else if conflicts > idleConflicts || current.Version == refused.Version { // it was no conflict of versions
+			if !w.unreported {
+				c.report(w.Record)
+			}
+			return w.Err
+		}
 	}
 	return errUnsettled
 }
 
-// prepare returns a write that may be sent now, or else the owners to read first.
-func (c *Collector) prepare(uid types.UID, decide func(graph.Node) *write) (*write, []graph.Identity) {
-	n, ok := c.graph.Node(uid)
-	if !ok {
-		return nil, nil
-	}
-	w := decide(n)
-	if w == nil || !c.mayWrite() {
-		return nil, nil
-	}
-	resource, served := c.informers.Locate(n.Kind())
-	if !served {
-		return nil, nil // it is about to leave the graph
-	}
-	if unconfirmed := c.unconfirmed(n, w.confirm); len(unconfirmed) > 0 {
-		return nil, unconfirmed
-	}
-	w.resource = kube.Resource{GroupVersionResource: resource, Kind: n.Kind().Kind}
-	c.writing[uid] = w
-	return w, nil
+// current is the zero value for an object that is not in the graph.
+func (c *Collector) current(uid types.UID) (o graph.Object) {
+	c.locked(func() {
+		if n, ok := c.graph.Node(uid); ok {
+			o = n.Object()
+		}
+	})
+	return o
 }
 
 func sameFacts(a, b graph.Object) bool {

@@ -2,89 +2,148 @@ package collector
 
 import (
 	"context"
+	"errors"
 	"slices"
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/cascadegc/cascadegc/graph"
+	"github.com/cascadegc/cascadegc/internal/gate"
 	"github.com/cascadegc/cascadegc/internal/kube"
-	"github.com/cascadegc/cascadegc/internal/marks"
 	"github.com/cascadegc/cascadegc/propagation"
 )
+
+// After this many rounds of reading and deciding, the object goes to the back of the queue.
+const mostDecisions = 12
+
+var errUnsettled = errors.New("it or its owners keep changing")
 
 // A write is a step copied out of the graph, so that it can be sent without the lock.
 type write struct {
 	Record
-	patch    kube.Patch   // nil for a DELETE
-	confirm  []graph.Node // good only until the lock is released
+	request  gate.Request
 	resource kube.Resource
+	emptying types.UID        // the namespace that the object goes with
+	step     propagation.Step // good only until the lock is released
 
-	anyVersion      bool
 	inheritsBarrier bool
+	unreported      bool
 
-	reply *graph.Object
-	gone  bool
+	reply gate.Reply
 	after *pendingRecords // that the object is gone, if that was seen before the reply
 }
 
-func (c *Collector) decide(n graph.Node, apply rule) *write {
-	step := apply(c.rules, n, c.now)
-	if c.takeLocally(n, step); !step.Action.Writes() {
-		return nil
+func (w *write) atGate() gate.Write {
+	return gate.Write{Object: w.Object, Resource: w.resource, Request: w.request, Emptying: w.emptying}
+}
+
+// onAnyVersion lets a DELETE go on the UID alone.
+func (w *write) onAnyVersion() {
+	if request, ok := w.request.(gate.Delete); ok {
+		request.AnyVersion, w.inheritsBarrier = true, false // only the version shows that nobody else deleted it first
+		w.request = request
 	}
-	w := &write{Record: c.recordOf(Stepped, n), confirm: step.Confirm}
+}
+
+// writeFor is nil for a step that is not a write.
+func (c *Collector) writeFor(n graph.Node, step propagation.Step) (w *write, err error) {
+	if !step.Action.Writes() {
+		return nil, nil
+	}
+	w = &write{Record: c.recordOf(Stepped, n), step: step}
+	if w.request, err = gate.RequestFor(w.Object, step); err != nil {
+		return nil, err
+	}
 	w.Action, w.Policy, w.Grace, w.Finalizer, w.Reason = step.Action, step.Policy, step.Grace, step.Finalizer, step.Reason()
-	switch step.Action {
-	case propagation.DropReferences:
-		w.patch = kube.DropReferences(w.Object, step.References)
-	case propagation.RemoveFinalizer:
-		w.patch = kube.RemoveFinalizer(w.Object, step.Finalizer)
-	default:
-		// Its waiting owners have passed the barrier, which covered all below them.
-		w.inheritsBarrier = step.Policy == metav1.DeletePropagationForeground &&
-			slices.ContainsFunc(step.Confirm, graph.Node.PassedBarrier)
-	}
-	return w
+	// Its waiting owners have passed the barrier, which covered all below them.
+	w.inheritsBarrier = step.Policy == metav1.DeletePropagationForeground && slices.ContainsFunc(step.Confirm, graph.Node.PassedBarrier)
+	return w, nil
 }
 
-func (c *Collector) acknowledgement(n graph.Node) *write {
-	if !c.needsAcknowledgement(n) {
-		return nil
-	}
-	w := &write{Record: c.recordOf(Acknowledged, n)}
-	w.Reason = "its deletion was requested through cascadegc"
-	w.patch = kube.Annotate(w.Object, marks.Acknowledged, n.Marks().Deletion.ID)
-	return w
-}
-
-// send makes the request, and leaves its outcome in w.
-func (c *Collector) send(ctx context.Context, w *write) {
-	o, began := w.Object, time.Now()
-	switch {
-	case c.options.Observe:
-		w.Observed = true
-	case w.patch != nil:
-		var patched graph.Object
-		if patched, w.Err = c.client.Patch(ctx, w.resource, o.Namespace, o.Name, w.patch); w.Err == nil {
-			w.reply = &patched
+// commit takes the write that decide calls for through the gate, and returns it
+// with the request's outcome. It is nil if there is none, or a guard holds it.
+// After each wait it decides again, so the decision is as late as the guards.
+func (c *Collector) commit(ctx context.Context, decide func() (*write, error)) (*write, error) {
+	var confirmed confirmedOwners
+	hadTurn := false
+	for range mostDecisions {
+		var next attempt
+		var err error
+		c.locked(func() { next, err = c.admit(decide, hadTurn, &confirmed) })
+		switch {
+		case err != nil || next.write == nil:
+			return nil, err
+		case next.ticket != nil:
+			if c.send(ctx, next) {
+				return next.write, nil
+			}
+		case next.needsTurn:
+			hadTurn, err = true, c.gate.AwaitTurn(ctx, next.atGate())
+		default:
+			err = c.confirm(ctx, next.unread, &confirmed)
 		}
-	default:
-		w.reply, w.Err = c.client.Delete(ctx, w.resource, o.Namespace, o.Name, w.deleteOptions())
-		w.gone = w.Err == nil && w.reply == nil
+		if err != nil {
+			return nil, err
+		}
 	}
-	w.Took = time.Since(began)
+	return nil, errUnsettled
 }
 
-func (w *write) deleteOptions() metav1.DeleteOptions {
-	options := metav1.DeleteOptions{GracePeriodSeconds: w.Grace, Preconditions: &metav1.Preconditions{UID: &w.Object.UID}}
-	if !w.anyVersion && w.Object.Version != "" {
-		options.Preconditions.ResourceVersion = &w.Object.Version
+// An attempt is a write with its ticket, or with what it lacks for one.
+type attempt struct {
+	*write
+	ticket    *gate.Ticket
+	needsTurn bool
+	unread    []graph.Identity
+}
+
+func (c *Collector) admit(decide func() (*write, error), hadTurn bool, confirmed *confirmedOwners) (attempt, error) {
+	w, err := decide()
+	if w == nil {
+		return attempt{}, err
 	}
-	if w.Policy != "" {
-		options.PropagationPolicy = &w.Policy
+	o := w.Object
+	resource, served := c.informers.Locate(o.Kind)
+	if !served {
+		return attempt{}, nil // it is about to leave the graph
 	}
-	return options
+	w.resource = kube.Resource{GroupVersionResource: resource, Kind: o.Kind.Kind}
+	if !hadTurn && c.gate.Limits(w.atGate()) && c.gate.Hold(w.atGate()) == nil {
+		return attempt{write: w, needsTurn: true}, nil
+	}
+	if unread := c.unconfirmed(w, confirmed); len(unread) > 0 {
+		return attempt{write: w, unread: unread}, nil
+	}
+	ticket, err := c.gate.Admit(w.atGate())
+	if hold, held := errors.AsType[*gate.Hold](err); held {
+		c.retryAfter(hold, o.Identity)
+		return attempt{}, nil
+	}
+	if ticket != nil {
+		c.writing[o.UID] = w
+	}
+	return attempt{write: w, ticket: ticket}, nil
+}
+
+// retryAfter is for a hold that expires. The end of any other shows in the graph.
+func (c *Collector) retryAfter(hold *gate.Hold, id graph.Identity) {
+	if !hold.Until.IsZero() {
+		c.queue.AddAfter(id.UID, id.Kind, 0, hold.Until.Sub(c.now))
+	}
+}
+
+// send makes the request, and reports whether the ticket was still good.
+func (c *Collector) send(ctx context.Context, a attempt) bool {
+	w, began := a.write, time.Now()
+	w.reply, w.Err = a.ticket.Send(ctx)
+	w.Observed, w.Took = w.reply.Observed, time.Since(began)
+	expired := errors.Is(w.Err, gate.ErrClosed)
+	// The caller finds out what a refusal as stale means, and a namespace's conditions tell of its content.
+	failed := w.Err != nil && (expired || kube.Stale(w.Err) || ctx.Err() != nil || w.emptying != "")
+	c.locked(func() { c.finish(w, !failed && !w.unreported) })
+	return !expired
 }
 
 // finish tells the graph what a write showed, and reports it if it is worth that.
@@ -92,24 +151,24 @@ func (c *Collector) finish(w *write, report bool) {
 	o := w.Object
 	delete(c.writing, o.UID)
 	if kube.Absent(w.Err, w.resource, o.Name) {
-		w.Err, w.gone, report = nil, true, false
+		w.Err, w.reply.Gone, report = nil, true, false
 	}
 	c.reportWrite(w, report)
 	if w.Err == nil && !w.Observed {
 		c.writes++
 	}
 
+	left := w.reply.Object
 	switch {
-	case w.gone:
+	case w.reply.Gone:
 		c.informers.ObserveGone(o.Identity)
-	case w.reply != nil:
-		c.informers.Observe(*w.reply, o.Version)
+	case left != nil:
+		c.informers.Observe(*left, o.Version)
 	}
 	if n, ok := c.graph.Node(o.UID); ok && w.inheritsBarrier {
-		// Only the version precondition shows that nobody else deleted it first.
-		if w.reply != nil && !w.anyVersion && n.Phase() == graph.Waiting && n.Version() == w.reply.Version {
+		if left != nil && n.Phase() == graph.Waiting && n.Version() == left.Version {
 			c.graph.PassBarrier(n.Request())
 		}
-		c.takeLocally(n, c.rules.AsOwner(n, c.now))
+		c.asOwner(n)
 	}
 }

@@ -1,6 +1,7 @@
 package gctest
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -107,6 +108,7 @@ func (c *Cluster) connect(config *rest.Config) (corev1client.CoreV1Interface, er
 }
 
 func (c *Cluster) runCollector(config *rest.Config, options collector.Options) error {
+	options.AdmissionLag = cmp.Or(options.AdmissionLag, time.Second) // a test has one API server
 	gc, err := collector.New(config, options)
 	if err != nil {
 		return err

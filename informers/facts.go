@@ -30,6 +30,8 @@ func (in *Informers) deleted(k *kind, last graph.Object) {
 	} else if in.graph.Claimed(last.Identity) {
 		in.graph.Put(last) // it may show that the object orphaned its dependents
 		in.graph.ProveAbsent(last.Identity)
+	} else {
+		in.graph.SetLastVersion(last.UID, last.Version)
 	}
 }
 

@@ -95,14 +95,7 @@ func (in *Informers) Run(ctx context.Context) error {
 	defer in.running.Wait()
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	in.running.Go(func() {
-		in.lookups.Run(ctx, func(ctx context.Context, id graph.Identity) error {
-			if err := in.awaitToken(ctx); err != nil {
-				return err
-			}
-			return in.lookUp(ctx, id)
-		})
-	})
+	in.running.Go(func() { in.lookups.Run(ctx, in.lookUp) })
 	in.running.Go(func() { in.runBarrier(ctx) })
 	return in.runCatalog(ctx)
 }

@@ -27,6 +27,18 @@ func (in *Informers) doubt(id graph.Identity) {
 	in.lookups.Add(id, id.Kind, 0)
 }
 
+// Add takes in an object that the caller has read, and that the watch has not shown
+// or does not cover. Look-ups follow it until the watch does. The caller holds the lock.
+func (in *Informers) Add(o graph.Object) {
+	if _, known := in.graph.Node(o.UID); known {
+		in.Observe(o, "")
+	} else if !in.graph.Departed(o.Identity) {
+		in.store(o)
+		in.unconfirmed[o.UID] = time.Second
+		in.lookups.AddAfter(o.Identity, o.Kind, 0, time.Second)
+	}
+}
+
 func (in *Informers) lookUp(ctx context.Context, id graph.Identity) error {
 	var wanted bool
 	in.locked(func() {
@@ -84,6 +96,9 @@ func (in *Informers) Refresh(ctx context.Context, id graph.Identity) error {
 
 // get reads an object, and calls add with the lock held if it exists and the graph lacks it.
 func (in *Informers) get(ctx context.Context, id graph.Identity, add func(graph.Object)) error {
+	if err := in.awaitToken(ctx); err != nil {
+		return err
+	}
 	var k *kind
 	var before string
 	var epoch int
@@ -97,7 +112,8 @@ func (in *Informers) get(ctx context.Context, id graph.Identity, add func(graph.
 		return fmt.Errorf("read %s: its kind is not served", id)
 	}
 	o, err := in.client.Get(ctx, k.Resource, id.Namespace, id.Name)
-	absent := kube.Absent(err, k.Resource, id.Name) || err == nil && o.UID != "" && o.UID != id.UID
+	replaced := err == nil && o.UID != "" && o.UID != id.UID
+	absent := replaced || kube.Absent(err, k.Resource, id.Name)
 	switch {
 	case absent:
 	case err != nil:
@@ -115,6 +131,9 @@ func (in *Informers) get(ctx context.Context, id graph.Identity, add func(graph.
 	switch n, known := in.graph.Node(id.UID); {
 	case absent:
 		in.gone(id)
+		if replaced && o.Phase() == graph.Live {
+			in.graph.ProveReplaced(id)
+		}
 	case !known:
 		add(o)
 	case n.Identity() != id:

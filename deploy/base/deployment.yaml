@@ -38,6 +38,7 @@ spec:
             - run
             - --leader-elect
             - --max-dangling=100
+            - --restore-hold=1h
             - --listen=:8380
           env:
             - name: GOMEMLIMIT

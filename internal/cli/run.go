@@ -103,7 +103,10 @@ func (r *runCommand) run(ctx context.Context, stderr io.Writer) error {
 	var writer *journal.Writer
 	counts := metrics.New()
 	options := r.collector
-	options.Logger, options.Standby = log, candidate != nil
+	options.Logger = log
+	if candidate != nil {
+		options.Standby, options.LeadsUntil = true, candidate.LeadsUntil
+	}
 	options.OnRecord = func(record collector.Record) {
 		if counts.Record(record); writer != nil {
 			writer.Record(record)

@@ -1,21 +1,21 @@
 package deletion
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"fmt"
+	"log/slog"
 	"slices"
-	"sync"
 	"time"
 
 	"golang.org/x/sync/errgroup"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/cascadegc/cascadegc/graph"
+	"github.com/cascadegc/cascadegc/internal/gate"
 	"github.com/cascadegc/cascadegc/internal/inventory"
 	"github.com/cascadegc/cascadegc/internal/kube"
-	"github.com/cascadegc/cascadegc/internal/marks"
 	"github.com/cascadegc/cascadegc/propagation"
 )
 
@@ -31,39 +31,46 @@ const (
 // steps that the collector's rules call for, it takes only the DELETEs that carry one.
 type standIn struct {
 	*Watch
-	observer    Observer
-	suspensions []graph.Object // the cluster's, which a watch of other namespaces lacks
-	failures    map[types.UID]int
-	begun       bool
-	// blind is set if a suspension could be hidden from the caller. That would
-	// explain the collector's silence, so nothing that is alive is deleted.
-	blind    bool
-	withheld sync.Once
+	observer Observer
+	gate     *gate.Gate
+	failures map[types.UID]int
+	withheld bool
 }
 
 // A hurry is one DELETE.
 type hurry struct {
-	graph.Identity
-	resource kube.Resource
-	options  metav1.DeleteOptions
-	err      error
+	gate.Write
+	err error
 }
 
 func newStandIn(w *Watch, observer Observer) *standIn {
 	return &standIn{Watch: w, observer: observer, failures: map[types.UID]int{}}
 }
 
+// newGate is cautious, because a suspension that is hidden from the caller would explain the collector's silence.
+func (s *standIn) newGate(clockOffset time.Duration) *gate.Gate {
+	options := gate.Options{
+		Client: s.client, Informers: s.informers, Graph: s.graph, Lock: &s.mu, Log: slog.New(slog.DiscardHandler),
+		Cautious: true, ClockOffset: clockOffset,
+	}
+	if s.tree.Namespace != "" {
+		options.Namespaces = []string{s.tree.Namespace}
+	}
+	return gate.New(options)
+}
+
 // pass sends the DELETEs that are due, and reports whether there were none.
 func (s *standIn) pass(ctx context.Context, windDowns []Receipt) (idle bool, err error) {
-	if s.begun && len(s.due(windDowns)) == 0 {
+	if s.gate == nil {
+		s.gate = s.newGate(windDowns[0].clockOffset)
+	} else if len(s.due(windDowns)) == 0 {
 		return true, nil
 	}
-	s.begun = true
 	// This read is both the barrier and the confirmation of the owners.
 	if err := s.informers.Sync(ctx); err != nil {
 		return false, err
 	}
-	if err := s.readSuspensions(ctx); err != nil {
+	if err := s.awaitGate(ctx); err != nil {
 		return false, err
 	}
 	hurries := s.due(windDowns)
@@ -77,45 +84,41 @@ func (s *standIn) pass(ctx context.Context, windDowns []Receipt) (idle bool, err
 		return false, err
 	}
 	for _, h := range hurries {
-		if h.err != nil {
-			s.failures[h.UID]++
+		if _, held := errors.AsType[*gate.Hold](h.err); held {
+			continue
 		}
-		if h.err == nil || s.failures[h.UID] == mostTries {
-			s.observer.Hurried(h.Identity, h.err)
+		if h.err != nil {
+			s.failures[h.Object.UID]++
+		}
+		if h.err == nil || s.failures[h.Object.UID] == mostTries {
+			s.observer.Hurried(h.Object.Identity, h.err)
 		}
 	}
 	return len(hurries) == 0, nil
 }
 
+func (s *standIn) awaitGate(ctx context.Context) error {
+	limited, cancel := context.WithTimeout(ctx, 2*brokenPatience)
+	defer cancel()
+	err := s.gate.Await(limited)
+	if err != nil && ctx.Err() == nil {
+		return fmt.Errorf("read the suspensions: %w", cmp.Or(s.gate.Obstacle(), err))
+	}
+	return err
+}
+
 func (s *standIn) send(ctx context.Context, h *hurry) {
-	left, err := s.client.Delete(ctx, h.resource, h.Namespace, h.Name, h.options)
+	reply, err := s.gate.Send(ctx, h.Write)
 	s.locked(func() {
 		switch {
-		case left != nil:
-			s.informers.Observe(*left, *h.options.Preconditions.ResourceVersion)
-		case err == nil, kube.Absent(err, h.resource, h.Name):
-			s.informers.ObserveGone(h.Identity)
+		case reply.Object != nil:
+			s.informers.Observe(*reply.Object, h.Object.Version)
+		case err == nil, kube.Absent(err, h.Resource, h.Object.Name):
+			s.informers.ObserveGone(h.Object.Identity)
 		default:
 			h.err = err
 		}
 	})
-}
-
-func (s *standIn) readSuspensions(ctx context.Context) error {
-	resource, served := kube.Resource{Kind: marks.RecordKind.Kind}, false
-	s.locked(func() {
-		resource.GroupVersionResource, served = s.informers.Locate(marks.RecordKind)
-		s.blind = s.graph.Kind(marks.RecordKind).Ignored || !s.informers.Synced(marks.RecordKind)
-	})
-	if !served {
-		return nil
-	}
-	page, err := s.client.List(ctx, resource, kube.ListOptions{Namespace: marks.ClusterRecords})
-	if err != nil && !apierrors.IsForbidden(err) {
-		return fmt.Errorf("read the suspensions: %w", err)
-	}
-	s.suspensions, s.blind = page.Objects, s.blind || err != nil
-	return nil
 }
 
 func (s *standIn) due(windDowns []Receipt) (hurries []*hurry) {
@@ -133,19 +136,21 @@ func (s *standIn) due(windDowns []Receipt) (hurries []*hurry) {
 		if step.Grace == nil || !served || s.failures[uid] >= mostTries {
 			continue
 		}
-		h := &hurry{Identity: n.Identity(), resource: kube.Resource{GroupVersionResource: resource, Kind: n.Kind().Kind}}
-		h.options = metav1.DeleteOptions{GracePeriodSeconds: step.Grace, Preconditions: &metav1.Preconditions{UID: &uid, ResourceVersion: new(n.Version())}}
-		if step.Action == propagation.Delete {
-			if slices.ContainsFunc(step.Confirm, s.isGhost) {
-				continue // nothing can confirm that owner's policy now; a collector will delete it, and then it is shortened
-			}
-			if s.blind {
-				s.withheld.Do(s.observer.Withheld)
-				continue
-			}
-			h.options.PropagationPolicy = &step.Policy
+		if step.Action == propagation.Delete && slices.ContainsFunc(step.Confirm, s.isGhost) {
+			continue // nothing can confirm that owner's policy now; a collector will delete it, and then it is shortened
 		}
-		if hurries = append(hurries, h); len(hurries) == mostPerPass {
+		w := gate.Write{
+			Object: n.Object(), Resource: kube.Resource{GroupVersionResource: resource, Kind: n.Kind().Kind},
+			Request: gate.Delete{Policy: step.Policy, Grace: step.Grace},
+		}
+		switch hold := s.gate.Hold(w); {
+		case hold == nil:
+			hurries = append(hurries, &hurry{Write: w})
+		case hold.Hidden && !s.withheld:
+			s.withheld = true
+			s.observer.Withheld()
+		}
+		if len(hurries) == mostPerPass {
 			break
 		}
 	}
@@ -163,9 +168,6 @@ func (s *standIn) isGhost(n graph.Node) bool {
 // wait, so those that are gone come back as ghosts.
 func (s *standIn) shadow(windDowns []Receipt, now time.Time) (g *graph.Graph, reach []types.UID) {
 	g = inventory.NewGraph(now)
-	for _, record := range s.suspensions {
-		g.Put(record)
-	}
 	for record := range s.graph.Suspensions() {
 		g.Put(record.Object())
 	}

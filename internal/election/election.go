@@ -83,6 +83,15 @@ func newCandidate(client coordination.LeasesGetter, options Options, log *slog.L
 	return &Candidate{lease: &lease{Interface: lock, log: log}, duration: options.Duration, log: log}
 }
 
+// LeadsUntil is the time up to which no other process can have taken the Lease, with a margin for a request to land.
+func (c *Candidate) LeadsUntil() time.Time {
+	renewed := c.lease.renewed.Load()
+	if renewed == nil {
+		return time.Time{}
+	}
+	return renewed.Add(c.duration - stepDown)
+}
+
 // Run calls lead for each term that it wins, with a context that ends with the
 // term. When ctx ends, it waits for lead and then gives the Lease up. It fails
 // only if, at the start, the server refuses the Lease.

@@ -3,6 +3,7 @@ package election
 import (
 	"context"
 	"log/slog"
+	"sync/atomic"
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -22,11 +23,14 @@ type lease struct {
 	worked, wrote bool
 	warned        time.Time
 	refusal       error
+
+	renewed atomic.Pointer[time.Time] // for any goroutine; nil unless this process held the Lease when it last looked
 }
 
 func (l *lease) Get(ctx context.Context) (*resourcelock.LeaderElectionRecord, []byte, error) {
 	record, raw, err := l.Interface.Get(ctx)
 	if err == nil && record.HolderIdentity != l.Identity() {
+		l.renewed.Store(nil)
 		record.LeaseDurationSeconds -= int(headStart / time.Second)
 	}
 	if !apierrors.IsNotFound(err) {
@@ -36,13 +40,24 @@ func (l *lease) Get(ctx context.Context) (*resourcelock.LeaderElectionRecord, []
 }
 
 func (l *lease) Create(ctx context.Context, record resourcelock.LeaderElectionRecord) error {
-	l.wrote = true
-	return l.note(ctx, l.Interface.Create(ctx, record))
+	return l.renew(ctx, record, l.Interface.Create)
 }
 
 func (l *lease) Update(ctx context.Context, record resourcelock.LeaderElectionRecord) error {
+	return l.renew(ctx, record, l.Interface.Update)
+}
+
+type leaseWrite func(context.Context, resourcelock.LeaderElectionRecord) error
+
+// renew dates a renewal from before its request, since no standby can have seen it earlier.
+func (l *lease) renew(ctx context.Context, record resourcelock.LeaderElectionRecord, write leaseWrite) error {
 	l.wrote = true
-	return l.note(ctx, l.Interface.Update(ctx, record))
+	began := time.Now()
+	err := write(ctx, record)
+	if err == nil {
+		l.renewed.Store(&began)
+	}
+	return l.note(ctx, err)
 }
 
 func (l *lease) note(ctx context.Context, err error) error {

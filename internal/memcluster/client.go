@@ -8,6 +8,7 @@ import (
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/cascadegc/cascadegc/graph"
@@ -66,10 +67,15 @@ func (c client) List(_ context.Context, r kube.Resource, options kube.ListOption
 		delete(t.pages, options.Continue)
 	case options.Continue != "":
 		return kube.Page{}, errExpired()
-	case options.Labels != "":
-		return kube.Page{}, apierrors.NewBadRequest("the in-memory cluster has no label selectors")
 	default:
+		selector, err := labels.Parse(options.Labels)
+		if err != nil {
+			return kube.Page{}, apierrors.NewBadRequest(err.Error())
+		}
 		page = kube.Page{Objects: t.list(options.Namespace), Version: c.version()}
+		page.Objects = slices.DeleteFunc(page.Objects, func(o graph.Object) bool {
+			return !selector.Matches(labels.Set(t.objects[o.Namespace][o.Name].meta.Labels))
+		})
 	}
 	if options.Limit > 0 && len(page.Objects) > options.Limit {
 		const mostOpenLists = 16 // the rest are lists that nobody went on with

@@ -18,24 +18,20 @@ import (
 
 // source takes a given time to list what is stuck.
 type source struct {
-	graph  *graph.Graph
 	stuck  []collector.Stuck
 	takes  time.Duration
 	counts int
 }
 
-func (s *source) Status() collector.Status     { return collector.Status{} }
-func (s *source) View(look func(*graph.Graph)) { look(s.graph) }
+func (s *source) Status() collector.Status { return collector.Status{} }
 func (s *source) Stuck() []collector.Stuck {
 	s.counts++
 	<-time.After(s.takes)
 	return s.stuck
 }
 
-func (s *source) add(uid types.UID, since time.Time, marks *graph.Marks) {
-	o := graph.Object{Identity: graph.Identity{Name: string(uid), UID: uid}, Marks: marks}
-	s.graph.Put(o)
-	s.stuck = append(s.stuck, collector.Stuck{Object: o.Identity, Since: since})
+func (s *source) add(uid types.UID, since time.Time, hold propagation.Hold) {
+	s.stuck = append(s.stuck, collector.Stuck{Object: graph.Identity{Name: string(uid), UID: uid}, Since: since, Hold: hold})
 }
 
 func scrape(handler http.Handler) string {
@@ -48,19 +44,19 @@ func TestStepsAreCountedByResult(t *testing.T) {
 	m := New()
 	m.Record(collector.Record{Type: collector.Stepped, Action: propagation.DropReferences})
 	m.Record(collector.Record{Type: collector.Stepped, Action: propagation.Delete, Policy: "Orphan", Err: errors.New("denied")})
-	page := scrape(m.Handler(&source{graph: graph.New()}))
+	page := scrape(m.Handler(&source{}))
 	assert.Contains(t, page, `cascadegc_steps_total{action="drop_references",policy="none",result="success"} 1`)
 	assert.Contains(t, page, `cascadegc_steps_total{action="delete",policy="Orphan",result="error"} 1`)
 }
 
 func TestStuckLeavesOutWhatIsNotDueAndCountsTheProtectedApart(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		s, now := &source{graph: graph.New()}, time.Now()
-		s.add("since-unknown", time.Time{}, nil)
-		s.add("protected", now.Add(-time.Hour), &graph.Marks{Protected: true})
-		s.add("oldest", now.Add(-time.Minute), nil)
-		s.add("newer", now.Add(-time.Second), nil)
-		s.add("in-grace", now.Add(time.Minute), nil)
+		s, now := &source{}, time.Now()
+		s.add("since-unknown", time.Time{}, propagation.NotHeld)
+		s.add("protected", now.Add(-time.Hour), propagation.Protected)
+		s.add("oldest", now.Add(-time.Minute), propagation.NotHeld)
+		s.add("newer", now.Add(-time.Second), propagation.NotHeld)
+		s.add("in-grace", now.Add(time.Minute), propagation.NotHeld)
 		page := scrape(New().Handler(s))
 		for _, line := range []string{
 			`cascadegc_stuck_objects{hold="none"} 3`, `cascadegc_oldest_stuck_age_seconds{hold="none"} 60`,
@@ -74,7 +70,7 @@ func TestStuckLeavesOutWhatIsNotDueAndCountsTheProtectedApart(t *testing.T) {
 
 func TestScrapesCannotKeepTheGraphBusy(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		s := &source{graph: graph.New(), takes: 100 * time.Millisecond}
+		s := &source{takes: 100 * time.Millisecond}
 		handler := New().Handler(s)
 		for range 15 {
 			scrape(handler)

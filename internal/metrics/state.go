@@ -7,7 +7,6 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 
 	"github.com/cascadegc/cascadegc/collector"
-	"github.com/cascadegc/cascadegc/graph"
 	"github.com/cascadegc/cascadegc/propagation"
 )
 
@@ -15,7 +14,6 @@ import (
 type Source interface {
 	Status() collector.Status
 	Stuck() []collector.Stuck
-	View(func(*graph.Graph))
 }
 
 // Counting what is stuck stops collection while it reads the whole graph. After
@@ -100,43 +98,32 @@ func (s *state) recentBacklog() map[string]backlog {
 }
 
 // What a guard keeps is counted apart, so that it need not raise the alert for a stuck deletion.
-const (
-	notHeld   = "none"
-	protected = "protected"
-	suspended = "suspended"
-	breaker   = "breaker"
-)
-
-func countBacklog(source Source, now time.Time) map[string]backlog {
-	all, byHold := source.Stuck(), map[string]backlog{notHeld: {}, protected: {}, suspended: {}, breaker: {}}
-	source.View(func(g *graph.Graph) {
-		for _, stuck := range all {
-			n, present := g.Node(stuck.Object.UID)
-			if !present || stuck.Since.After(now) {
-				continue
-			}
-			hold := holdOn(n, now)
-			b := byHold[hold]
-			if b.objects++; b.oldest.IsZero() { // they come oldest first
-				b.oldest = stuck.Since
-			}
-			byHold[hold] = b
-		}
-	})
-	return byHold
+var holdLabels = map[propagation.Hold]string{
+	propagation.NotHeld:     "none",
+	propagation.Quarantined: "none",
+	propagation.Protected:   "protected",
+	propagation.Suspended:   "suspended",
+	propagation.Breaker:     "breaker",
+	propagation.Restored:    "restored",
 }
 
-func holdOn(n graph.Node, now time.Time) string {
-	if _, held := propagation.SuspensionOf(n, now); held {
-		return suspended
+func countBacklog(source Source, now time.Time) map[string]backlog {
+	byHold := map[string]backlog{}
+	for _, label := range holdLabels {
+		byHold[label] = backlog{}
 	}
-	if n.Marks().Protected && n.Phase() == graph.Live {
-		return protected
+	for _, stuck := range source.Stuck() {
+		if stuck.Since.After(now) {
+			continue
+		}
+		b := byHold[holdLabels[stuck.Hold]]
+		b.objects++
+		if b.oldest.IsZero() { // they come oldest first
+			b.oldest = stuck.Since
+		}
+		byHold[holdLabels[stuck.Hold]] = b
 	}
-	if (propagation.Rules{}).AsDependent(n, now).Hold == propagation.Breaker {
-		return breaker
-	}
-	return notHeld
+	return byHold
 }
 
 func age(since time.Time) float64 {

@@ -1,8 +1,9 @@
-// Package purge decides how a terminating namespace is emptied. Owners do not
-// matter to it. It does no I/O.
+// Package purge decides how a terminating namespace is emptied. Owners matter
+// to it only if they are protected. It does no I/O.
 package purge
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"slices"
@@ -34,11 +35,12 @@ func Judge(contents informers.Contents, keep func(graph.Object) string) Verdict 
 	if slices.ContainsFunc(contents.Unlisted, func(b informers.Broken) bool { return b.Resource == "pods" }) {
 		v.Awaited = podsOf(contents.Objects)
 	}
+	byOwners := keptByOwners(contents)
 	for _, o := range v.Awaited {
 		if !o.Deadline.IsZero() {
 			continue
 		}
-		if reason := keep(o); reason != "" {
+		if reason := cmp.Or(keep(o), byOwners[o.UID]); reason != "" {
 			v.kept = append(v.kept, fmt.Sprintf("%s is kept: %s", o.Identity, reason))
 		} else {
 			v.Delete = append(v.Delete, o)

@@ -16,6 +16,7 @@ spec:
             - --ignore-forbidden
             - --leader-elect
             - --max-dangling=100
+            - --restore-hold=1h
             - --listen=:8380
           env:
             - name: POD_NAMESPACE

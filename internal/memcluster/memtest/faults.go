@@ -109,7 +109,6 @@ func (f faulty) List(ctx context.Context, r kube.Resource, options kube.ListOpti
 	if err := f.admit(ctx, Request{Verb: "list", Resource: r, Namespace: options.Namespace, List: options}); err != nil {
 		return kube.Page{}, err
 	}
-	options.Labels = "" // the cluster has no selectors, and its API services no labels
 	return f.Client.List(ctx, r, options)
 }
 

@@ -1,0 +1,132 @@
+package gate
+
+import (
+	"context"
+	"fmt"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/cascadegc/cascadegc/graph"
+	"github.com/cascadegc/cascadegc/internal/kube"
+	"github.com/cascadegc/cascadegc/propagation"
+)
+
+// Write is one request, and the object that it is for.
+type Write struct {
+	Object   graph.Object // as it was when the write was decided
+	Resource kube.Resource
+	Request  Request
+	// Emptying is the UID of the terminating namespace that the object goes with, if that is why it goes.
+	Emptying types.UID
+}
+
+// Reply is what the server answered.
+type Reply struct {
+	Object   *graph.Object // nil if the server sent none
+	Gone     bool
+	Observed bool // nothing was sent, because of Options.Observe
+}
+
+// Request is one of the types below.
+type Request interface {
+	// changesObject is false for what cascadegc writes about its own work, which no suspension holds.
+	changesObject() bool
+	send(ctx context.Context, client kube.Client, w Write) (Reply, error)
+}
+
+// RequestFor turns a step into a request. An action that it does not know is an error, and never a DELETE.
+func RequestFor(o graph.Object, step propagation.Step) (Request, error) {
+	switch step.Action {
+	case propagation.Delete, propagation.Shorten:
+		return Delete{Policy: step.Policy, Grace: step.Grace}, nil
+	case propagation.DropReferences:
+		return Patch(kube.DropReferences(o, step.References)), nil
+	case propagation.RemoveFinalizer:
+		return Patch(kube.RemoveFinalizer(o, step.Finalizer)), nil
+	case propagation.None, propagation.AwaitBarrier, propagation.ReleaseCycle:
+	}
+	return nil, fmt.Errorf("no request carries out action %d on %s", step.Action, o.Identity)
+}
+
+// Delete holds only for the object's UID and, without AnyVersion, for its version.
+type Delete struct {
+	Policy     metav1.DeletionPropagation
+	Grace      *int64
+	AnyVersion bool
+}
+
+func (Delete) changesObject() bool { return true }
+
+func (d Delete) send(ctx context.Context, client kube.Client, w Write) (Reply, error) {
+	o := w.Object
+	options := metav1.DeleteOptions{GracePeriodSeconds: d.Grace, Preconditions: &metav1.Preconditions{UID: &o.UID}}
+	if !d.AnyVersion && o.Version != "" {
+		options.Preconditions.ResourceVersion = &o.Version
+	}
+	if d.Policy != "" {
+		options.PropagationPolicy = &d.Policy
+	}
+	left, err := client.Delete(ctx, w.Resource, o.Namespace, o.Name, options)
+	return Reply{Object: left, Gone: err == nil && left == nil}, err
+}
+
+// Patch changes the object's metadata.
+type Patch kube.Patch
+
+func (Patch) changesObject() bool { return true }
+
+func (p Patch) send(ctx context.Context, client kube.Client, w Write) (Reply, error) {
+	return replyOf(client.Patch(ctx, w.Resource, w.Object.Namespace, w.Object.Name, kube.Patch(p)))
+}
+
+// UpdateNamespace writes a part of Namespace, and leaves the server's answer in it.
+type UpdateNamespace struct {
+	Namespace *corev1.Namespace
+	Part      kube.NamespacePart
+}
+
+func (UpdateNamespace) changesObject() bool { return true }
+
+func (u UpdateNamespace) send(ctx context.Context, client kube.Client, _ Write) (Reply, error) {
+	updated, err := client.UpdateNamespace(ctx, u.Namespace, u.Part)
+	if err == nil {
+		*u.Namespace = *updated
+	}
+	return Reply{}, err
+}
+
+// CreateRecord makes the Lease that records a hold.
+type CreateRecord struct{ metav1.ObjectMeta }
+
+func (CreateRecord) changesObject() bool { return false }
+
+func (c CreateRecord) send(ctx context.Context, client kube.Client, w Write) (Reply, error) {
+	return replyOf(client.Create(ctx, w.Resource, c.ObjectMeta))
+}
+
+// PatchRecord widens or acknowledges the Lease that records a hold.
+type PatchRecord kube.Patch
+
+func (PatchRecord) changesObject() bool { return false }
+
+func (p PatchRecord) send(ctx context.Context, client kube.Client, w Write) (Reply, error) {
+	return Patch(p).send(ctx, client, w)
+}
+
+// Event records a Kubernetes Event.
+type Event kube.Notice
+
+func (Event) changesObject() bool { return false }
+
+func (e Event) send(ctx context.Context, client kube.Client, _ Write) (Reply, error) {
+	return Reply{}, client.Notify(ctx, kube.Notice(e))
+}
+
+func replyOf(o graph.Object, err error) (Reply, error) {
+	if err != nil {
+		return Reply{}, err
+	}
+	return Reply{Object: &o}, nil
+}
