@@ -1,15 +1,18 @@
 package graceful
 
 import (
+	"io"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/cascadegc/cascadegc/collector"
 	"github.com/cascadegc/cascadegc/e2e/internal/world"
 	"github.com/cascadegc/cascadegc/internal/marks"
+	"github.com/cascadegc/cascadegc/internal/suspension"
 )
 
 // clusterWide runs gc with no namespace. Its tests cannot run beside others.
@@ -25,8 +28,7 @@ func TestASuspensionOutlivesItsRootAndARestart(t *testing.T) {
 	first := s.collect()
 	f := s.family(world.Object.Ref)
 	bystander := s.Create(world.Secret, "bystander", s.Create(world.ConfigMap, "other").Ref())
-	s.gc("suspend", "cm/root", "--reason=an audit")
-	first.AwaitSettled()
+	assert.Contains(t, s.gc("suspend", "cm/root", "--reason=an audit", "--timeout=2m").Stdout.String(), "has confirmed")
 
 	assert.Contains(t, s.gc("delete", "cm/root", "cm/other").Stderr.String(), "suspended")
 	s.Delete(f.child, metav1.DeletePropagationBackground)
@@ -35,7 +37,9 @@ func TestASuspensionOutlivesItsRootAndARestart(t *testing.T) {
 	first.Stop()
 	s.collect().AwaitSettled()
 	s.AssertAlive(f.pod)
-	assert.Contains(t, s.gc("why", "pod/pod").Stdout.String(), "an audit")
+	answer := s.gc("why", "pod/pod").Stdout
+	assert.True(t, answer.Has("an audit"))
+	assert.True(t, answer.Has("Fix", "gc resume configmap/root -n "+s.Namespace), answer)
 
 	s.gc("resume", "cm/root")
 	s.AwaitTerminating(f.pod)
@@ -56,7 +60,7 @@ func TestASuspensionStopsACascadeInFlightAndExpires(t *testing.T) {
 	s.Release(gate)
 	c.AwaitSettled()
 	s.AssertAlive(leaf)
-	assert.Contains(t, s.exits(1, "resume", "cm/root").Stdout.String(), "the namespace "+s.Namespace+" until ")
+	assert.Len(t, s.exits(1, "resume", "cm/root").Stdout.Lines("the namespace "+s.Namespace+" until "), 1, "one line for both records")
 
 	s.gc("suspend", "--for=1s")
 	s.AwaitGone(leaf)
@@ -112,6 +116,7 @@ func TestRestoringABackup(t *testing.T) {
 	c.AwaitSettled()
 	s.gc("repair", "--yes")
 	s.gc("check")
+	assert.Contains(t, s.gc("resume", "namespace/"+s.Namespace, "--dry-run").Stdout.String(), "0 deleted")
 	s.gc("resume", "namespace/"+s.Namespace)
 	c.AwaitSettled()
 	s.AwaitOwners(f.child, f.root)
@@ -152,4 +157,105 @@ func TestRepairEndsTheBreakersHold(t *testing.T) {
 	assert.Zero(t, s.breakerRecords())
 	c.AwaitSettled()
 	s.AssertAlive(f.child, f.pod)
+}
+
+// suspend records a suspension without waiting for a collector.
+func (s stage) suspend(scope suspension.Scope, terms marks.Suspension) {
+	s.T.Helper()
+	_, err := suspension.Records{Client: s.Client}.Suspend(s.T.Context(), scope, terms)
+	require.NoError(s.T, err)
+}
+
+func TestSuspendSaysThatNoCollectorConfirmed(t *testing.T) {
+	s := parallelStage(t)
+	patient := s.start("suspend")
+	assert.Contains(t, s.exits(1, "suspend", "--timeout=10ms").Stdout.String(), "No collector confirmed")
+	assert.Zero(t, patient.Wait())
+	assert.Contains(t, patient.Stdout.String(), "No collector confirmed")
+}
+
+func TestResumeShowsWhatWillGoAndAsks(t *testing.T) {
+	s := parallelStage(t)
+	child := s.Create(world.Secret, "child", s.absentOwner())
+	s.Create(claim, "data", child.Ref())
+	s.Create(world.Secret, "bystander")
+	s.suspend(suspension.Scope{Namespace: s.Namespace}, marks.Suspension{})
+
+	preview := s.gc("resume", "--dry-run").Stdout
+	assert.True(t, preview.Has("data at stake", "PersistentVolumeClaim/data"), preview)
+	assert.True(t, preview.Has("2 deleted"), preview)
+
+	answer := func(question, reply string, meanwhile func()) (terminal, int) {
+		term := s.atTerminal("resume")
+		s.awaitOnScreen(term, question)
+		meanwhile()
+		_, err := io.WriteString(term.keyboard, reply+"\n")
+		require.NoError(t, err)
+		return term, term.Wait()
+	}
+	_, code := answer("let 2 objects go?", "n", func() {})
+	assert.Equal(t, 1, code)
+	term, code := answer("let 2 objects go?", "y", func() { s.Create(world.Secret, "late", s.absentOwner()) })
+	assert.Equal(t, 1, code)
+	s.awaitOnScreen(term, "more would now go than was shown: Secret "+s.Namespace+"/late")
+	term, code = answer("let 3 objects go?", "y", func() {})
+	assert.Zero(t, code)
+	s.awaitOnScreen(term, "Resumed the namespace")
+	s.exits(1, "resume", "namespace/"+s.Namespace)
+}
+
+func TestResumePreviewsTheEmptyingOfANamespace(t *testing.T) {
+	s := parallelStage(t)
+	s.Create(world.Secret, "content")
+	s.suspend(suspension.Scope{Namespace: s.Namespace}, marks.Suspension{})
+	require.NoError(t, s.Client.Resource(world.Namespace.GroupVersionResource).Delete(t.Context(), s.Namespace, metav1.DeleteOptions{}))
+
+	p := s.gc("resume", "namespace/"+s.Namespace)
+	assert.True(t, p.Stderr.Has("Secret/content", "its namespace is deleted"), p.Stderr)
+	assert.False(t, p.Stderr.Has("Lease/"), p.Stderr)
+	assert.Contains(t, p.Stdout.String(), "Resumed", "a script is not asked")
+}
+
+func TestTheBreakerAndASuspensionEndApart(t *testing.T) {
+	s := parallelStage(t)
+	s.Create(world.Secret, "child", s.absentOwner())
+	meta, err := marks.Suspension{Breaker: true}.Record(s.Namespace, marks.BreakerRecord)
+	require.NoError(t, err)
+	breaker := s.CreateWith(lease, meta)
+	s.suspend(suspension.Scope{Namespace: s.Namespace}, marks.Suspension{})
+	for message, args := range map[string][]string{
+		"takes no target": {"resume", "--breaker", "cm/root"},
+		"needs --breaker": {"resume", "--cluster-scoped"},
+		"needs --dry-run": {"resume", "-o", "json"},
+	} {
+		assert.Contains(t, s.exits(2, args...).Stderr.String(), message)
+	}
+
+	assert.True(t, s.gc("resume", "namespace/"+s.Namespace).Stderr.Has("Secret/child", "if the collector saw"))
+	s.AssertAlive(breaker)
+	s.suspend(suspension.Scope{Namespace: s.Namespace}, marks.Suspension{})
+	assert.True(t, s.gc("resume", "--breaker").Stdout.Has("Still suspended: the namespace "+s.Namespace+" "))
+	assert.Nil(t, s.Get(breaker))
+}
+
+func TestATenantIsToldOfTheCopyThatItCannotWrite(t *testing.T) {
+	admin := newStage(t)
+	s := admin.as(`"delete"`)
+	t.Parallel()
+	role := admin.existing(world.Kind{GroupVersionResource: world.ClusterRole.GroupVersion().WithResource("roles"), Kind: "Role"}, "tenant")
+	admin.Edit(role, func(u *unstructured.Unstructured) {
+		u.Object["rules"] = []any{map[string]any{"apiGroups": []any{"*"}, "resources": []any{"*"}, "verbs": []any{"*"}}}
+	})
+	s.Await("the role takes effect", func() bool { return s.start("resume", "namespace/"+s.Namespace).Wait() == 1 })
+
+	assert.Contains(t, s.exits(1, "suspend", "--timeout=1ms").Stdout.String(), "It ends if the namespace "+s.Namespace+" is deleted")
+	assert.Contains(t, s.gc("resume").Stdout.String(), "Resumed")
+
+	admin.suspend(suspension.Scope{Namespace: s.Namespace}, marks.Suspension{})
+	assert.Contains(t, s.exits(1, "suspend", "--timeout=1ms").Stdout.String(), "holds on its own terms")
+	refused := s.exits(2, "resume")
+	assert.Contains(t, refused.Stderr.String(), "also recorded in the Lease kube-system/")
+	assert.Empty(t, refused.Stdout.String())
+	admin.gc("resume")
+	s.exits(1, "resume", "namespace/"+s.Namespace)
 }

@@ -3,7 +3,9 @@ package operations
 import (
 	"fmt"
 	"os"
+	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -13,6 +15,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/uuid"
+	"sigs.k8s.io/controller-runtime/pkg/envtest"
 
 	"github.com/cascadegc/cascadegc/e2e/internal/world"
 	"github.com/cascadegc/cascadegc/internal/marks"
@@ -112,18 +115,63 @@ func TestBreakerSavesARestore(t *testing.T) {
 	}
 }
 
-func TestResumeEndsTheBreakersHold(t *testing.T) {
-	in := install(t, ".")
+func TestResumeEndsTheBreakersHoldOneNamespaceAtATime(t *testing.T) {
+	in, other := install(t, "."), world.New(t)
 	gc := in.start("--max-dangling=2").awaitLead()
-	garbage := restore(in.World, "lost", 3)
+	garbage, wanted := restore(in.World, "lost", 3), restore(other, "lost", 3)
 	awaitBreaker(in.World, metav1.NamespaceSystem)
-	for _, o := range garbage {
+	for _, o := range slices.Concat(garbage, wanted) {
 		gc.AwaitLog("msg=keep", string(o.GetUID()), "the breaker is tripped")
 	}
+	assert.Contains(t, ask(in.World, "why", "-n", in.Namespace), "gc resume --breaker -n "+in.Namespace)
+
+	answer, stderr, code := world.RunGC(t, tenantOf(in.World), "why", "-n", in.Namespace)
+	require.Zero(t, code, stderr)
+	assert.Contains(t, answer, "the breaker may hold it, which you cannot see")
+	assert.Contains(t, answer, "list leases.coordination.k8s.io")
+	assert.NotContains(t, answer, "gc run")
+
+	ask(in.World, "resume", "--breaker", "-n", in.Namespace)
+	in.AwaitGone(garbage...)
+	collectOne(other, "after-release")
+	other.AssertAlive(wanted...)
 
 	ask(in.World, "resume")
-	in.AwaitGone(garbage...)
+	other.AwaitGone(wanted...)
 	gc.awaitMetric("cascadegc_breaker_tripped", 0)
+}
+
+// tenantOf returns the kubeconfig of a user who may read the namespace, and nothing else.
+func tenantOf(w *world.World) string {
+	kubectl(w.T, "create", "role", "tenant", "-n", w.Namespace, "--verb=get,list", "--resource=secrets,configmaps,leases")
+	kubectl(w.T, "create", "rolebinding", "tenant", "-n", w.Namespace, "--role=tenant", "--user=tenant")
+	user, err := world.Plane.Env.AddUser(envtest.User{Name: "tenant"}, world.Plane.Config)
+	require.NoError(w.T, err)
+	kubeconfig := world.WriteKubeconfig(w.T, user.Config())
+	w.Await("the role takes effect", func() bool {
+		return world.StartGC(w.T, kubeconfig, "tree", "-n", w.Namespace).Wait() == 0
+	})
+	return kubeconfig
+}
+
+func TestASuspensionOutlivesItsNamespaceUnderTheStockController(t *testing.T) {
+	stock := exec.CommandContext(t.Context(), world.Program(t, "kube-controller-manager"), "--kubeconfig="+world.Plane.Kubeconfig,
+		"--controllers=namespace-controller", "--leader-elect=false", "--secure-port=0")
+	require.NoError(t, stock.Start())
+	t.Cleanup(func() { _ = stock.Wait() }) // the end of the test has killed it
+	in, w := install(t, "."), world.New(t)
+	gc := in.start("--max-dangling=0", "--restore-hold=0").awaitLead()
+	assert.Contains(t, ask(w, "suspend", "namespace/"+w.Namespace, "--timeout=2m"), "has confirmed")
+
+	kubectl(t, "delete", "namespace", w.Namespace)
+	w.CreateWith(world.Namespace, metav1.ObjectMeta{Name: w.Namespace})
+	restored := restore(w, "owner", 1)[0]
+	gc.AwaitLog("msg=keep", string(restored.GetUID()), "suspended")
+	w.AssertAlive(restored)
+	assert.Contains(t, ask(w, "why", "-n", w.Namespace), "gc resume namespace/"+w.Namespace)
+
+	ask(w, "resume", "namespace/"+w.Namespace)
+	w.AwaitGone(restored)
 }
 
 func TestObserve(t *testing.T) {

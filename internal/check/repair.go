@@ -6,12 +6,10 @@ import (
 	"fmt"
 	"slices"
 
-	"k8s.io/apimachinery/pkg/types"
-
 	"github.com/cascadegc/cascadegc/graph"
 	"github.com/cascadegc/cascadegc/internal/inventory"
 	"github.com/cascadegc/cascadegc/internal/kube"
-	"github.com/cascadegc/cascadegc/propagation"
+	"github.com/cascadegc/cascadegc/internal/kubectl"
 )
 
 // Repair makes one owner reference name its owner rightly.
@@ -61,12 +59,14 @@ type Repairs struct {
 	Repairs []Attempt `json:"repairs"`
 	// Remaining is the findings that a person has to decide on.
 	Remaining []Finding `json:"remaining"`
-	// Breakers is the records of the tripped breakers that hold nothing once the repairs are made.
+	// Breakers is the records of the tripped breakers that, in some namespaces, hold nothing once the repairs are made.
 	Breakers []Attempt `json:"breakers,omitempty"`
 	// Tripped is the records of those that stay tripped, each with the reason.
 	Tripped []Attempt       `json:"tripped,omitempty"`
 	Applied bool            `json:"applied"`
 	Partial []inventory.Gap `json:"partial,omitempty"`
+	// HoldsHidden is that of the inventory.
+	HoldsHidden bool `json:"holdsHidden,omitempty"`
 }
 
 // Attempt is one write.
@@ -77,11 +77,16 @@ type Attempt struct {
 	*Repair
 	Done  bool   `json:"done"`
 	Error string `json:"error,omitempty"`
+	// Namespaces, for a breaker, is where its hold ends or stays. It is empty for all of a hold that has no bounds.
+	Namespaces []string `json:"namespaces,omitempty"`
+
+	resourceVersion string   // of a breaker's record
+	left            []string // where it goes on holding
 }
 
 // Propose sorts a report's findings by whether they can be repaired.
 func Propose(inv *inventory.Inventory, report *Report) *Repairs {
-	r := &Repairs{Repairs: []Attempt{}, Remaining: []Finding{}, Partial: report.Partial}
+	r := &Repairs{Repairs: []Attempt{}, Remaining: []Finding{}, Partial: report.Partial, HoldsHidden: inv.HoldsHidden}
 	for _, f := range report.Findings {
 		if f.Repair == nil {
 			r.Remaining = append(r.Remaining, f)
@@ -89,54 +94,29 @@ func Propose(inv *inventory.Inventory, report *Report) *Repairs {
 			r.Repairs = append(r.Repairs, Attempt{ID: f.ID, Type: f.Type, Reason: f.Reason, Repair: f.Repair})
 		}
 	}
-	stillHeld := map[types.UID]bool{}
-	for _, f := range r.Remaining {
-		n, _ := inv.Graph.Node(f.UID)
-		if step := inventory.Rules().AsDependent(n, inv.Now); step.Hold == propagation.Breaker || step.Hold == propagation.Suspended {
-			for record := range n.Suspensions() {
-				stillHeld[record.UID()] = true
-			}
-		}
-	}
-	unread := slices.ContainsFunc(r.Partial, func(g inventory.Gap) bool { return !g.Harmless() })
-	for record, s := range inv.Graph.Suspensions() {
-		id := inventory.IDOf(record)
-		switch narrower := inv.Namespace != "" && inv.Namespace != s.Namespace; {
-		case !s.Breaker || narrower && s.Namespace != "":
-		case narrower:
-			r.Tripped = append(r.Tripped, Attempt{ID: id, Reason: "it covers the whole cluster, which only -A looks at"})
-		case stillHeld[id.UID]:
-			r.Tripped = append(r.Tripped, Attempt{ID: id, Reason: "it holds objects that no repair saves"})
-		case unread:
-			r.Tripped = append(r.Tripped, Attempt{ID: id, Reason: "it may hold objects that could not be read"})
-		default:
-			r.Breakers = append(r.Breakers, Attempt{ID: id, Reason: "the breaker has nothing left to hold"})
-		}
-	}
+	r.Breakers, r.Tripped = judgeBreakers(inv, r.Remaining)
 	return r
+}
+
+// RepairCommand spells the repair of the namespaces, where the empty one is the cluster-scoped objects.
+func RepairCommand(speller kubectl.Speller, namespaces ...string) string {
+	if len(namespaces) == 1 && namespaces[0] != "" {
+		return speller.GC("repair", "--yes", "-n", namespaces[0])
+	}
+	return speller.GC("repair", "--yes", "-A")
 }
 
 // Server is the cluster that is repaired.
 type Server interface {
 	Current(ctx context.Context, id inventory.ID) (graph.Object, error)
 	Patch(ctx context.Context, id inventory.ID, patch kube.Patch) error
-	Delete(ctx context.Context, id inventory.ID) error
 }
 
-// Apply makes each repair that it can, and ends the breakers' holds only if it made them all.
+// Apply makes each repair that it can. EndHolds follows it.
 func (r *Repairs) Apply(ctx context.Context, server Server) {
 	r.Applied = true
 	for i := range r.Repairs {
 		r.Repairs[i].record(r.Repairs[i].apply(ctx, server))
-	}
-	if r.Failed() > 0 {
-		for _, breaker := range r.Breakers {
-			r.Tripped = append(r.Tripped, Attempt{ID: breaker.ID, Reason: "not every change was made"})
-		}
-		r.Breakers = nil
-	}
-	for i := range r.Breakers {
-		r.Breakers[i].record(server.Delete(ctx, r.Breakers[i].ID))
 	}
 }
 

@@ -1,14 +1,17 @@
 package cli
 
 import (
+	"context"
 	"errors"
 	"fmt"
 
 	"github.com/spf13/cobra"
 
 	"github.com/cascadegc/cascadegc/internal/check"
-	"github.com/cascadegc/cascadegc/internal/kubectl"
+	"github.com/cascadegc/cascadegc/internal/inventory"
 	"github.com/cascadegc/cascadegc/internal/render"
+	"github.com/cascadegc/cascadegc/internal/scan"
+	"github.com/cascadegc/cascadegc/internal/suspension"
 	"github.com/cascadegc/cascadegc/internal/words"
 )
 
@@ -20,8 +23,8 @@ func newRepairCommand() *cobra.Command {
 owner, and update an API version that is no longer served.
 
 It shows the changes, and writes only with --yes. Each write holds only if the object and
-its reference are still those that were read. If that leaves a tripped breaker with nothing
-to hold, it ends the hold.`,
+its reference are still those that were read. Then it reads again, and ends a tripped
+breaker's hold in each namespace where nothing is left to hold.`,
 		Example: `  gc repair -n shop
   gc repair -A --yes`,
 		Args: noTargets, ValidArgsFunction: cobra.NoFileCompletions,
@@ -30,12 +33,9 @@ to hold, it ends the hold.`,
 	out := newOutput(cmd, asText, asJSON, asYAML)
 	yes := cmd.Flags().BoolP("yes", "y", false, "make the changes")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
-		var commands *kubectl.Speller
-		if len(from.files) > 0 {
-			if *yes {
-				return errors.New("a dump is never written: leave out --yes to see the commands, or -f to repair the cluster")
-			}
-			commands = new(from.speller())
+		dump := len(from.files) > 0
+		if dump && *yes {
+			return errors.New("a dump is never written: leave out --yes to see the commands, or -f to repair the cluster")
 		}
 		v, err := from.load(cmd.Context(), nil, needs{})
 		if err != nil {
@@ -44,8 +44,13 @@ to hold, it ends the hold.`,
 		repairs := check.Propose(v.inv, check.Run(v.inv))
 		if *yes {
 			repairs.Apply(cmd.Context(), v.cluster)
+			repairs.EndHolds(cmd.Context(), func(ctx context.Context) (*inventory.Inventory, error) {
+				return from.read(ctx, v.cluster, scan.Options{Namespace: v.inv.Namespace})
+			}, suspension.Records{Client: v.cluster.Dynamic()})
 		}
-		err = writeReport(out, repairs, func(text render.Text, r *check.Repairs) error { return text.Repairs(r, v.scope(), commands) })
+		err = writeReport(out, repairs, func(text render.Text, r *check.Repairs) error {
+			return text.Repairs(r, v.scope(), from.speller(), dump)
+		})
 		if failed := repairs.Failed(); err == nil && failed > 0 {
 			return fmt.Errorf("%s could not be made", words.Count(failed, "change"))
 		}

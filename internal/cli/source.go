@@ -157,13 +157,18 @@ func (s *source) readCluster(ctx context.Context, v *view, namespace string, tar
 	} else if beyond || needWholeCluster(ctx, v.cluster, v.releases) {
 		options.Namespace, options.Fallback = "", namespacesMeant(v.cluster.Catalog, namespace, targets)
 	}
+	v.inv, err = s.read(ctx, v.cluster, options)
+	return err
+}
+
+// read shows the progress of a reading.
+func (s *source) read(ctx context.Context, cluster *scan.Cluster, options scan.Options) (*inventory.Inventory, error) {
 	progress := newScanProgress(s.cmd.ErrOrStderr())
 	defer progress.clear()
 	options.Progress = func(kindsRead, kinds, objects int) {
 		progress.show("Reading the cluster: %d of %d kinds, %d objects", kindsRead, kinds, objects)
 	}
-	v.inv, err = v.cluster.Read(ctx, options)
-	return err
+	return cluster.ReadWithHolds(ctx, options)
 }
 
 // namespacesMeant lists the present namespace and those that are targets.

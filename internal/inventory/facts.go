@@ -45,6 +45,12 @@ func ReadFacts(spec, status []byte) *Facts {
 	return &f
 }
 
+func suspendedTarget(record *metav1.ObjectMeta) string {
+	var terms marks.Suspension
+	_ = json.Unmarshal([]byte(record.Annotations[marks.SuspensionKey]), &terms) // else the target stays unknown
+	return terms.Target
+}
+
 // finalizerFields is the part of a managedFields entry that covers finalizers.
 type finalizerFields struct {
 	Metadata struct {

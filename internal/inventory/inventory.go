@@ -31,6 +31,9 @@ type Inventory struct {
 	// Now is the time that the rules are given.
 	Now  time.Time
 	Gaps []Gap
+	// HoldsHidden means that the reader may not list the Leases in kube-system,
+	// so a suspension or the breaker may hold what seems to be due.
+	HoldsHidden bool
 
 	keepMetadata bool
 	usualShapes  map[schema.GroupKind]shape          // that of each kind's first object
@@ -54,6 +57,7 @@ type shape struct {
 type extra struct {
 	laterReferences []Reference
 	managers        map[string]string // by finalizer
+	suspendedTarget string
 	facts           *Facts
 	metadata        *metav1.ObjectMeta
 }
@@ -143,6 +147,9 @@ func (inv *Inventory) keepDetails(n graph.Node, o Object) {
 	if len(o.Meta.Finalizers) > 0 && o.Meta.DeletionTimestamp != nil {
 		inv.editExtra(n).managers = finalizerManagers(o.Meta.ManagedFields)
 	}
+	if n.Marks().Suspension != nil {
+		inv.editExtra(n).suspendedTarget = suspendedTarget(o.Meta)
+	}
 	if o.Facts != nil {
 		inv.editExtra(n).facts = o.Facts
 	}
@@ -221,6 +228,11 @@ func References(n graph.Node) iter.Seq2[int, graph.Edge] {
 // Manager is the field manager that put a finalizer on a terminating object, if that is known.
 func (inv *Inventory) Manager(n graph.Node, finalizer string) string {
 	return inv.extra(n).managers[finalizer]
+}
+
+// SuspendedTarget is what a suspension's record says was suspended, in words.
+func (inv *Inventory) SuspendedTarget(record graph.Node) string {
+	return inv.extra(record).suspendedTarget
 }
 
 // Facts is the zero value unless the object's spec and status were read.

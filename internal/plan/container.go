@@ -78,7 +78,11 @@ func (s *simulation) namespacePass(namespace graph.Node, contents []graph.Node, 
 				story.deleted = alreadyDeleted
 			}
 		case hold == propagation.Protected:
-			story.spared = "it is protected by the annotation " + marks.Protect + ", so its namespace waits"
+			story.spared = "it is protected by the annotation " + marks.Protect
+			if !n.Marks().Protected {
+				story.spared += " on " + record.String() + ", which owns it"
+			}
+			story.spared += ", so its namespace waits"
 		case hold == propagation.Suspended:
 			story.spared = suspendedBy(record)
 		case !awaited[n.UID()]:

@@ -114,17 +114,29 @@ func (p *Plan) Fates() iter.Seq2[Item, Fate] {
 
 // Make previews one DELETE of each target. It leaves the inventory as it is.
 func Make(inv *inventory.Inventory, targets []graph.Node, policy Policy) (*Plan, error) {
-	s := newSimulation(inv, targets)
+	s := newSimulation(inv, targets, nil)
 	if err := s.run(targets, policy); err != nil {
 		return nil, err
 	}
-	p := &Plan{
-		Policy: policy, Partial: inv.Partial(), // the lists are never null in JSON
-		Targets: []inventory.ID{}, Deleted: []Item{}, Orphaned: []Item{}, Kept: []Item{}, Blocked: []Item{}, Warnings: []Warning{},
-	}
+	p := s.plan()
+	p.Policy = policy
 	for _, n := range targets {
 		p.Targets = append(p.Targets, inventory.IDOf(n))
 	}
+	return p, nil
+}
+
+// Empty is a plan in which nothing happens. Its lists are not null in JSON.
+func Empty() *Plan {
+	return &Plan{
+		Targets: []inventory.ID{}, Deleted: []Item{}, Orphaned: []Item{}, Kept: []Item{}, Blocked: []Item{}, Warnings: []Warning{},
+	}
+}
+
+// plan sums up a simulation that has run.
+func (s *simulation) plan() *Plan {
+	p, inv := Empty(), s.inv
+	p.Partial = inv.Partial()
 	for _, n := range s.reach {
 		p.add(s, n)
 	}
@@ -136,7 +148,7 @@ func Make(inv *inventory.Inventory, targets []graph.Node, policy Policy) (*Plan,
 		p.Partial = append(p.Partial, inventory.Gap{Cause: inventory.NotInDump, Reason: "some namespaces were not read, and a cluster-scoped object can own objects in any"})
 	}
 	slices.SortStableFunc(p.Warnings, func(a, b Warning) int { return cmp.Or(cmp.Compare(a.Type, b.Type), a.Compare(b.ID)) })
-	return p, nil
+	return p
 }
 
 func (p *Plan) add(s *simulation, n graph.Node) {

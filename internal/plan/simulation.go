@@ -22,6 +22,7 @@ type simulation struct {
 	inv   *inventory.Inventory
 	rules propagation.Rules
 	g     *graph.Graph // the copy
+	ended Ended
 
 	reach    []graph.Node // what the deletion may touch, in the inventory's graph
 	stories  map[types.UID]*story
@@ -41,9 +42,9 @@ type story struct {
 	after                    int    // the last step that it had to wait for
 }
 
-func newSimulation(inv *inventory.Inventory, targets []graph.Node) *simulation {
+func newSimulation(inv *inventory.Inventory, targets []graph.Node, ended Ended) *simulation {
 	s := &simulation{
-		inv: inv, rules: inventory.Rules(), g: inventory.NewGraph(inv.Now),
+		inv: inv, rules: inventory.Rules(), g: inventory.NewGraph(inv.Now), ended: ended,
 		stories: map[types.UID]*story{}, absent: map[graph.Identity]bool{},
 		emptying: map[inventory.Scope]*container{}, emptied: map[types.UID]*container{},
 	}
@@ -54,7 +55,7 @@ func newSimulation(inv *inventory.Inventory, targets []graph.Node) *simulation {
 
 func (s *simulation) findReach(targets []graph.Node) {
 	add := func(n graph.Node) {
-		if uid := n.UID(); s.stories[uid] == nil {
+		if uid := n.UID(); s.stories[uid] == nil && !s.ended.removes(n) {
 			s.stories[uid], s.reach = &story{}, append(s.reach, n)
 		}
 	}
@@ -83,10 +84,10 @@ func (s *simulation) copyReach() {
 	var aliases []graph.Identity
 	for i := 0; i < len(pending); i++ {
 		n := pending[i]
-		if _, copied := s.g.Node(n.UID()); copied {
+		if _, copied := s.g.Node(n.UID()); copied || s.ended.removes(n) {
 			continue
 		}
-		o := n.Object()
+		o := s.ended.after(n)
 		if inventory.IsContainer(o.Kind) {
 			o.Finalizers = append(o.Finalizers, untilEmpty)
 		}

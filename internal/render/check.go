@@ -2,10 +2,12 @@ package render
 
 import (
 	"fmt"
+	"strings"
 
 	"github.com/cascadegc/cascadegc/internal/check"
 	"github.com/cascadegc/cascadegc/internal/inventory"
 	"github.com/cascadegc/cascadegc/internal/kubectl"
+	"github.com/cascadegc/cascadegc/internal/suspension"
 	"github.com/cascadegc/cascadegc/internal/words"
 )
 
@@ -54,9 +56,9 @@ func (p *page) findings(findings []check.Finding) {
 	}
 }
 
-// Repairs writes each change, unfolded, since it is what --yes agrees to. With a
-// speller, for a dump, it also writes the commands that would make them.
-func (t Text) Repairs(r *check.Repairs, scope string, commands *kubectl.Speller) error {
+// Repairs writes each change, unfolded, since it is what --yes agrees to.
+// For a dump, it also writes the commands that would make them.
+func (t Text) Repairs(r *check.Repairs, scope string, commands kubectl.Speller, dump bool) error {
 	p := t.page()
 	for _, a := range r.Repairs {
 		p.section(span{bold, a.String()}, span{plain, ": " + a.Reason})
@@ -64,16 +66,20 @@ func (t Text) Repairs(r *check.Repairs, scope string, commands *kubectl.Speller)
 			p.line(span{red, fmt.Sprintf("  - %s: %s", change.Field, change.From)})
 			p.line(span{green, fmt.Sprintf("  + %s: %s", change.Field, change.To)})
 		}
-		if commands != nil {
+		if dump {
 			p.line(span{cyan, "  " + commands.Patch(a.ID, a.Patch)})
 		}
 		p.failure(a)
 	}
 	for _, a := range r.Breakers {
 		p.section(span{bold, a.String()}, span{plain, ": " + a.Reason})
-		p.line(span{red, "  - this record, which ends the hold"})
-		if commands != nil {
-			p.line(span{cyan, "  " + commands.Kubectl(kubectl.On("delete", a.ID)...)})
+		if len(a.Namespaces) == 0 {
+			p.line(span{red, "  - this record, which ends the hold"})
+		} else {
+			p.line(span{red, "  - its hold " + suspension.Describe(a.Namespaces...)})
+		}
+		if dump { // deleting the record would also give up what has arrived since the dump
+			p.line(span{cyan, "  " + check.RepairCommand(commands, a.Namespaces...)})
 		}
 		p.failure(a)
 	}
@@ -82,7 +88,7 @@ func (t Text) Repairs(r *check.Repairs, scope string, commands *kubectl.Speller)
 		p.section(span{plain, "Nothing to repair in " + scope + "."})
 	case r.Applied:
 		p.section(span{plain, fmt.Sprintf("Made %d of %s.", changes-r.Failed(), words.Count(changes, "change"))})
-	case commands != nil:
+	case dump:
 		p.section(span{plain, fmt.Sprintf("%s to make in the cluster. A dump is never written.", words.Count(changes, "change"))})
 	default:
 		p.section(span{plain, fmt.Sprintf("Nothing was written. To make %s, add --yes.", words.Count(changes, "change"))})
@@ -91,9 +97,24 @@ func (t Text) Repairs(r *check.Repairs, scope string, commands *kubectl.Speller)
 		p.line(span{yellow, fmt.Sprintf("gc check lists %s with no single right answer.", words.Count(len(r.Remaining), "finding"))})
 	}
 	for _, a := range r.Tripped {
-		p.line(span{yellow, fmt.Sprintf("The breaker stays tripped (%s): %s. gc resume ends its hold.", a.ID, a.Reason)})
+		p.tripped(a, commands)
+	}
+	if r.HoldsHidden {
+		p.line(span{yellow, "You may not list Leases in kube-system, so a hold that is recorded there stays as it is."})
 	}
 	return p.finish(r.Partial)
+}
+
+func (p *page) tripped(a check.Attempt, commands kubectl.Speller) {
+	where := strings.TrimRight(" "+suspension.Describe(a.Namespaces...), " ")
+	p.line(span{yellow, fmt.Sprintf("The breaker stays tripped%s (%s): %s.", where, a.ID, a.Reason)})
+	shown := p.most(len(a.Namespaces), longestRun)
+	for _, namespace := range a.Namespaces[:shown] {
+		p.line(span{plain, "  If that is garbage: "}, span{cyan, suspension.ReleaseCommand(commands, a.ID, namespace)})
+	}
+	if more := len(a.Namespaces) - shown; more > 0 {
+		p.line(span{faint, fmt.Sprintf("  … and %d more, which --expand shows", more)})
+	}
 }
 
 func (p *page) failure(a check.Attempt) {

@@ -16,6 +16,17 @@ import (
 func (t Text) Plan(preview *plan.Plan) error {
 	p := t.page()
 	p.deleting(preview, " with --cascade="+string(preview.Policy))
+	return p.outcome(preview)
+}
+
+// Resumption writes what would follow the end of the named holds.
+func (t Text) Resumption(holds []string, preview *plan.Plan) error {
+	p := t.page()
+	p.line(span{bold, "Ending " + words.Some(holds, 3)})
+	return p.outcome(preview)
+}
+
+func (p *page) outcome(preview *plan.Plan) error {
 	p.items(red, "Deleted, in this order", preview.Deleted)
 	p.items(yellow, "Of those, waiting for something else", preview.Blocked)
 	p.items(cyan, "Orphaned", preview.Orphaned)

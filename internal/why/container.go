@@ -35,7 +35,7 @@ func (x *explainer) examineContainer(n graph.Node) (string, []graph.Node) {
 	}
 	o := n.Object()
 	if !blamed && (len(o.Finalizers) == 0 || slices.Contains(o.Finalizers, inventory.DefinitionFinalizer)) {
-		x.blame(n, x.nobodyEmpties(n), x.emptier(n))
+		x.nobodyEmpties(n, n)
 	}
 	reason := "nothing that could be read is left in it"
 	for _, c := range x.inv.Facts(n).Conditions {
@@ -78,7 +78,7 @@ func (x *explainer) examineContent(ctx context.Context, n, container graph.Node,
 		}
 	}
 	if !x.refused(ctx, n, nil) {
-		x.blame(n, x.nobodyEmpties(container), x.emptier(container))
+		x.nobodyEmpties(n, container)
 	}
 	return reason, nil
 }
@@ -90,21 +90,14 @@ func (x *explainer) awaitedIn(namespace graph.Node) map[types.UID]bool {
 	return x.awaited[namespace]
 }
 
-func (x *explainer) nobodyEmpties(container graph.Node) Cause {
-	cause := Cause{
-		Type: NoCollector, Summary: "No controller has finished emptying " + container.Identity().String(),
-		Advice: "That is the job of kube-controller-manager, or of gc run. If this lasts, neither is acting." + x.trials.caveat(x.Server),
-		Risk:   "A collector also deletes every other object whose owners are gone. See those first: " + x.Speller.GC("check", "-A"),
+func (x *explainer) nobodyEmpties(n, container graph.Node) {
+	summary := "No controller has finished emptying " + container.Identity().String()
+	if container.Kind() != inventory.Definition {
+		x.unattended(n, summary, "That is the job of kube-controller-manager, or of cascadegc. If this lasts, neither is acting.")
+		return
 	}
-	if container.Kind() == inventory.Definition {
-		cause.Advice, cause.Risk = "That is the API server's job. The definition's conditions say how far it has come.", "None: the command only reads."
-	}
-	return cause
-}
-
-func (x *explainer) emptier(container graph.Node) string {
-	if container.Kind() == inventory.Definition {
-		return x.Speller.Kubectl(kubectl.On("describe", inventory.IDOf(container))...)
-	}
-	return x.Speller.GC("run")
+	x.blame(n, Cause{
+		Type: NoCollector, Summary: summary, Risk: onlyReads,
+		Advice: "That is the API server's job. The definition's conditions say how far it has come.",
+	}, x.Speller.Kubectl(kubectl.On("describe", inventory.IDOf(container))...))
 }

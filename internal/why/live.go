@@ -5,12 +5,12 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/cascadegc/cascadegc/graph"
 	"github.com/cascadegc/cascadegc/internal/inventory"
 	"github.com/cascadegc/cascadegc/internal/kube"
 	"github.com/cascadegc/cascadegc/internal/kubectl"
-	"github.com/cascadegc/cascadegc/internal/marks"
 	"github.com/cascadegc/cascadegc/propagation"
 )
 
@@ -95,43 +95,10 @@ func (x *explainer) missingOwner(n graph.Node, e graph.Edge) {
 		}
 		x.blame(n, Cause{
 			Type: UnknownOwner, Summary: fmt.Sprintf("The owner %s could not be read, so it may well exist", e.Claim()),
-			Advice: "Look for it with rights, or in a dump, that cover its kind.", Risk: "None: the command only reads.",
+			Advice: "Look for it with rights, or in a dump, that cover its kind.", Risk: onlyReads,
 		}, x.Speller.Kubectl(kubectl.On("get", inventory.IDFrom(e.Claim()))...))
 	default:
 	}
-}
-
-// guarded blames a guard. Protection has no lease to record it.
-func (x *explainer) guarded(n graph.Node, hold propagation.Hold, lease graph.Node) {
-	if hold == propagation.Protected {
-		x.blame(n, Cause{
-			Type: Protected, Summary: "The annotation " + marks.Protect + " keeps it out of every cascade",
-			Risk: "Somebody wanted it kept. Without the annotation it is deleted at once, with all that it owns.",
-		}, x.Speller.Kubectl(kubectl.On("annotate", inventory.IDOf(n), marks.Protect+"-")...))
-		return
-	}
-	record := inventory.IDOf(lease)
-	if hold == propagation.Breaker { // the fix is the one that cannot delete what the breaker has saved
-		scope := []string{"-A"}
-		if namespace := lease.Marks().Suspension.Namespace; namespace != "" {
-			scope = []string{"-n", namespace}
-		}
-		x.blame(n, Cause{
-			Type: Breaker, Summary: "The breaker is tripped: too many owners went missing unseen (" + record.String() + ")",
-			Advice: "After a restore, the command relinks the objects and ends the hold. If they are garbage, gc resume lets them go.",
-			Risk:   "Each object is linked to whatever now has its owner's name. Without --yes the command only shows that.",
-		}, x.Speller.GC(append([]string{"repair", "--yes"}, scope...)...))
-		return
-	}
-	cause := Cause{
-		Type: Suspended, Summary: "Collection is suspended by " + record.String(),
-		Advice: "End the suspension with gc resume, or by deleting its record.",
-		Risk:   "All that it holds back is collected at once. After a restore, run gc repair first.",
-	}
-	if reason := lease.Marks().Suspension.Reason; reason != "" {
-		cause.Summary += " (" + reason + ")"
-	}
-	x.blame(n, cause, x.Speller.Kubectl(kubectl.On("delete", record)...))
 }
 
 // overdue finds out why a step that the rules call for has not been taken.
@@ -148,9 +115,12 @@ func (x *explainer) overdue(ctx context.Context, n graph.Node, step propagation.
 	if x.refused(ctx, n, patch) || (n.Phase().Cascading() || awaited(n)) && x.outages(n, false) {
 		return
 	}
-	x.blame(n, Cause{
-		Type: NoCollector, Summary: "No collector has taken the step that is due",
-		Advice: "If this lasts more than a few seconds, none is running or it is stalled. Look at kube-controller-manager, or start one." + x.trials.caveat(x.Server),
-		Risk:   "A collector also deletes every other object whose owners are gone. See those first: " + x.Speller.GC("check", "-A"),
-	}, x.Speller.GC("run"))
+	if step.Dangling && x.repairable(n) {
+		x.replacedOwner(n)
+		return
+	}
+	cause := x.unattended(n, "No collector has taken the step that is due", notActing)
+	if step.Dangling && !strings.Contains(cause.Advice, danglingWaits) {
+		cause.Advice += " " + danglingWaits
+	}
 }

@@ -19,6 +19,8 @@ type Report struct {
 	Chain   []Link          `json:"chain"`
 	Causes  []*Cause        `json:"causes"`
 	Partial []inventory.Gap `json:"partial,omitempty"`
+	// HoldsHidden is that of the inventory.
+	HoldsHidden bool `json:"holdsHidden,omitempty"`
 }
 
 // Link is one object on the way to a cause.
@@ -133,6 +135,8 @@ type explainer struct {
 	top    graph.Node                      // where the present chain starts
 	trials trials
 
+	restored map[types.UID]bool // what a repair would relink; nil until it is needed
+
 	// By terminating namespace.
 	awaited   map[graph.Node]map[types.UID]bool
 	podsShown map[graph.Node]bool
@@ -142,7 +146,7 @@ func newExplainer(inv *inventory.Inventory, options Options) *explainer {
 	return &explainer{
 		Options: options, inv: inv, rules: inventory.Rules(), causes: map[causeKey]*Cause{}, seen: map[graph.Node]bool{},
 		cycles: map[graph.Node]propagation.Step{}, awaited: map[graph.Node]map[types.UID]bool{}, podsShown: map[graph.Node]bool{},
-		report: &Report{Chain: []Link{}, Causes: []*Cause{}, Partial: inv.Partial()},
+		report: &Report{Chain: []Link{}, Causes: []*Cause{}, Partial: inv.Partial(), HoldsHidden: inv.HoldsHidden},
 	}
 }
 
@@ -174,7 +178,7 @@ func (x *explainer) walk(ctx context.Context, top graph.Node) {
 }
 
 // blame records that a cause holds an object. Causes with the same summary are one.
-func (x *explainer) blame(n graph.Node, cause Cause, fix string) {
+func (x *explainer) blame(n graph.Node, cause Cause, fix string) *Cause {
 	key := causeKey{cause.Type, cause.Summary}
 	c := x.causes[key]
 	if c == nil {
@@ -187,4 +191,5 @@ func (x *explainer) blame(n graph.Node, cause Cause, fix string) {
 	if top := inventory.IDOf(x.top); n != x.top && (len(c.Delays) == 0 || c.Delays[len(c.Delays)-1] != top) {
 		c.Delays = append(c.Delays, top)
 	}
+	return c
 }

@@ -1,0 +1,32 @@
+package cli
+
+import (
+	"bufio"
+	"context"
+	"fmt"
+	"strings"
+
+	"k8s.io/cli-runtime/pkg/printers"
+)
+
+// atTerminal reports whether a person can see a question and answer it.
+func (s *source) atTerminal() bool {
+	return printers.IsTerminal(s.cmd.InOrStdin()) && printers.IsTerminal(s.cmd.ErrOrStderr())
+}
+
+// ask reports whether the answer is yes. The end of the input is a no, and so is a signal.
+func (s *source) ask(ctx context.Context, question string) bool {
+	screen, answers := s.cmd.ErrOrStderr(), make(chan string, 1)
+	fmt.Fprintf(screen, "%s [y/N] ", question)
+	go func() {
+		line, _ := bufio.NewReader(s.cmd.InOrStdin()).ReadString('\n')
+		answers <- strings.ToLower(strings.TrimSpace(line))
+	}()
+	select {
+	case answer := <-answers:
+		return answer == "y" || answer == "yes"
+	case <-ctx.Done():
+		fmt.Fprintln(screen)
+		return false
+	}
+}
