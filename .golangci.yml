@@ -7,6 +7,7 @@ linters:
     - copyloopvar
     - depguard
     - errorlint
+    - exhaustive
     - misspell
     - nolintlint
     - unconvert
@@ -17,6 +18,8 @@ linters:
     rules:
       - {linters: [staticcheck], text: "OrphanDependents is deprecated"} # the server still honours it
   settings:
+    exhaustive:
+      default-signifies-exhaustive: true
     nolintlint:
       require-explanation: true
       require-specific: true

@@ -167,3 +167,14 @@ func TestAReferenceMayNameItsKindInLowerCase(t *testing.T) {
 		assert.Empty(t, r.now(stays).Owners)
 	})
 }
+
+func TestANewLeaderAcknowledgesAnEarlierSuspension(t *testing.T) {
+	withRig(t, func(t *testing.T, r *rig) {
+		r.startWith(collector.Options{Standby: true})
+		record := r.suspend("shop", marks.Suspension{ID: "1"})
+		pass(time.Minute)
+		require.False(t, r.now(record).Marks.Suspension.Acknowledged)
+		r.lead()
+		assert.True(t, r.now(record).Marks.Suspension.Acknowledged)
+	})
+}

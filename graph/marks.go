@@ -209,8 +209,11 @@ func (g *Graph) setSuspension(record nodeID, before, after *Suspension) {
 	g.TouchAll()
 }
 
-// TouchAll makes Changed yield every object that has an owner or is terminating.
+// TouchAll makes Changed yield every object that has an owner, is terminating or records a suspension.
 func (g *Graph) TouchAll() {
+	for _, s := range g.suspensions {
+		g.touch(s.record)
+	}
 	for n := range g.nodesWhere(func(n *node) bool { return n.firstOwner != 0 || n.phase != Live }) {
 		g.touch(n.id)
 	}

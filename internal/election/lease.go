@@ -23,6 +23,7 @@ type lease struct {
 	worked, wrote bool
 	warned        time.Time
 	refusal       error
+	login         kube.Login
 
 	renewed atomic.Pointer[time.Time] // for any goroutine; nil unless this process held the Lease when it last looked
 }
@@ -65,7 +66,7 @@ func (l *lease) note(ctx context.Context, err error) error {
 	case err == nil:
 		l.worked = true
 	case ctx.Err() != nil, apierrors.IsConflict(err), apierrors.IsAlreadyExists(err):
-	case !l.worked && (kube.LoginRefused(err) || apierrors.IsNotFound(err)):
+	case !l.worked && (l.login.Refused(err, l.log) || apierrors.IsNotFound(err)):
 		l.refusal = err
 		l.abandon()
 	case time.Since(l.warned) > time.Minute:
