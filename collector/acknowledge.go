@@ -3,13 +3,10 @@ package collector
 import (
 	"time"
 
-	"k8s.io/apimachinery/pkg/types"
-
 	"github.com/cascadegc/cascadegc/graph"
 	"github.com/cascadegc/cascadegc/internal/gate"
 	"github.com/cascadegc/cascadegc/internal/kube"
 	"github.com/cascadegc/cascadegc/internal/marks"
-	"github.com/cascadegc/cascadegc/propagation"
 )
 
 // needsAcknowledgement reports a request whose author may be waiting to hear from a collector.
@@ -51,20 +48,9 @@ func (c *Collector) acknowledgement(n graph.Node) (*write, error) {
 // writesUnderSuspension reports a write in flight that the gate would now refuse.
 func (c *Collector) writesUnderSuspension() bool {
 	for _, w := range c.writing {
-		if _, isRecord := w.request.(gate.PatchRecord); isRecord {
-			continue
-		}
-		if c.suspended(w.Object.UID) || c.suspended(w.emptying) {
+		if hold := c.gate.Hold(w.atGate()); hold != nil && hold.Suspended {
 			return true
 		}
 	}
 	return false
-}
-
-func (c *Collector) suspended(uid types.UID) bool {
-	n, ok := c.graph.Node(uid)
-	if ok {
-		_, ok = propagation.SuspensionOf(n, c.now)
-	}
-	return ok
 }

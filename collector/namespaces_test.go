@@ -7,6 +7,7 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/cascadegc/cascadegc/graph"
 	"github.com/cascadegc/cascadegc/internal/kube"
@@ -90,5 +91,19 @@ func TestAnotherControllersConditionsAreNotOverwritten(t *testing.T) {
 		require.NoError(t, err)
 		pass(time.Hour)
 		assert.Equal(t, theirs.ResourceVersion, r.now(namespace).Version)
+	})
+}
+
+func TestASuspendedTreeOutlastsItsNamespaceThoughItsWatchLags(t *testing.T) {
+	withRig(t, func(t *testing.T, r *rig) {
+		namespace, root := r.Make(memcluster.Namespace, "shop"), r.Make(widget, "root")
+		r.start()
+		r.Lag(gadget)
+		child := r.Make(gadget, "child", root)
+		all := []graph.Object{root, child, r.Make(gadget, "below", child), r.Make(gadget, "other")}
+		r.suspend(marks.ClusterRecords, marks.Suspension{Roots: []types.UID{root.UID}})
+		r.Remove(namespace, background)
+		pass(time.Hour)
+		assert.Equal(t, []string{"root", "child", "below"}, r.Left(all...))
 	})
 }

@@ -9,6 +9,7 @@ import (
 
 	"github.com/cascadegc/cascadegc/collector"
 	"github.com/cascadegc/cascadegc/internal/marks"
+	"github.com/cascadegc/cascadegc/internal/memcluster"
 )
 
 func TestTheBreakerSavesARestoreThatFollowsTheDeletion(t *testing.T) {
@@ -98,5 +99,22 @@ func TestASmallRestoreIsHeldForALimitedTime(t *testing.T) {
 		pass(time.Second)
 		catchUp()
 		assert.Empty(t, r.Left(child), "an owner that is seen to be replaced is an ordinary deletion")
+	})
+}
+
+func TestAReleaseDoesNotCoverWhatArrivesAfterIt(t *testing.T) {
+	withRig(t, func(t *testing.T, r *rig) {
+		r.startWith(breakAtTen)
+		garbage := r.dangling("garbage", 11)
+		record := r.breakerRecords()[0]
+		pass(time.Minute)
+		catchUp := r.Lag(memcluster.Lease)
+		r.Remove(record, background)
+		restored := r.dangling("restored", 11)
+		pass(2 * time.Minute)
+		catchUp()
+		pass(time.Hour)
+		assert.Empty(t, r.Left(garbage...))
+		assert.Len(t, r.Left(restored...), 11)
 	})
 }

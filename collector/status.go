@@ -61,8 +61,8 @@ func (c *Collector) Stuck() (all []Stuck) {
 }
 
 func (c *Collector) holdOn(n graph.Node) propagation.Hold {
-	switch {
-	case c.suspended(n.UID()):
+	switch _, suspended := propagation.SuspensionOf(n, c.now); {
+	case suspended:
 		return propagation.Suspended
 	case n.Marks().Protected && n.Phase() == graph.Live:
 		return propagation.Protected

@@ -83,19 +83,9 @@ func (g *Graph) ProtectedOwner(o Object) (Node, bool) {
 	if g.protected == 0 {
 		return Node{}, false
 	}
-	protects := func(n Node) bool { return n.Phase() == Live && n.Marks().Protected }
-	for _, ref := range o.Owners {
-		owner, ok := g.Node(ref.UID)
-		if !ok || owner.Namespace() != "" && owner.Namespace() != o.Namespace {
-			continue
-		}
-		if protects(owner) {
-			return owner, true
-		}
-		for ancestor := range owner.Ancestors() {
-			if protects(ancestor) {
-				return ancestor, true
-			}
+	for ancestor := range g.ancestorsOf(o) {
+		if ancestor.Phase() == Live && ancestor.Marks().Protected {
+			return ancestor, true
 		}
 	}
 	return Node{}, false
@@ -121,21 +111,32 @@ func (g *Graph) Suspensions() iter.Seq2[Node, *Suspension] {
 // Suspensions yields those that cover the object, expired ones too, with their
 // records. A namespace counts as lying in itself.
 func (n Node) Suspensions() iter.Seq2[Node, *Suspension] {
+	if len(n.g.suspensions) == 0 {
+		return noSuspensions
+	}
+	return n.g.SuspensionsOver(n.Object())
+}
+
+func noSuspensions(func(Node, *Suspension) bool) {}
+
+// SuspensionsOver is [Node.Suspensions] for an object that the graph may lack, or have with older references.
+func (g *Graph) SuspensionsOver(o Object) iter.Seq2[Node, *Suspension] {
 	return func(yield func(Node, *Suspension) bool) {
 		var lineage []types.UID
-		for _, s := range n.g.suspensions {
-			if !s.Covers(n.Namespace()) && (s.Namespaces != nil || !n.is(Identity{Kind: namespaceKind, Name: s.Namespace})) {
+		for _, s := range g.suspensions {
+			isItsNamespace := o.Kind == namespaceKind && o.Name == s.Namespace && s.Namespaces == nil
+			if !s.Covers(o.Namespace) && !isItsNamespace {
 				continue
 			}
 			if len(s.roots) > 0 {
 				if lineage == nil {
-					lineage = n.lineage()
+					lineage = g.lineage(o)
 				}
 				if !slices.ContainsFunc(lineage, func(uid types.UID) bool { return s.roots[uid] }) {
 					continue
 				}
 			}
-			if !yield(Node{n.g, s.record}, s.Suspension) {
+			if !yield(Node{g, s.record}, s.Suspension) {
 				return
 			}
 		}
@@ -143,14 +144,43 @@ func (n Node) Suspensions() iter.Seq2[Node, *Suspension] {
 }
 
 // lineage is the object's UID and each one that it or an ancestor refers to.
-func (n Node) lineage() []types.UID {
-	uids := []types.UID{n.UID()}
-	for _, member := range append(slices.Collect(n.Ancestors()), n) {
-		for e := range member.Owners() {
-			uids = append(uids, n.g.uids.uid(e.claim().owner))
+func (g *Graph) lineage(o Object) []types.UID {
+	uids := []types.UID{o.UID}
+	for _, ref := range o.Owners {
+		uids = append(uids, ref.UID)
+	}
+	for ancestor := range g.ancestorsOf(o) {
+		for e := range ancestor.Owners() {
+			uids = append(uids, g.uids.uid(e.claim().owner))
 		}
 	}
 	return uids
+}
+
+// ancestorsOf goes by the object's own references, and by their UIDs alone: a guard errs on the side of keeping.
+func (g *Graph) ancestorsOf(o Object) iter.Seq[Node] {
+	return func(yield func(Node) bool) {
+		var next []Node
+		for _, ref := range o.Owners {
+			if owner, ok := g.Node(ref.UID); ok && (owner.Namespace() == "" || owner.Namespace() == o.Namespace) {
+				next = append(next, owner)
+			}
+		}
+		for seen := map[Node]bool{}; len(next) > 0; next = next[1:] {
+			if seen[next[0]] {
+				continue
+			}
+			seen[next[0]] = true
+			if !yield(next[0]) {
+				return
+			}
+			for e := range next[0].Owners() {
+				if owner, ok := e.Owner(); ok {
+					next = append(next, owner)
+				}
+			}
+		}
+	}
 }
 
 func (g *Graph) setMarks(id nodeID, marks *Marks) {
@@ -204,7 +234,7 @@ func (g *Graph) setSuspension(record nodeID, before, after *Suspension) {
 		g.suspensions = append(g.suspensions, s)
 	}
 	if before != nil && before.Breaker {
-		g.narrowBreaker(before, after)
+		g.narrowBreaker(record, before, after)
 	}
 	g.TouchAll()
 }

@@ -68,14 +68,21 @@ func (g *Graph) precedesOwnersEnd(e *edge) bool {
 }
 
 // narrowBreaker deals with the references that a breaker's record no longer holds. after is nil if it is gone.
-func (g *Graph) narrowBreaker(before, after *Suspension) {
+func (g *Graph) narrowBreaker(record nodeID, before, after *Suspension) {
 	for c := range g.unboundClaims() {
-		switch namespace := g.namespaces.value(c.namespace); {
-		case !before.Covers(namespace), after != nil && after.Covers(namespace):
-		case after == nil, slices.Contains(after.Released, namespace):
-			g.witnessEdges(c) // somebody has accepted them as garbage, so they must not trip it again
-		default:
-			c.unbound = g.seconds() // a repair did not see them, so they have only just arrived
+		namespace := g.namespaces.value(c.namespace)
+		if !before.Covers(namespace) || after != nil && after.Covers(namespace) {
+			continue
+		}
+		released := after == nil || slices.Contains(after.Released, namespace)
+		for e := range g.edgesOf(c) {
+			// A release accepts as garbage what was there then, not what a lagging watch lets in before it.
+			dependent := Node{g, e.dependent}
+			wasThere := dependent.record().version <= g.nodes.at(record).version || g.kinds[dependent.Kind()].Aggregated
+			e.witnessed = e.witnessed || released && wasThere
+			if !e.witnessed {
+				c.unbound = g.seconds()
+			}
 		}
 	}
 }

@@ -149,8 +149,8 @@ func (in *Informers) adopt(ctx context.Context, found survey, round uint64) {
 	if !c.loaded {
 		c.loaded = true
 		in.warnOfIdlePatterns(found)
-		in.checkReady()
 	}
+	in.checkReady()
 }
 
 func (in *Informers) setGaps(found survey, round uint64) {

@@ -55,14 +55,15 @@ type Informers struct {
 	ready   chan struct{}
 	lookups *workqueue.Queue[graph.Identity, schema.GroupKind]
 
-	graph       *graph.Graph
-	epoch       int // raised when the cluster turns out to have been restored
-	kinds       map[schema.GroupKind]*kind
-	everListed  map[feedKey]bool
-	catalog     catalog
-	barrier     barrier
-	asking      map[graph.Identity]bool
-	unconfirmed map[types.UID]time.Duration // objects that no watch vouches for, with the time to the next look-up
+	graph        *graph.Graph
+	epoch        int // raised when the cluster turns out to have been restored
+	kinds        map[schema.GroupKind]*kind
+	everListed   map[feedKey]bool
+	kindsChanged chan struct{} // closed, and made anew, when a kind may have become synced
+	catalog      catalog
+	barrier      barrier
+	asking       map[graph.Identity]bool
+	unconfirmed  map[types.UID]time.Duration // objects that no watch vouches for, with the time to the next look-up
 }
 
 // New prepares informers for the cluster that config names. It sends nothing.
@@ -82,7 +83,8 @@ func New(config *rest.Config, g *graph.Graph, lock sync.Locker, options Options)
 		ready:   make(chan struct{}),
 		lookups: workqueue.New[graph.Identity, schema.GroupKind](workqueue.Options{Workers: 32, MaxDelay: 10 * time.Second}),
 		graph:   g, kinds: map[schema.GroupKind]*kind{}, catalog: newCatalog(), barrier: newBarrier(),
-		everListed: map[feedKey]bool{}, asking: map[graph.Identity]bool{}, unconfirmed: map[types.UID]time.Duration{},
+		kindsChanged: make(chan struct{}),
+		everListed:   map[feedKey]bool{}, asking: map[graph.Identity]bool{}, unconfirmed: map[types.UID]time.Duration{},
 	}, nil
 }
 
@@ -124,6 +126,29 @@ func (in *Informers) Synced(kind schema.GroupKind) bool {
 		}
 	}
 	return true
+}
+
+// WaitSynced returns once Synced is true. The caller does not hold the lock.
+func (in *Informers) WaitSynced(ctx context.Context, kind schema.GroupKind) error {
+	for {
+		var synced bool
+		var changed chan struct{}
+		in.locked(func() { synced, changed = in.Synced(kind), in.kindsChanged })
+		if synced {
+			return nil
+		}
+		select {
+		case <-changed:
+		case <-ctx.Done():
+			return ctx.Err()
+		}
+	}
+}
+
+// Excluded reports whether Options.Ignore or Options.Namespaces leaves a kind out. The caller holds the lock.
+func (in *Informers) Excluded(kind schema.GroupKind) bool {
+	k := in.kinds[kind]
+	return k != nil && k.ignored
 }
 
 // locked runs f with the lock held.

@@ -123,6 +123,8 @@ func (in *Informers) publish(k *kind) {
 }
 
 func (in *Informers) checkReady() {
+	close(in.kindsChanged)
+	in.kindsChanged = make(chan struct{})
 	select {
 	case <-in.ready:
 		return

@@ -15,8 +15,8 @@ type Hold struct {
 	Reason string
 	// Until, unless zero, is when the hold ends by itself.
 	Until time.Time
-	// Hidden is set if no guard is known to be in the way, but one could be.
-	Hidden bool
+	// Suspended is set if the guard is a suspension, and Hidden if none is known but one could be.
+	Suspended, Hidden bool
 }
 
 func (h *Hold) Error() string { return h.Reason }
@@ -68,11 +68,11 @@ func (g *Gate) describe(hold propagation.Hold, o graph.Object, cause graph.Ident
 	case hold == propagation.Protected && cause.UID == "":
 		return &Hold{Reason: "it is protected"}
 	case hold == propagation.Protected:
-		return &Hold{Reason: purge.OwnedByProtected(cause)}
+		return &Hold{Reason: fmt.Sprintf("it belongs to %s, which is protected", cause)}
 	case cause == o.Identity:
 		return &Hold{Reason: "it records a suspension, which `gc resume` ends"}
 	}
-	suspended := &Hold{Reason: fmt.Sprintf("collection is suspended by %s", cause)}
+	suspended := &Hold{Reason: fmt.Sprintf("collection is suspended by %s", cause), Suspended: true}
 	if record, ok := g.options.Graph.Node(cause.UID); ok {
 		suspended.Until = record.Marks().Suspension.Until
 	}

@@ -22,8 +22,8 @@ const (
 	listIsGoodFor = time.Second
 	listAhead     = 200 * time.Millisecond // so that a running cascade does not stop for the next list
 	listTimeout   = 5 * time.Second
-	// deniedFor is how long a namespace whose Leases may not be listed is left alone.
-	deniedFor = time.Minute
+	// deniedFor is how long a tenant's collector does without asking for the cluster's records again.
+	deniedFor = 10 * time.Second
 )
 
 var errNotSynced = errors.New("the Leases that record suspensions have not been read yet")
@@ -33,14 +33,14 @@ type suspensions struct {
 
 	mu       sync.Mutex
 	expires  time.Time
-	obstacle error                // why the last list failed
-	listed   map[string]bool      // the namespaces that were ever listed
-	denied   map[string]time.Time // the others that may not be, and when that was said
+	obstacle error           // why the last list failed
+	listed   map[string]bool // the namespaces that were ever listed
+	denied   time.Time       // when one of the others was last found to be denied
 	hidden   []string
 }
 
 func newSuspensions() suspensions {
-	return suspensions{listing: make(chan struct{}, 1), listed: map[string]bool{}, denied: map[string]time.Time{}}
+	return suspensions{listing: make(chan struct{}, 1), listed: map[string]bool{}, obstacle: errNotSynced}
 }
 
 // suspensionsExpire is the end of what is known of them. The caller holds the lock.
@@ -166,22 +166,23 @@ func describeNamespaces(namespaces []string) []string {
 
 // listRecords brings the records into the graph, and returns the namespaces whose Leases are out of reach for good.
 func (g *Gate) listRecords(ctx context.Context) (hidden []string, _ error) {
+	ctx, cancel := context.WithTimeout(ctx, listTimeout)
+	defer cancel()
 	o, namespaces := g.options, g.recordNamespaces()
+	if o.Informers.WaitSynced(ctx, marks.RecordKind) != nil {
+		return nil, errNotSynced
+	}
 	o.Lock.Lock()
 	resource, served := o.Informers.Locate(marks.RecordKind)
-	synced, ignored := o.Informers.Synced(marks.RecordKind), o.Graph.Kind(marks.RecordKind).Ignored
+	excluded := o.Informers.Excluded(marks.RecordKind)
 	o.Lock.Unlock()
 	switch {
-	case !synced:
-		return nil, errNotSynced
 	case !served:
 		return nil, nil
-	case ignored:
+	case excluded:
 		return namespaces, nil
 	}
 
-	ctx, cancel := context.WithTimeout(ctx, listTimeout)
-	defer cancel()
 	leases := kube.Resource{GroupVersionResource: resource, Kind: marks.RecordKind.Kind}
 	var lists errgroup.Group
 	for _, namespace := range namespaces {
@@ -195,7 +196,7 @@ func (g *Gate) listRecords(ctx context.Context) (hidden []string, _ error) {
 
 func (g *Gate) listNamespace(ctx context.Context, leases kube.Resource, namespace string) error {
 	s, client := &g.suspensions, g.options.Client
-	if s.deniedLately(namespace) {
+	if !g.InScope(namespace) && s.deniedLately() {
 		return nil
 	}
 	page, err := client.List(ctx, leases, kube.ListOptions{Namespace: namespace, Labels: marks.SuspensionKey})
@@ -211,7 +212,7 @@ func (g *Gate) listNamespace(ctx context.Context, leases kube.Resource, namespac
 	if allowed, unsure := client.MayList(ctx, leases, namespace); allowed || unsure != nil {
 		return err
 	}
-	s.note(func() { s.denied[namespace] = time.Now() })
+	s.note(func() { s.denied = time.Now() })
 	return nil
 }
 
@@ -234,7 +235,7 @@ func (s *suspensions) everListed(namespace string) (listed bool) {
 	return listed
 }
 
-func (s *suspensions) deniedLately(namespace string) (denied bool) {
-	s.note(func() { denied = time.Since(s.denied[namespace]) < deniedFor })
+func (s *suspensions) deniedLately() (denied bool) {
+	s.note(func() { denied = time.Since(s.denied) < deniedFor })
 	return denied
 }

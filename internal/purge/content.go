@@ -31,7 +31,7 @@ func podsOf(content []graph.Object) []graph.Object {
 // of the suspension or the protected owner that is the cause. The graph need not hold the object.
 func Guard(g *graph.Graph, o graph.Object, namespace types.UID, now time.Time) (propagation.Hold, graph.Identity) {
 	if o.Marks != nil {
-		if o.Marks.Protected {
+		if o.Marks.Protected && o.Phase() == graph.Live {
 			return propagation.Protected, graph.Identity{}
 		}
 		if s := o.Marks.Suspension; s != nil && !s.Breaker && s.ActiveAt(now) {
@@ -41,11 +41,14 @@ func Guard(g *graph.Graph, o graph.Object, namespace types.UID, now time.Time) (
 	if owner, ok := g.ProtectedOwner(o); ok {
 		return propagation.Protected, owner.Identity()
 	}
-	for _, uid := range []types.UID{o.UID, namespace} {
-		if n, ok := g.Node(uid); ok {
-			if record, suspended := propagation.SuspensionOf(n, now); suspended {
-				return propagation.Suspended, record.Identity()
-			}
+	for record, s := range g.SuspensionsOver(o) {
+		if !s.Breaker && s.ActiveAt(now) {
+			return propagation.Suspended, record.Identity()
+		}
+	}
+	if n, ok := g.Node(namespace); ok {
+		if record, suspended := propagation.SuspensionOf(n, now); suspended {
+			return propagation.Suspended, record.Identity()
 		}
 	}
 	return propagation.NotHeld, graph.Identity{}

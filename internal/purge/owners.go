@@ -11,21 +11,17 @@ import (
 	"github.com/cascadegc/cascadegc/informers"
 )
 
-// OwnedByProtected is the reason to keep what a protected object owns.
-func OwnedByProtected(owner graph.Identity) string {
-	return fmt.Sprintf("it belongs to %s, which is protected", owner)
-}
-
-// keptByOwners says, from one reading alone, which objects stay because an owner
-// above them is protected or may be. A lagging watch cannot hide that.
-func keptByOwners(contents informers.Contents) map[types.UID]string {
+// keptObjects says why each object stays that does. It follows the references in
+// the reading itself, so a lagging watch cannot hide what a kept object owns.
+func keptObjects(contents informers.Contents, keep func(graph.Object) string) map[types.UID]string {
 	all := slices.Concat(contents.Objects, contents.Ignored)
-	reasons := map[types.UID]string{} // by owner
+	kept := map[types.UID]string{}
+	reasons := map[types.UID]string{} // for the dependents, by owner
 	listed := make(map[types.UID]bool, len(all))
 	for _, o := range all {
 		listed[o.UID] = true
-		if o.Marks != nil && o.Marks.Protected && o.Phase() == graph.Live {
-			reasons[o.UID] = OwnedByProtected(o.Identity)
+		if reason := keep(o); reason != "" {
+			kept[o.UID], reasons[o.UID] = reason, fmt.Sprintf("it belongs to %s, which is kept", o.Identity)
 		}
 	}
 	unreadGroups := map[string]bool{}
@@ -50,12 +46,10 @@ func keptByOwners(contents informers.Contents) map[types.UID]string {
 		}
 	}
 	slices.Sort(next) // so that a reason changes only when the facts do
-	kept := map[types.UID]string{}
 	for ; len(next) > 0; next = next[1:] {
 		for _, uid := range dependents[next[0]] {
-			kept[uid] = reasons[next[0]]
-			if reasons[uid] == "" {
-				reasons[uid], next = kept[uid], append(next, uid)
+			if kept[uid] == "" {
+				kept[uid], reasons[uid], next = reasons[next[0]], reasons[next[0]], append(next, uid)
 			}
 		}
 	}

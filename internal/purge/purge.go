@@ -1,9 +1,8 @@
 // Package purge decides how a terminating namespace is emptied. Owners matter
-// to it only if they are protected. It does no I/O.
+// to it only if a guard keeps them. It does no I/O.
 package purge
 
 import (
-	"cmp"
 	"fmt"
 	"maps"
 	"slices"
@@ -35,12 +34,12 @@ func Judge(contents informers.Contents, keep func(graph.Object) string) Verdict 
 	if slices.ContainsFunc(contents.Unlisted, func(b informers.Broken) bool { return b.Resource == "pods" }) {
 		v.Awaited = podsOf(contents.Objects)
 	}
-	byOwners := keptByOwners(contents)
+	kept := keptObjects(contents, keep)
 	for _, o := range v.Awaited {
 		if !o.Deadline.IsZero() {
 			continue
 		}
-		if reason := cmp.Or(keep(o), byOwners[o.UID]); reason != "" {
+		if reason := kept[o.UID]; reason != "" {
 			v.kept = append(v.kept, fmt.Sprintf("%s is kept: %s", o.Identity, reason))
 		} else {
 			v.Delete = append(v.Delete, o)
