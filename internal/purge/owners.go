@@ -47,9 +47,11 @@ func keptObjects(contents informers.Contents, keep func(graph.Object) string) ma
 	}
 	slices.Sort(next) // so that a reason changes only when the facts do
 	for ; len(next) > 0; next = next[1:] {
+		reason := reasons[next[0]]
 		for _, uid := range dependents[next[0]] {
 			if kept[uid] == "" {
-				kept[uid], reasons[uid], next = reasons[next[0]], reasons[next[0]], append(next, uid)
+				kept[uid], reasons[uid] = reason, reason
+				next = append(next, uid)
 			}
 		}
 	}
