@@ -6,7 +6,10 @@ import (
 	"slices"
 	"time"
 
+	"k8s.io/apimachinery/pkg/types"
+
 	"github.com/cascadegc/cascadegc/graph"
+	"github.com/cascadegc/cascadegc/internal/inventory"
 )
 
 // AcknowledgementTimeout is how long a collector has to take on a wind-down.
@@ -91,13 +94,25 @@ func (w *Watch) follow(ctx context.Context, windDowns []Receipt, observer Observ
 // needless reports whether the grace period has reached the whole tree without
 // the stand-in. That takes the place of an acknowledgement that cannot be written.
 func (s *standIn) needless(ctx context.Context, windDowns []Receipt) (bool, error) {
-	if len(s.due(windDowns)) > 0 {
+	if s.lacksGrace(windDowns) {
 		return false, nil
 	}
 	if err := s.informers.Sync(ctx); err != nil {
 		return false, err
 	}
-	return len(s.due(windDowns)) == 0, nil
+	return !s.lacksGrace(windDowns), nil
+}
+
+// lacksGrace also counts the objects that the stand-in may not delete.
+func (s *standIn) lacksGrace(windDowns []Receipt) bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	now, rules := time.Now().Add(windDowns[0].clockOffset), inventory.Rules()
+	g, reach := s.shadow(windDowns, now)
+	return slices.ContainsFunc(reach, func(uid types.UID) bool {
+		n, _ := g.Node(uid)
+		return rules.AsDependent(n, now).Grace != nil
+	})
 }
 
 // Outstanding lists the wind-downs that a collector could have acknowledged, and none has.
