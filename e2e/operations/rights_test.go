@@ -100,7 +100,7 @@ func TestNamespacedRole(t *testing.T) {
 	foreign.Delete(untouched, background)
 	gc.awaitMetric("cascadegc_unreadable_kinds", 0)
 
-	held := restore(home, "lost", 2)
+	held := append(restore(home, "lost", 1), restore(second, "lost", 1)...)
 	records := []world.Object{awaitBreaker(home, home.Namespace), awaitBreaker(second, second.Namespace)}
 	for _, record := range records {
 		home.AwaitEvent(record, "BreakerTripped")

@@ -88,14 +88,14 @@ func (s *suspending) run(ctx context.Context, args []string) error {
 }
 
 func (s *suspending) warnOfMissingRecord(r suspension.Receipt) {
-	const unread = "A collector started with --namespace obeys the one in kube-system only if it may list Leases there."
+	const unread = "A collector started with --namespace obeys a record in kube-system only if it may list Leases there."
 	switch {
 	case r.NotCopied != nil && r.Copied:
 		s.say("Its earlier copy in kube-system could not be changed, and holds on its own terms: %s", r.NotCopied)
 	case r.NotCopied != nil:
 		s.say("It ends if the namespace %s is deleted, since it could not be copied to kube-system: %s", r.Namespace, r.NotCopied)
 	case suspension.NoNamespace(r.NotInNamespace):
-		s.note("The namespace %s is absent or terminating, so it has no record. %s", r.Namespace, unread)
+		s.note("The namespace %s is absent or terminating, so the only record is in kube-system. %s", r.Namespace, unread)
 	case r.NotInNamespace != nil:
 		s.note("Warning: the record in the namespace %s could not be written: %s. %s", r.Namespace, r.NotInNamespace, unread)
 	}
