@@ -7,6 +7,8 @@ import (
 	"slices"
 	"time"
 
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/cascadegc/cascadegc/graph"
@@ -16,11 +18,7 @@ import (
 	"github.com/cascadegc/cascadegc/propagation"
 )
 
-const (
-	breakerWindow = time.Minute
-	// untilRecorded is a quarantine that does not run out.
-	untilRecorded = 100 * 365 * 24 * time.Hour
-)
+const breakerWindow = time.Minute
 
 // The breaker holds the objects whose owners went missing in large numbers, as
 // after a restore. It counts them in the whole scope, and holds in the namespaces
@@ -44,14 +42,8 @@ type danglingObject struct {
 
 func (c *Collector) resetBreaker() {
 	c.breaker = breaker{dangling: map[types.UID]*danglingObject{}, unrecorded: map[string]bool{}}
-	c.setQuarantine()
-}
-
-func (c *Collector) setQuarantine() {
-	switch {
-	case len(c.breaker.unrecorded) > 0:
-		c.rules.Quarantine = untilRecorded
-	case c.options.MaxDangling > 0 || c.options.RestoreHold > 0:
+	c.rules.Tripped = c.breaker.unrecorded
+	if c.options.MaxDangling > 0 || c.options.RestoreHold > 0 {
 		c.rules.Quarantine = breakerWindow
 	}
 }
@@ -108,7 +100,6 @@ func (c *Collector) trip() bool {
 			c.log.Warn(c.breakerReason()+"; "+wayOut(o.namespace), "namespace", o.namespace)
 		}
 	}
-	c.setQuarantine()
 	return true
 }
 
@@ -142,15 +133,7 @@ func (c *Collector) breakerTripped() bool {
 // handOverToRecords takes a namespace for recorded as soon as the graph shows it.
 // Any later, and a hold that was released at once would be written again.
 func (c *Collector) handOverToRecords() {
-	b := &c.breaker
-	if len(b.unrecorded) == 0 {
-		return
-	}
-	maps.DeleteFunc(b.unrecorded, func(namespace string, _ bool) bool { return c.breakerHolds(namespace) })
-	if len(b.unrecorded) == 0 {
-		c.setQuarantine()
-		c.graph.TouchAll()
-	}
+	maps.DeleteFunc(c.breaker.unrecorded, func(namespace string, _ bool) bool { return c.breakerHolds(namespace) })
 }
 
 // tendBreaker writes the records of a breaker that has tripped.
@@ -172,9 +155,13 @@ func (c *Collector) tendBreaker(ctx context.Context) {
 	for home, namespaces := range byHome {
 		err := c.recordBreaker(ctx, home, namespaces)
 		c.locked(func() {
-			if err != nil && !kube.Stale(err) && !c.breaker.warned && ctx.Err() == nil {
+			switch {
+			case apierrors.HasStatusCause(err, corev1.NamespaceTerminatingCause), kube.Absent(err, kube.Namespaces, home):
+				delete(c.breaker.unrecorded, home) // what it would hold goes with the namespace
+				c.graph.TouchAll()
+			case err != nil && !kube.Stale(err) && !c.breaker.warned && ctx.Err() == nil:
 				c.breaker.warned = true
-				c.log.Warn("cannot record the breaker, so it holds everywhere until it can", "namespace", home, "error", err)
+				c.log.Warn("cannot record the breaker, so its hold cannot be released until that works", "namespace", home, "error", err)
 			}
 		})
 	}

@@ -64,6 +64,8 @@ func (r Rules) asDependent(n graph.Node, now time.Time) Step {
 		})
 	case o.dangling && step.heldByBreaker(now):
 		step.drop(waitingPastBarrier) // the missing owner may come back, so it counts as present
+	case o.dangling && r.Tripped[n.Namespace()]:
+		step.Hold, step.Until = Quarantined, time.Time{}
 	case o.replaced && r.RestoreHold > 0 && now.Before(o.danglingSince.Add(r.RestoreHold)):
 		step.Hold, step.Until = Restored, o.danglingSince.Add(r.RestoreHold)
 		step.drop(waitingPastBarrier)

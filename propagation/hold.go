@@ -65,6 +65,9 @@ func (s Step) describeHold() string {
 	case Protected:
 		return "it is protected by the annotation cascadegc.io/protect"
 	case Quarantined:
+		if s.Until.IsZero() {
+			return "nobody saw that deletion, and the breaker has tripped"
+		}
 		return "nobody saw that deletion, so it is kept until " + s.Until.UTC().Format(time.RFC3339)
 	case Restored:
 		return "another object has that owner's name, as after a restore, so it is kept for `gc repair` until " + s.Until.UTC().Format(time.RFC3339)

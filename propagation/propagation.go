@@ -26,6 +26,9 @@ type Rules struct {
 	// Quarantine is how long an object is left alone after its owner was found
 	// missing without being seen to go. It gives a breaker time to count.
 	Quarantine time.Duration
+	// Tripped has the namespaces in which that time does not run out, because a
+	// breaker has tripped there and no record says so yet.
+	Tripped map[string]bool
 	// RestoreHold is how long such an object is left alone if a live object has its
 	// owner's kind and name, as after a restore. It gives somebody time to repair it.
 	RestoreHold time.Duration

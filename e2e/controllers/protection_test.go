@@ -1,8 +1,12 @@
 package controllers_test
 
 import (
+	"encoding/json"
 	"fmt"
+	"os"
 	"os/exec"
+	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -14,6 +18,7 @@ import (
 	"k8s.io/client-go/dynamic"
 	"k8s.io/client-go/rest"
 
+	"github.com/cascadegc/cascadegc/collector"
 	"github.com/cascadegc/cascadegc/e2e/internal/world"
 	"github.com/cascadegc/cascadegc/internal/marks"
 )
@@ -107,6 +112,29 @@ func testCopy(tr *tree, ownerKind, copiedKind world.Kind) {
 	copied := tr.awaitAnnotated(copiedKind)
 	assert.True(tr.T, tr.refuses("", owner))
 	assert.False(tr.T, tr.refuses("", copied))
+
+	tr.Collect(world.Plane.Config, collector.Options{})
+	tr.patch(owner, `{"metadata": {"annotations": {%q: null}}}`, marks.Protect)
+	tr.assertPlans(owner, copied, true)
+	tr.Delete(owner, metav1.DeletePropagationBackground)
+	tr.AwaitGone(copied)
+}
+
+// assertPlans checks whether the owner's plan deletes the dependent, in the cluster and in a snapshot.
+func (tr *tree) assertPlans(owner, dependent world.Object, deleted bool) {
+	gc := func(args ...string) []byte {
+		stdout, stderr, code := world.RunGC(tr.T, world.Plane.Kubeconfig, append(args, "-n", tr.Namespace)...)
+		require.Zero(tr.T, code, stderr)
+		return []byte(stdout)
+	}
+	snapshot := filepath.Join(tr.T.TempDir(), "snapshot")
+	require.NoError(tr.T, os.WriteFile(snapshot, gc("snapshot"), 0o600))
+	for _, source := range [][]string{nil, {"-f", snapshot}} {
+		type item struct{ UID types.UID }
+		var plan struct{ Deleted []item }
+		require.NoError(tr.T, json.Unmarshal(gc(append(source, "plan", owner.Of.Resource+"/root", "-o", "json")...), &plan))
+		assert.Equal(tr.T, deleted, slices.Contains(plan.Deleted, item{dependent.GetUID()}), source)
+	}
 }
 
 func testPruning(tr *tree) {
@@ -122,6 +150,13 @@ func testByHand(tr *tree) {
 	for _, user := range []string{"", account("generic-garbage-collector"), account("deployment-controller")} {
 		assert.True(tr.T, tr.refuses(user, tr.middle), user)
 	}
+
+	c := tr.Collect(world.Plane.Config, collector.Options{})
+	tr.assertPlans(tr.root, tr.middle, false)
+	tr.Delete(tr.root, metav1.DeletePropagationBackground)
+	tr.AwaitEvent(tr.middle, "Protected")
+	c.AwaitSettled()
+	tr.AssertAlive(append(tr.pods, tr.middle)...)
 }
 
 func testTemplate(tr *tree) {

@@ -40,10 +40,14 @@ func TestALaggingWatchDoesNotEndTheWaitEarly(t *testing.T) {
 
 func TestAKindThatMayNotBeWatchedDoesNotPassForGone(t *testing.T) {
 	s, proxy := parallelStage(t).behindProxy()
-	s.Create(world.ConfigMap, "root")
+	root := s.Create(world.ConfigMap, "root")
 	proxy.Inject(world.Any(world.Watch).Of(world.ConfigMap), world.Refuse(http.StatusForbidden, metav1.StatusReasonForbidden))
-	assert.Contains(t, s.exits(2, "wait", "cm/root").Stderr.String(), "you may not list and watch ConfigMap")
-	assert.Contains(t, s.gc("stop", "cm/root").Stderr.String(), "not known whether a collector has taken on the request")
+	s.exits(1, "wait", "cm/root", "--timeout=2s")
+
+	p := s.start("wait", "cm/root")
+	p.AwaitLog("0 of 1 gone")
+	s.Delete(root, metav1.DeletePropagationBackground)
+	assert.Zero(t, p.Wait(), "lists stand in for the watch")
 }
 
 func TestAWaitOutlastsAnOutage(t *testing.T) {

@@ -119,7 +119,7 @@ func (s *stream) readMetadata() (*metadata, error) {
 		m = &metadata{}
 		err = json.Unmarshal(value, m, lenient())
 	}
-	if err == nil && (s.KeepMetadata || len(m.Finalizers) > 0 && !m.Deadline.IsZero()) {
+	if err == nil && (s.KeepMetadata || m.Annotations[marks.Protect] != "" || len(m.Finalizers) > 0 && !m.Deadline.IsZero()) {
 		err = json.Unmarshal(value, &m.rest, lenient())
 	}
 	switch {

@@ -85,6 +85,12 @@ func withoutContent(meta *metav1.ObjectMeta) *metav1.ObjectMeta {
 	shallow.ManagedFields = nil
 	kept := shallow.DeepCopy()
 	maps.DeleteFunc(kept.Annotations, func(key, _ string) bool { return !strings.HasPrefix(key, marks.Prefix) })
+	if _, annotated := meta.Annotations[marks.Protect]; annotated {
+		fields := metav1.NewFieldsV1(`{"f:metadata":{"f:annotations":{"f:` + marks.Protect + `":{}}}}`)
+		for _, manager := range marks.ProtectManagers(meta) {
+			kept.ManagedFields = append(kept.ManagedFields, metav1.ManagedFieldsEntry{Manager: manager, FieldsV1: fields})
+		}
+	}
 	if len(meta.Finalizers) == 0 {
 		return kept
 	}

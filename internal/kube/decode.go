@@ -137,6 +137,11 @@ func decodeItem(message []byte, meta *metav1.ObjectMeta) error {
 			return meta.OwnerReferences[len(meta.OwnerReferences)-1].Unmarshal(value)
 		case 14:
 			meta.Finalizers = append(meta.Finalizers, string(value))
+		case 17: // after the annotations, and needed only to tell who wrote this one
+			if _, annotated := meta.Annotations[marks.Protect]; annotated {
+				meta.ManagedFields = append(meta.ManagedFields, metav1.ManagedFieldsEntry{})
+				return meta.ManagedFields[len(meta.ManagedFields)-1].Unmarshal(value)
+			}
 		}
 		return nil
 	})

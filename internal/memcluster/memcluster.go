@@ -141,7 +141,9 @@ func (c *Cluster) create(actor string, kind schema.GroupKind, meta metav1.Object
 	case err == nil:
 		return graph.Object{}, apierrors.NewAlreadyExists(t.GroupResource(), meta.Name)
 	case c.terminating(meta.Namespace):
-		return graph.Object{}, apierrors.NewForbidden(t.GroupResource(), meta.Name, fmt.Errorf("the namespace %s is terminating", meta.Namespace))
+		refusal := apierrors.NewForbidden(t.GroupResource(), meta.Name, fmt.Errorf("the namespace %s is terminating", meta.Namespace))
+		refusal.ErrStatus.Details.Causes = []metav1.StatusCause{{Type: corev1.NamespaceTerminatingCause}}
+		return graph.Object{}, refusal
 	case meta.Name == "" || t.Namespaced != (meta.Namespace != ""):
 		return graph.Object{}, apierrors.NewBadRequest(fmt.Sprintf("a %s cannot have the name %q and the namespace %q", kind, meta.Name, meta.Namespace))
 	}
