@@ -31,7 +31,7 @@ linters:
             - {pkg: github.com/cascadegc/cascadegc, desc: the graph depends on no other part}
             - {pkg: k8s.io/client-go, desc: the graph does no I/O}
         rules:
-          files: ["**/propagation/*.go", "**/internal/lifecycle/*.go", "!$test"]
+          files: ["**/propagation/*.go", "**/internal/model/apiserver/*.go", "!$test"]
           list-mode: strict
           allow: [$gostd, k8s.io/apimachinery, github.com/cascadegc/cascadegc/graph]
           deny:

@@ -15,10 +15,10 @@ import (
 
 	"github.com/cascadegc/cascadegc/gctest"
 	"github.com/cascadegc/cascadegc/graph"
-	"github.com/cascadegc/cascadegc/internal/check"
-	"github.com/cascadegc/cascadegc/internal/dump"
-	"github.com/cascadegc/cascadegc/internal/inventory"
-	"github.com/cascadegc/cascadegc/internal/inventory/inventorytest"
+	"github.com/cascadegc/cascadegc/internal/inspect/check"
+	"github.com/cascadegc/cascadegc/internal/inspect/dump"
+	"github.com/cascadegc/cascadegc/internal/inspect/inventory"
+	"github.com/cascadegc/cascadegc/internal/inspect/inventory/inventorytest"
 )
 
 var ownDump = flag.String("dump", "", "a dump of your own for BenchmarkOwnDump, by its absolute path")

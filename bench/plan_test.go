@@ -9,9 +9,9 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/cascadegc/cascadegc/graph"
-	"github.com/cascadegc/cascadegc/internal/inventory"
-	"github.com/cascadegc/cascadegc/internal/inventory/inventorytest"
-	"github.com/cascadegc/cascadegc/internal/plan"
+	"github.com/cascadegc/cascadegc/internal/inspect/inventory"
+	"github.com/cascadegc/cascadegc/internal/inspect/inventory/inventorytest"
+	"github.com/cascadegc/cascadegc/internal/inspect/plan"
 )
 
 // BenchmarkPlan previews the deletion of the first object and of every one that has no owner.

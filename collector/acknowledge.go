@@ -4,9 +4,9 @@ import (
 	"time"
 
 	"github.com/cascadegc/cascadegc/graph"
+	"github.com/cascadegc/cascadegc/internal/annotations"
 	"github.com/cascadegc/cascadegc/internal/gate"
 	"github.com/cascadegc/cascadegc/internal/kube"
-	"github.com/cascadegc/cascadegc/internal/marks"
 )
 
 // needsAcknowledgement reports a request whose author may be waiting to hear from a collector.
@@ -16,7 +16,7 @@ func (c *Collector) needsAcknowledgement(n graph.Node) bool {
 
 func unacknowledgedDeletion(n graph.Node) bool {
 	d := n.Marks().Deletion
-	return d != nil && d.ID != "" && !d.Acknowledged && n.Phase() != graph.Live && marks.CanAcknowledge(n.Kind())
+	return d != nil && d.ID != "" && !d.Acknowledged && n.Phase() != graph.Live && annotations.CanAcknowledge(n.Kind())
 }
 
 // unacknowledgedSuspension leaves out one that reaches beyond this collector's scope: it cannot speak for the rest.
@@ -34,13 +34,13 @@ func (c *Collector) acknowledgement(n graph.Node) (*write, error) {
 	switch {
 	case !c.unacknowledgedSuspension(n):
 		w.Reason = "its deletion was requested through cascadegc"
-		w.request = gate.Patch(kube.Annotate(w.Object, marks.Acknowledged, n.Marks().Deletion.ID))
+		w.request = gate.Patch(kube.Annotate(w.Object, annotations.Acknowledged, n.Marks().Deletion.ID))
 	case c.writesUnderSuspension():
 		c.queue.AddAfter(n.UID(), n.Kind(), 0, recheck)
 		return nil, nil
 	default:
 		w.unreported = true
-		w.request = gate.PatchRecord(kube.Annotate(w.Object, marks.Acknowledged, n.Marks().Suspension.ID))
+		w.request = gate.PatchRecord(kube.Annotate(w.Object, annotations.Acknowledged, n.Marks().Suspension.ID))
 	}
 	return w, nil
 }

@@ -12,13 +12,16 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/cascadegc/cascadegc/graph"
+	"github.com/cascadegc/cascadegc/internal/annotations"
 	"github.com/cascadegc/cascadegc/internal/gate"
 	"github.com/cascadegc/cascadegc/internal/kube"
-	"github.com/cascadegc/cascadegc/internal/marks"
 	"github.com/cascadegc/cascadegc/propagation"
 )
 
-const breakerWindow = time.Minute
+const (
+	breakerWindow  = time.Minute
+	breakerTripped = "BreakerTripped" // the reason of its Event
+)
 
 // The breaker holds the objects whose owners went missing in large numbers, as
 // after a restore. It counts them in the whole scope, and holds in the namespaces
@@ -145,7 +148,7 @@ func (c *Collector) tendBreaker(ctx context.Context) {
 			return
 		}
 		for namespace := range c.breaker.unrecorded {
-			home := marks.ClusterRecords
+			home := annotations.ClusterRecords
 			if len(c.options.Namespaces) > 0 { // a tenant's collector has one in each of its own
 				home = namespace
 			}
@@ -195,7 +198,7 @@ func (c *Collector) recordBreaker(ctx context.Context, home string, namespaces [
 	if reply.Object != nil {
 		c.locked(func() {
 			c.informers.Add(*reply.Object)
-			c.notify(reply.Object.Identity, true, "BreakerTripped", c.breakerReason()+"; "+wayOut(reply.Object.Marks.Suspension.Namespace))
+			c.recordEvent(reply.Object.Identity, true, breakerTripped, c.breakerReason()+"; "+wayOut(reply.Object.Marks.Suspension.Namespace))
 		})
 	}
 	return err
@@ -207,22 +210,22 @@ func (c *Collector) breakerWrite(home string, namespaces []string) (w gate.Write
 		return w, nil
 	}
 	for record, s := range c.graph.Suspensions() {
-		if id := record.Identity(); s.Breaker && id.Namespace == home && id.Name == marks.BreakerRecord {
+		if id := record.Identity(); s.Breaker && id.Namespace == home && id.Name == annotations.BreakerRecord {
 			w.Object, namespaces = record.Object(), append(namespaces, s.Namespaces...)
 		}
 	}
 	slices.Sort(namespaces)
-	hold := marks.Suspension{Breaker: true, Namespaces: slices.Compact(namespaces), Reason: c.breakerReason(), Requester: "cascadegc"}
-	meta, err := hold.Record(home, marks.BreakerRecord)
+	hold := annotations.Suspension{Breaker: true, Namespaces: slices.Compact(namespaces), Reason: c.breakerReason(), Requester: "cascadegc"}
+	meta, err := hold.Record(home, annotations.BreakerRecord)
 	if err != nil {
 		return w, err
 	}
-	w.Resource.Kind = marks.RecordKind.Kind
-	w.Resource.GroupVersionResource, _ = c.informers.Locate(marks.RecordKind)
+	w.Resource.Kind = annotations.RecordKind.Kind
+	w.Resource.GroupVersionResource, _ = c.informers.Locate(annotations.RecordKind)
 	w.Request = gate.CreateRecord{ObjectMeta: meta}
 	if w.Object.UID != "" {
 		unchanged := kube.Operation{Op: "test", Path: "/metadata/resourceVersion", Value: w.Object.Version}
-		w.Request = append(gate.PatchRecord{unchanged}, kube.Annotate(w.Object, marks.SuspensionKey, meta.Annotations[marks.SuspensionKey])...)
+		w.Request = append(gate.PatchRecord{unchanged}, kube.Annotate(w.Object, annotations.SuspensionKey, meta.Annotations[annotations.SuspensionKey])...)
 	}
 	return w, nil
 }

@@ -49,7 +49,7 @@ func (c *Collector) beginCascade(n graph.Node) {
 	if d := n.Marks().Deletion; d != nil && d.Reason != "" {
 		message += ": " + d.Reason
 	}
-	c.notify(one.root.Identity, false, "CascadeStarted", message)
+	c.recordEvent(one.root.Identity, false, "CascadeStarted", message)
 }
 
 // continueCascade takes in an object that is gone and leaves dependents.
@@ -63,7 +63,7 @@ func (c *Collector) continueCascade(n graph.Node) {
 	for e := range n.Owners() {
 		for _, index := range []map[types.UID]*cascade{c.cascades.byRoot, c.cascades.byMember} {
 			if one == nil {
-				one = index[e.Claim().UID]
+				one = index[e.Referent().UID]
 			}
 		}
 	}
@@ -75,7 +75,7 @@ func (c *Collector) continueCascade(n graph.Node) {
 func (c *Collector) reviewCascades() {
 	for uid, one := range c.cascades.byRoot {
 		maps.DeleteFunc(one.members, func(member types.UID, id graph.Identity) bool {
-			done := !c.graph.Claimed(id)
+			done := !c.graph.IsReferenced(id)
 			if done {
 				delete(c.cascades.byMember, member)
 			}
@@ -86,7 +86,7 @@ func (c *Collector) reviewCascades() {
 		switch {
 		case !held:
 			delete(c.cascades.byRoot, uid)
-			c.notify(one.root.Identity, false, "CascadeFinished", fmt.Sprintf("its dependents were dealt with in %s", took.Round(time.Second)))
+			c.recordEvent(one.root.Identity, false, "CascadeFinished", fmt.Sprintf("its dependents were dealt with in %s", took.Round(time.Second)))
 			c.report(Record{Type: Finished, Time: c.now, Object: one.root, Took: took})
 		case !one.stuck && took >= stuckAfter:
 			one.stuck, holder = true, deepestBlocker(holder)
@@ -105,7 +105,7 @@ func (c *Collector) holderOf(one *cascade) (graph.Node, bool) {
 		return root, true
 	}
 	for _, member := range one.members {
-		for e := range c.graph.Claims(member) {
+		for e := range c.graph.ReferencesTo(member) {
 			return e.Dependent(), true
 		}
 	}

@@ -36,7 +36,7 @@ type Collector struct {
 	gate      *gate.Gate
 	informers *informers.Informers
 	queue     *workqueue.Queue[types.UID, schema.GroupKind]
-	notices   *notices
+	events    *eventRecorder
 	records   records
 	started   atomic.Bool
 	leader    sync.Mutex // held during Lead
@@ -99,7 +99,7 @@ func New(config *rest.Config, options Options) (*Collector, error) {
 		Client: c.client, Informers: c.informers, Graph: c.graph, Lock: graphLock{c}, Log: c.log,
 		Namespaces: options.Namespaces, Limiter: config.RateLimiter, LeadsUntil: options.LeadsUntil, Observe: options.Observe,
 	})
-	c.notices = newNotices(c.gate, c.log)
+	c.events = newEventRecorder(c.gate, c.log)
 	return c, nil
 }
 
@@ -141,7 +141,7 @@ func (c *Collector) Lead(ctx context.Context) {
 	})
 	var parts sync.WaitGroup
 	parts.Go(func() { c.queue.Run(ctx, c.work) })
-	parts.Go(func() { c.notices.run(ctx) })
+	parts.Go(func() { c.events.run(ctx) })
 	parts.Go(func() { c.keepHouse(ctx) })
 	parts.Wait()
 	c.locked(c.forgetWork)

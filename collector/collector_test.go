@@ -10,7 +10,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/cascadegc/cascadegc/collector"
-	"github.com/cascadegc/cascadegc/internal/marks"
+	"github.com/cascadegc/cascadegc/internal/annotations"
 	"github.com/cascadegc/cascadegc/internal/memcluster"
 	"github.com/cascadegc/cascadegc/internal/memcluster/memtest"
 )
@@ -97,7 +97,7 @@ func TestObserveDecidesAndWritesNothing(t *testing.T) {
 		r.Make(gadget, "c", orphaning)
 		namespace := r.Make(memcluster.Namespace, "old")
 		r.Make(gadget, "old/d")
-		r.RecordDeletion(waiting, marks.Deletion{ID: "1"})
+		r.RecordDeletion(waiting, annotations.Deletion{ID: "1"})
 		r.startWith(collector.Options{Observe: true})
 		r.OnChange(func(change memcluster.Change) { assert.Empty(t, change.Actor, "it wrote to %s", change.Object) })
 		r.Remove(gone, background)

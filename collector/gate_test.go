@@ -14,7 +14,7 @@ import (
 
 	"github.com/cascadegc/cascadegc/collector"
 	"github.com/cascadegc/cascadegc/graph"
-	"github.com/cascadegc/cascadegc/internal/marks"
+	"github.com/cascadegc/cascadegc/internal/annotations"
 	"github.com/cascadegc/cascadegc/internal/memcluster"
 	"github.com/cascadegc/cascadegc/internal/memcluster/memtest"
 )
@@ -26,7 +26,7 @@ func TestASuspensionOutlastsA403(t *testing.T) {
 		owner := r.Make(widget, "owner")
 		child := r.Make(gadget, "child", owner)
 		r.startWith(collector.Options{IgnoreForbidden: true})
-		r.suspend("shop", marks.Suspension{})
+		r.suspend("shop", annotations.Suspension{})
 		r.Remove(owner, background)
 		r.Break(memcluster.Lease, errForbidden)
 		pass(time.Hour)
@@ -43,7 +43,7 @@ func TestALaggingWatchDoesNotDelayASuspension(t *testing.T) {
 		child := r.Make(gadget, "child", owner)
 		r.start()
 		r.Lag(memcluster.Lease)
-		record := r.suspend("shop", marks.Suspension{})
+		record := r.suspend("shop", annotations.Suspension{})
 		pass(time.Second)
 		r.Remove(owner, background)
 		pass(time.Hour)
@@ -62,7 +62,7 @@ func TestNoWriteWaitsForTheRateLimitAfterItsGuards(t *testing.T) {
 		pass(time.Minute)
 		r.Remove(owner, background)
 		pass(3 * time.Second)
-		r.suspend("shop", marks.Suspension{})
+		r.suspend("shop", annotations.Suspension{})
 		left := r.Left(children...)
 		require.Less(t, len(left), 200)
 		pass(time.Minute)
@@ -78,7 +78,7 @@ func TestASuspensionIsAcknowledgedWhenNoWriteIsInFlight(t *testing.T) {
 		r.start()
 		r.Remove(owner, background)
 		pass(time.Second)
-		record := r.suspend("shop", marks.Suspension{ID: "1"})
+		record := r.suspend("shop", annotations.Suspension{ID: "1"})
 		pass(8 * time.Second)
 		require.False(t, r.now(record).Marks.Suspension.Acknowledged)
 		pass(2 * time.Second)
@@ -89,7 +89,7 @@ func TestASuspensionIsAcknowledgedWhenNoWriteIsInFlight(t *testing.T) {
 func TestACollectorForOneNamespaceObeysTheClustersHolds(t *testing.T) {
 	withRig(t, func(t *testing.T, r *rig) {
 		child := r.dangling("child", 1)[0]
-		record := r.suspend(marks.ClusterRecords, marks.Suspension{ID: "1"})
+		record := r.suspend(annotations.ClusterRecords, annotations.Suspension{ID: "1"})
 		r.startWith(collector.Options{Namespaces: []string{"shop"}})
 		pass(time.Hour)
 		require.NotEmpty(t, r.Left(child))
@@ -171,7 +171,7 @@ func TestAReferenceMayNameItsKindInLowerCase(t *testing.T) {
 func TestANewLeaderAcknowledgesAnEarlierSuspension(t *testing.T) {
 	withRig(t, func(t *testing.T, r *rig) {
 		r.startWith(collector.Options{Standby: true})
-		record := r.suspend("shop", marks.Suspension{ID: "1"})
+		record := r.suspend("shop", annotations.Suspension{ID: "1"})
 		pass(time.Minute)
 		require.False(t, r.now(record).Marks.Suspension.Acknowledged)
 		r.lead()

@@ -10,7 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/cascadegc/cascadegc/graph"
-	"github.com/cascadegc/cascadegc/internal/marks"
+	"github.com/cascadegc/cascadegc/internal/annotations"
 	"github.com/cascadegc/cascadegc/internal/memcluster"
 	"github.com/cascadegc/cascadegc/internal/memcluster/memtest"
 )
@@ -24,13 +24,13 @@ func TestAProtectedObjectStaysUntilItsProtectionEnds(t *testing.T) {
 				all := []graph.Object{owner, data, r.Make(widget, "below", data), r.Make(gadget, "sibling", owner)}
 				r.start()
 				r.Lag(gadget) // so only the DELETE's precondition knows
-				r.Annotate(data, marks.Protect, "true")
+				r.Annotate(data, annotations.Protect, "true")
 				r.Remove(owner, policy)
 				assert.Equal(t, want, r.Left(all...))
 				assert.Contains(t, r.events(), "Protected data")
-				assert.Contains(t, r.stuck()["data"], marks.Protect)
+				assert.Contains(t, r.stuck()["data"], annotations.Protect)
 
-				r.Annotate(data, marks.Protect, "false")
+				r.Annotate(data, annotations.Protect, "false")
 				require.NoError(t, r.settle())
 				assert.Empty(t, r.Left(all...))
 			})
@@ -46,14 +46,14 @@ func TestASuspensionHoldsWhatItCoversAcrossARestart(t *testing.T) {
 	}{
 		"a tree":      {"shop", true, []string{"child"}},
 		"a namespace": {"shop", false, []string{"child", "neighbour"}},
-		"everything":  {marks.ClusterRecords, false, []string{"child", "neighbour", "abroad"}},
+		"everything":  {annotations.ClusterRecords, false, []string{"child", "neighbour", "abroad"}},
 	} {
 		t.Run(name, func(t *testing.T) {
 			withRig(t, func(t *testing.T, r *rig) {
 				owners := []graph.Object{r.Make(widget, "root"), r.Make(widget, "second"), r.Make(widget, "other/third")}
 				all := []graph.Object{r.Make(gadget, "child", owners[0]), r.Make(gadget, "neighbour", owners[1]), r.Make(gadget, "other/abroad", owners[2])}
 				r.start()
-				suspension := marks.Suspension{Reason: "restoring"}
+				suspension := annotations.Suspension{Reason: "restoring"}
 				if c.tree {
 					suspension.Roots = []types.UID{owners[0].UID}
 				}
@@ -84,7 +84,7 @@ func TestASuspensionExpiresByItself(t *testing.T) {
 		owner, childless := r.Make(widget, "owner"), r.Make(widget, "childless")
 		child := r.Make(gadget, "child", owner)
 		r.start()
-		r.suspend("shop", marks.Suspension{Until: time.Now().Add(2 * time.Hour)})
+		r.suspend("shop", annotations.Suspension{Until: time.Now().Add(2 * time.Hour)})
 		r.Remove(owner, foreground)
 		r.Remove(childless, orphan)
 		pass(2*time.Hour - time.Second)
@@ -102,7 +102,7 @@ func TestASuspensionStopsACascadeInFlight(t *testing.T) {
 		r.start()
 		r.Remove(owner, background)
 		pass(1500 * time.Millisecond)
-		r.suspend("shop", marks.Suspension{})
+		r.suspend("shop", annotations.Suspension{})
 		sent := len(r.Requests("delete", gadget))
 		pass(time.Minute)
 		assert.Less(t, sent, 500)
@@ -115,8 +115,8 @@ func TestARequestMadeDuringASuspensionIsAcknowledgedAfterIt(t *testing.T) {
 		root := r.Make(widget, "root")
 		r.SetFinalizers(root, hold)
 		r.start()
-		r.suspend("shop", marks.Suspension{Until: time.Now().Add(time.Hour)})
-		r.RecordDeletion(root, marks.Deletion{ID: "1"})
+		r.suspend("shop", annotations.Suspension{Until: time.Now().Add(time.Hour)})
+		r.RecordDeletion(root, annotations.Deletion{ID: "1"})
 		r.Remove(root, foreground)
 		require.False(t, r.now(root).Marks.Deletion.Acknowledged)
 		pass(time.Hour)

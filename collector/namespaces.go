@@ -13,7 +13,7 @@ import (
 	"github.com/cascadegc/cascadegc/graph"
 	"github.com/cascadegc/cascadegc/internal/gate"
 	"github.com/cascadegc/cascadegc/internal/kube"
-	"github.com/cascadegc/cascadegc/internal/purge"
+	"github.com/cascadegc/cascadegc/internal/model/namespaces"
 	"github.com/cascadegc/cascadegc/propagation"
 )
 
@@ -61,13 +61,13 @@ func (c *Collector) emptyNamespace(ctx context.Context, uid types.UID) error {
 		return err
 	}
 
-	var verdict purge.Verdict
+	var verdict namespaces.Verdict
 	var failures []string
 	var allowed bool
 	c.locked(func() {
 		if allowed = c.mayEmpty(uid); allowed {
-			verdict = purge.Judge(contents, func(o graph.Object) string { return c.whyKept(e, o) })
-			failures = c.purgeFailures(e, verdict.Delete)
+			verdict = namespaces.Judge(contents, func(o graph.Object) string { return c.whyKept(e, o) })
+			failures = c.deletionFailures(e, verdict.Delete)
 			c.endPass(e, verdict, began)
 		}
 	})
@@ -84,7 +84,7 @@ func (c *Collector) emptyNamespace(ctx context.Context, uid types.UID) error {
 
 // describe writes the conditions when what it finds has changed. The stock controller
 // words them otherwise, and the two would overwrite each other without end.
-func (c *Collector) describe(ctx context.Context, e *emptying, namespace *corev1.Namespace, verdict purge.Verdict, failures []string) error {
+func (c *Collector) describe(ctx context.Context, e *emptying, namespace *corev1.Namespace, verdict namespaces.Verdict, failures []string) error {
 	found, now := e.status.DeepCopy(), time.Now()
 	if !verdict.Describe(found, failures, now) {
 		return nil
@@ -160,7 +160,7 @@ func (c *Collector) beginPass(uid types.UID) *emptying {
 	return e
 }
 
-func (c *Collector) endPass(e *emptying, verdict purge.Verdict, began time.Time) {
+func (c *Collector) endPass(e *emptying, verdict namespaces.Verdict, began time.Time) {
 	e.awaited = map[types.UID]bool{}
 	for _, o := range verdict.Awaited {
 		if !e.departed[o.UID] {
@@ -199,7 +199,7 @@ func (c *Collector) whyKept(e *emptying, o graph.Object) string {
 	return ""
 }
 
-func (c *Collector) purgeFailures(e *emptying, left []graph.Object) (failures []string) {
+func (c *Collector) deletionFailures(e *emptying, left []graph.Object) (failures []string) {
 	for _, o := range left {
 		err := c.failures[o.UID].err
 		if refused := e.refused[o.UID]; err == nil && refused.Object.Version == o.Version {
@@ -243,7 +243,7 @@ func (c *Collector) contentWrite(e *emptying, o graph.Object) *write {
 	if _, exists := c.graph.Node(e.namespace.UID); !exists {
 		return nil
 	}
-	policy := ptr.Deref(purge.Policy(o), "")
+	policy := ptr.Deref(namespaces.Policy(o), "")
 	w := &write{request: gate.Delete{Policy: policy}, emptying: e.namespace.UID, Record: Record{
 		Type: Stepped, Time: c.now, Object: o, Chain: []graph.Object{e.namespace},
 		Action: propagation.Delete, Policy: policy, Reason: "its namespace is being deleted",

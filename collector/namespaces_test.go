@@ -10,8 +10,8 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/cascadegc/cascadegc/graph"
+	"github.com/cascadegc/cascadegc/internal/annotations"
 	"github.com/cascadegc/cascadegc/internal/kube"
-	"github.com/cascadegc/cascadegc/internal/marks"
 	"github.com/cascadegc/cascadegc/internal/memcluster"
 	"github.com/cascadegc/cascadegc/internal/memcluster/memtest"
 )
@@ -47,13 +47,13 @@ func TestWhatAProtectedObjectOwnsOutlastsItsNamespace(t *testing.T) {
 				all := []graph.Object{namespace, top, data, r.Make(gadget, "below", data), r.Make(gadget, "other")}
 				r.start()
 				hide(r)
-				r.Annotate(top, marks.Protect, "true")
+				r.Annotate(top, annotations.Protect, "true")
 				r.Remove(namespace, background)
 				pass(time.Hour)
 				require.Equal(t, []string{"shop", "top", "data", "below"}, r.Left(all...))
 
 				r.Intercept(nil)
-				r.Annotate(top, marks.Protect, "false")
+				r.Annotate(top, annotations.Protect, "false")
 				r.Expire(widget.GroupKind())
 				r.start()
 				pass(time.Minute)
@@ -101,7 +101,7 @@ func TestASuspendedTreeOutlastsItsNamespaceThoughItsWatchLags(t *testing.T) {
 		r.Lag(gadget)
 		child := r.Make(gadget, "child", root)
 		all := []graph.Object{root, child, r.Make(gadget, "below", child), r.Make(gadget, "other")}
-		r.suspend(marks.ClusterRecords, marks.Suspension{Roots: []types.UID{root.UID}})
+		r.suspend(annotations.ClusterRecords, annotations.Suspension{Roots: []types.UID{root.UID}})
 		r.Remove(namespace, background)
 		pass(time.Hour)
 		assert.Equal(t, []string{"root", "child", "below"}, r.Left(all...))

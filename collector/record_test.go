@@ -10,7 +10,7 @@ import (
 
 	"github.com/cascadegc/cascadegc/collector"
 	"github.com/cascadegc/cascadegc/graph"
-	"github.com/cascadegc/cascadegc/internal/marks"
+	"github.com/cascadegc/cascadegc/internal/annotations"
 	"github.com/cascadegc/cascadegc/internal/memcluster"
 )
 
@@ -61,16 +61,16 @@ func TestACascadeHasEventsOnItsRootAlone(t *testing.T) {
 					held = r.Make(widget, middle.Name+"-leaf", middle)
 				}
 				r.SetFinalizers(held, hold)
-				r.RecordDeletion(root, marks.Deletion{ID: "1", Reason: "moving out"})
+				r.RecordDeletion(root, annotations.Deletion{ID: "1", Reason: "moving out"})
 				r.start()
 				r.Remove(lone, background)
 				r.Remove(root, policy)
 				require.Equal(t, []string{"CascadeStarted root"}, r.events())
-				assert.Contains(t, r.Notices()[0].Message, "moving out")
+				assert.Contains(t, r.Events()[0].Message, "moving out")
 
 				pass(5 * time.Minute)
 				require.Equal(t, []string{"CascadeStarted root", "CascadeStuck root"}, r.events())
-				assert.Contains(t, r.Notices()[1].Message, hold, "it names what to remove")
+				assert.Contains(t, r.Events()[1].Message, hold, "it names what to remove")
 
 				r.SetFinalizers(held)
 				assert.Equal(t, []string{"CascadeStarted root", "CascadeStuck root", "CascadeFinished root"}, r.events())

@@ -8,7 +8,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/cascadegc/cascadegc/collector"
-	"github.com/cascadegc/cascadegc/internal/marks"
+	"github.com/cascadegc/cascadegc/internal/annotations"
 	"github.com/cascadegc/cascadegc/internal/memcluster"
 )
 
@@ -39,11 +39,11 @@ func TestALaggingWatchDoesNotTripTheBreaker(t *testing.T) {
 	})
 }
 
-func (r *rig) narrowBreaker(to marks.Suspension) {
+func (r *rig) narrowBreaker(to annotations.Suspension) {
 	to.Breaker = true
-	meta, err := to.Record(marks.ClusterRecords, marks.BreakerRecord)
+	meta, err := to.Record(annotations.ClusterRecords, annotations.BreakerRecord)
 	require.NoError(r.t, err)
-	r.Annotate(r.breakerRecords()[0], marks.SuspensionKey, meta.Annotations[marks.SuspensionKey])
+	r.Annotate(r.breakerRecords()[0], annotations.SuspensionKey, meta.Annotations[annotations.SuspensionKey])
 }
 
 func TestTheBreakerHoldsAndIsReleasedByNamespace(t *testing.T) {
@@ -58,7 +58,7 @@ func TestTheBreakerHoldsAndIsReleasedByNamespace(t *testing.T) {
 		assert.Empty(t, r.Left(elsewhere...))
 		require.Equal(t, []string{"a", "b"}, r.breakerRecords()[0].Marks.Suspension.Namespaces)
 
-		r.narrowBreaker(marks.Suspension{Namespaces: []string{"b"}, Released: []string{"a"}})
+		r.narrowBreaker(annotations.Suspension{Namespaces: []string{"b"}, Released: []string{"a"}})
 		assert.Empty(t, r.Left(garbage...))
 		pass(time.Hour)
 		assert.NotEmpty(t, r.Left(data...))
@@ -71,7 +71,7 @@ func TestWhatARepairDidNotSeeIsCountedAgain(t *testing.T) {
 		r.startWith(breakAtTen)
 		late := r.dangling("late", 11)
 		pass(time.Hour)
-		r.narrowBreaker(marks.Suspension{Namespaces: []string{}})
+		r.narrowBreaker(annotations.Suspension{Namespaces: []string{}})
 		pass(time.Hour)
 		assert.Len(t, r.Left(late...), 11)
 	})
@@ -88,7 +88,7 @@ func TestASmallRestoreIsHeldForALimitedTime(t *testing.T) {
 		assert.Empty(t, r.Left(garbage...))
 		require.NotEmpty(t, r.Left(restored...))
 		require.Equal(t, []string{"OwnerReplaced restored0"}, r.events())
-		assert.Contains(t, r.Notices()[0].Message, "gc repair -n shop")
+		assert.Contains(t, r.Events()[0].Message, "gc repair -n shop")
 		pass(time.Minute)
 		assert.Empty(t, r.Left(restored...))
 

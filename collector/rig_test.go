@@ -15,8 +15,8 @@ import (
 
 	"github.com/cascadegc/cascadegc/collector"
 	"github.com/cascadegc/cascadegc/graph"
+	"github.com/cascadegc/cascadegc/internal/annotations"
 	"github.com/cascadegc/cascadegc/internal/kube"
-	"github.com/cascadegc/cascadegc/internal/marks"
 	"github.com/cascadegc/cascadegc/internal/memcluster"
 	"github.com/cascadegc/cascadegc/internal/memcluster/memtest"
 )
@@ -105,8 +105,8 @@ func (r *rig) story() (lines []string) {
 
 func (r *rig) events() (lines []string) {
 	pass(time.Second)
-	for _, notice := range r.Notices() {
-		lines = append(lines, notice.Reason+" "+notice.About.Name)
+	for _, event := range r.Events() {
+		lines = append(lines, event.Reason+" "+event.About.Name)
 	}
 	return lines
 }
@@ -130,7 +130,7 @@ func (r *rig) onDelete(f func(memtest.Request) error) {
 	})
 }
 
-func (r *rig) suspend(namespace string, s marks.Suspension) graph.Object {
+func (r *rig) suspend(namespace string, s annotations.Suspension) graph.Object {
 	meta, err := s.Record(namespace, "suspension")
 	require.NoError(r.t, err)
 	defer synctest.Wait()

@@ -9,20 +9,20 @@ import (
 
 	"github.com/cascadegc/cascadegc/collector"
 	"github.com/cascadegc/cascadegc/graph"
-	"github.com/cascadegc/cascadegc/internal/lifecycle"
-	"github.com/cascadegc/cascadegc/internal/marks"
+	"github.com/cascadegc/cascadegc/internal/annotations"
 	"github.com/cascadegc/cascadegc/internal/memcluster/memtest"
+	"github.com/cascadegc/cascadegc/internal/model/apiserver"
 )
 
 // runningPod has a grace period of 300 seconds, and no kubelet to end it.
 func (r *rig) runningPod(name string, owners ...graph.Object) graph.Object {
-	pod, err := r.CreateWith(memtest.Pod.GroupKind(), memtest.Meta(memtest.Pod, name, owners...), lifecycle.Traits{Graceful: true, Running: true, DefaultGrace: 300})
+	pod, err := r.CreateWith(memtest.Pod.GroupKind(), memtest.Meta(memtest.Pod, name, owners...), apiserver.Traits{Graceful: true, Running: true, DefaultGrace: 300})
 	require.NoError(r.t, err)
 	return pod
 }
 
 func (r *rig) stopTree(root graph.Object, grace int64, forceAt time.Time) {
-	r.RecordDeletion(root, marks.Deletion{ID: time.Now().String(), Grace: grace, Deadline: time.Now().Add(time.Duration(grace) * time.Second), ForceAt: forceAt})
+	r.RecordDeletion(root, annotations.Deletion{ID: time.Now().String(), Grace: grace, Deadline: time.Now().Add(time.Duration(grace) * time.Second), ForceAt: forceAt})
 	r.Remove(root, foreground)
 }
 
@@ -67,7 +67,7 @@ func TestAskingAgainOnlyShortens(t *testing.T) {
 		r.stopTree(root, 100, time.Time{})
 		require.EqualValues(t, 30, r.now(pod).Grace)
 		assert.Len(t, r.Requests("delete", memtest.Pod), 2)
-		r.RecordDeletion(root, marks.Deletion{ID: "at once", Deadline: time.Now()}) // a DELETE could come too late to find it
+		r.RecordDeletion(root, annotations.Deletion{ID: "at once", Deadline: time.Now()}) // a DELETE could come too late to find it
 		assert.Empty(t, r.Left(root, pod))
 	})
 }
@@ -94,7 +94,7 @@ func TestARecordOnALiveObjectGivesNoPower(t *testing.T) {
 		pod := r.runningPod("pod", root)
 		r.start()
 		r.Remove(pod, background)
-		r.RecordDeletion(root, marks.Deletion{ID: "1", Deadline: time.Now(), ForceAt: time.Now()})
+		r.RecordDeletion(root, annotations.Deletion{ID: "1", Deadline: time.Now(), ForceAt: time.Now()})
 		pass(time.Minute)
 		assert.EqualValues(t, 300, r.now(pod).Grace)
 		assert.False(t, r.now(root).Marks.Deletion.Acknowledged)

@@ -168,7 +168,7 @@ func TestDeletionsEndOnAServerThatRefusesEveryFewRequests(t *testing.T) {
 		r.start()
 		// Every other list of each resource fails, so that no two in a row succeed, nor these two together.
 		var mu sync.Mutex
-		refuse := map[kube.Resource]bool{kube.Definitions: true, kube.APIServices: false}
+		refuse := map[kube.Resource]bool{kube.CRDs: true, kube.APIServices: false}
 		r.Intercept(func(_ context.Context, request memtest.Request) error {
 			mu.Lock()
 			defer mu.Unlock()

@@ -11,8 +11,8 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/cascadegc/cascadegc/graph"
+	"github.com/cascadegc/cascadegc/internal/annotations"
 	"github.com/cascadegc/cascadegc/internal/kube"
-	"github.com/cascadegc/cascadegc/internal/marks"
 )
 
 // Loaded is a tree in a cluster. Its methods take the names in the tree, and
@@ -88,7 +88,7 @@ func (l *Loaded) create(ctx context.Context, i int) (err error) {
 	m, id := l.tree.members[i], &l.ids[i]
 	meta := metav1.ObjectMeta{Namespace: id.Namespace, Name: id.Name, Finalizers: slices.Clone(m.finalizers), OwnerReferences: l.references(i, i)}
 	if m.protected {
-		meta.Annotations = map[string]string{marks.Protect: "true"}
+		meta.Annotations = map[string]string{annotations.Protect: "true"}
 	}
 	id.UID, err = l.cluster.store.create(ctx, m.kind, meta)
 	return err

@@ -32,26 +32,26 @@ func (g *Graph) Advance(now time.Time) {
 	g.orphaned.expire(now)
 }
 
-func (g *Graph) unboundClaims() iter.Seq[*claim] {
-	return func(yield func(*claim) bool) {
-		for id := claimID(1); id <= g.claims.last; id++ {
-			if c := g.claims.at(id); c.owner != 0 && !c.bound && !yield(c) {
+func (g *Graph) unboundReferents() iter.Seq[*referent] {
+	return func(yield func(*referent) bool) {
+		for id := referentID(1); id <= g.referents.last; id++ {
+			if c := g.referents.at(id); c.owner != 0 && !c.bound && !yield(c) {
 				return
 			}
 		}
 	}
 }
 
-// claimsFor yields the claims that name exactly this object.
-func (g *Graph) claimsFor(id Identity) iter.Seq[*claim] {
-	return func(yield func(*claim) bool) {
+// referentsFor yields the referents that name exactly this object.
+func (g *Graph) referentsFor(id Identity) iter.Seq[*referent] {
+	return func(yield func(*referent) bool) {
 		owner := g.uids.find(id.UID)
 		if owner == 0 {
 			return
 		}
 		// A cluster-scoped object's reference to a namespaced kind names no namespace either.
 		clusterScoped := id.Namespace == "" && !g.kinds[id.Kind].Namespaced
-		for c := range g.claimsOn(owner) {
+		for c := range g.referentsOn(owner) {
 			if c.name == id.Name && spells(g.kindNames.value(c.kind), id.Kind) &&
 				(clusterScoped || id.Namespace == g.namespaces.value(c.namespace)) && !yield(c) {
 				return
@@ -60,10 +60,10 @@ func (g *Graph) claimsFor(id Identity) iter.Seq[*claim] {
 	}
 }
 
-// Claims yields the references that name this object, whether the graph holds it or not.
-func (g *Graph) Claims(id Identity) iter.Seq[Edge] {
+// ReferencesTo yields the references that name this object, whether the graph holds it or not.
+func (g *Graph) ReferencesTo(id Identity) iter.Seq[Edge] {
 	return func(yield func(Edge) bool) {
-		for c := range g.claimsFor(id) {
+		for c := range g.referentsFor(id) {
 			for e := c.firstEdge; e != 0; e = g.edges.at(e).next {
 				if !yield(Edge{g, e}) {
 					return
@@ -73,9 +73,9 @@ func (g *Graph) Claims(id Identity) iter.Seq[Edge] {
 	}
 }
 
-// Claimed reports whether some object names this one as its owner.
-func (g *Graph) Claimed(id Identity) bool {
-	for range g.claimsFor(id) {
+// IsReferenced reports whether some object names this one as its owner.
+func (g *Graph) IsReferenced(id Identity) bool {
+	for range g.referentsFor(id) {
 		return true
 	}
 	return false
@@ -91,7 +91,7 @@ func (g *Graph) ProveAbsent(id Identity) {
 		g.remove(n.id)
 	}
 	g.departed.add(id, g.now)
-	for c := range g.claimsFor(id) {
+	for c := range g.referentsFor(id) {
 		if c.proof == Proven {
 			continue
 		}
@@ -105,17 +105,17 @@ func (g *Graph) ProveAbsent(id Identity) {
 		if c.cascade == 0 {
 			c.cascade = g.cascadeThrough(c.owner)
 		}
-		g.touchClaim(c)
+		g.touchReferent(c)
 	}
 }
 
 // ProveReplaced is ProveAbsent for an object whose kind and name a live object with another UID has.
 func (g *Graph) ProveReplaced(id Identity) {
 	g.ProveAbsent(id)
-	for c := range g.claimsFor(id) {
+	for c := range g.referentsFor(id) {
 		if !c.replaced {
 			c.replaced = true
-			g.touchClaim(c)
+			g.touchReferent(c)
 		}
 	}
 }
@@ -125,11 +125,11 @@ func (g *Graph) Departed(id Identity) bool { return g.departed.has(id) }
 
 // DoubtProofs turns every proof of absence into a recollection.
 func (g *Graph) DoubtProofs() {
-	for c := range g.unboundClaims() {
+	for c := range g.unboundReferents() {
 		if c.proof == Proven {
 			c.proof = Recalled
 			g.restartWait(c)
-			g.touchClaim(c)
+			g.touchReferent(c)
 		}
 	}
 }
@@ -137,20 +137,20 @@ func (g *Graph) DoubtProofs() {
 // RestartWaits counts every owner that is not proven absent as unresolved from
 // now on. Time in which nobody could ask about it says nothing of it.
 func (g *Graph) RestartWaits() {
-	for c := range g.unboundClaims() {
+	for c := range g.unboundReferents() {
 		g.restartWait(c)
-		g.touchClaim(c)
+		g.touchReferent(c)
 	}
 }
 
-func (g *Graph) restartWait(c *claim) {
+func (g *Graph) restartWait(c *referent) {
 	if c.proof != Proven {
 		c.unbound = g.seconds()
 	}
 }
 
-// recall gives a new claim what the graph remembers of its owner.
-func (g *Graph) recall(c *claim, ref Reference) {
+// recall gives a new referent what the graph remembers of its owner.
+func (g *Graph) recall(c *referent, ref Reference) {
 	c.orphaned = g.orphaned.has(ref.UID)
 	id := Identity{Kind: g.kindOf(c), Name: ref.Name, UID: ref.UID}
 	clusterScoped := !g.kinds[id.Kind].Namespaced && g.departed.has(id)
@@ -166,7 +166,7 @@ func (g *Graph) Alias(id Identity) {
 	if _, ok := g.Node(id.UID); !ok {
 		return
 	}
-	for c := range g.claimsFor(id) {
+	for c := range g.referentsFor(id) {
 		if !c.bound {
 			g.bind(c)
 		}

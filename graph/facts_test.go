@@ -14,9 +14,9 @@ func TestProofIsAboutOneIdentity(t *testing.T) {
 	stranger := object("stranger", "owner")
 	stranger.Namespace = "other"
 	g := graphOf(object("owner"), object("child", "owner"), stranger)
-	claim := reference(t, g, "stranger").Claim()
-	assert.True(t, g.Claimed(claim))
-	g.ProveAbsent(claim)
+	referent := reference(t, g, "stranger").Referent()
+	assert.True(t, g.IsReferenced(referent))
+	g.ProveAbsent(referent)
 
 	assert.Equal(t, []types.UID{"stranger"}, uids(g.Changed()))
 	assert.Equal(t, graph.Proven, reference(t, g, "stranger").Proof())
@@ -118,7 +118,7 @@ func TestAnAliasResolvesAReferenceUnderAnotherKind(t *testing.T) {
 	assert.Equal(t, owner, mismatch)
 	assert.Zero(t, owner.Blockers())
 
-	g.Alias(e.Claim())
+	g.Alias(e.Referent())
 	assert.Equal(t, 1, owner.Blockers())
 	g.ProveAbsent(owner.Identity())
 	assert.Equal(t, graph.Unproven, e.Proof(), "the other kind has to be asked")
@@ -130,7 +130,7 @@ func TestNewsOfAKindReachesTheUnresolvedReferencesToIt(t *testing.T) {
 	assert.Empty(t, uids(g.Changed()))
 	g.SetKind(configMap, graph.Kind{Served: true})
 	assert.Equal(t, []types.UID{"waif"}, uids(g.Changed()))
-	assert.Empty(t, reference(t, g, "waif").Claim().Namespace, "the kind is cluster-scoped")
+	assert.Empty(t, reference(t, g, "waif").Referent().Namespace, "the kind is cluster-scoped")
 }
 
 func TestAProofWithoutANamespaceSaysNothingOfANamespacedOwner(t *testing.T) {

@@ -1,8 +1,8 @@
 // Package graph holds who owns whom among Kubernetes objects, and every other
 // fact that the rules of collection need. It does no I/O and starts no goroutine.
 //
-// An owner reference is only a claim: it names a kind, a name and a UID, to be
-// found in the dependent's namespace. Dependents that claim the same thing share
+// An owner reference names its referent by kind, name and UID, in the dependent's
+// namespace, and no such object need exist. Dependents that name the same thing share
 // one record, which is bound to the owner's node when all of it matches. So a bad
 // reference never changes what is known of the owner or of its other dependents.
 package graph
@@ -20,17 +20,17 @@ import (
 // Graph is an owner graph. Make one with New. It is not safe for concurrent
 // use, not even by readers, since walks leave marks in it.
 type Graph struct {
-	nodes  slab[nodeID, node]
-	claims slab[claimID, claim]
-	edges  slab[edgeID, edge]
+	nodes     slab[nodeID, node]
+	referents slab[referentID, referent]
+	edges     slab[edgeID, edge]
 
-	uids        uidIndex
-	otherClaims map[claimKey]claimID // the claims on a UID beyond its first
-	extras      map[nodeID]*extra
-	kindNames   interner[schema.GroupKind]
-	namespaces  interner[string]
-	kinds       map[schema.GroupKind]Kind
-	lowerCased  map[schema.GroupKind]schema.GroupKind // each kind, by its spelling in lower case
+	uids           uidIndex
+	otherReferents map[referentKey]referentID // the referents on a UID beyond its first
+	extras         map[nodeID]*extra
+	kindNames      interner[schema.GroupKind]
+	namespaces     interner[string]
+	kinds          map[schema.GroupKind]Kind
+	lowerCased     map[schema.GroupKind]schema.GroupKind // each kind, by its spelling in lower case
 
 	departed  recent[Identity]
 	witnessed recent[types.UID] // with the last version of each
@@ -49,22 +49,22 @@ type Graph struct {
 	spareWalk   *walk
 }
 
-// A node is one UID: an object, or only the place where claims on it gather.
+// A node is one UID: an object, or only the place where referents on it gather.
 type node struct {
-	uid        uuid
-	version    uint64
-	name       string
-	kind       symbol
-	namespace  symbol
-	firstOwner edgeID
-	firstClaim claimID
-	blockers   int32
-	untried    int32
-	walk       uint32
-	phase      Phase
-	present    bool
-	changed    bool
-	hasExtra   bool
+	uid           uuid
+	version       uint64
+	name          string
+	kind          symbol
+	namespace     symbol
+	firstOwner    edgeID
+	firstReferent referentID
+	blockers      int32
+	untried       int32
+	walk          uint32
+	phase         Phase
+	present       bool
+	changed       bool
+	hasExtra      bool
 }
 
 // extra is what only some nodes have.
@@ -90,11 +90,11 @@ func New() *Graph {
 func (g *Graph) Reset() {
 	*g = Graph{
 		kinds: g.kinds, lowerCased: g.lowerCased, start: g.start, now: g.now, lastRequest: g.lastRequest,
-		otherClaims: map[claimKey]claimID{},
-		extras:      map[nodeID]*extra{},
-		departed:    recent[Identity]{limit: 4096},
-		witnessed:   recent[types.UID]{limit: 4096},
-		orphaned:    recent[types.UID]{limit: 65536},
+		otherReferents: map[referentKey]referentID{},
+		extras:         map[nodeID]*extra{},
+		departed:       recent[Identity]{limit: 4096},
+		witnessed:      recent[types.UID]{limit: 4096},
+		orphaned:       recent[types.UID]{limit: 65536},
 	}
 	g.uids.init(&g.nodes)
 }
@@ -116,7 +116,7 @@ func (g *Graph) Put(o Object) {
 	g.setOwners(id, o.Owners)
 }
 
-// name makes the node the given object, and binds the claims that fit it.
+// name makes the node the given object, and binds the referents that fit it.
 func (g *Graph) name(id nodeID, identity Identity) {
 	n := g.nodes.at(id)
 	if n.present {
@@ -125,7 +125,7 @@ func (g *Graph) name(id nodeID, identity Identity) {
 	g.size++
 	n.present, n.name = true, identity.Name
 	n.kind, n.namespace = g.kindNames.hold(identity.Kind), g.namespaces.hold(identity.Namespace)
-	for c := range g.claimsOn(id) {
+	for c := range g.referentsOn(id) {
 		if g.fits(c, n) {
 			g.bind(c)
 		}
@@ -135,7 +135,7 @@ func (g *Graph) name(id nodeID, identity Identity) {
 
 func (g *Graph) unname(id nodeID) {
 	n := g.nodes.at(id)
-	for c := range g.claimsOn(id) {
+	for c := range g.referentsOn(id) {
 		if c.bound {
 			g.unbind(c)
 		}
@@ -191,7 +191,7 @@ func (g *Graph) enter(id nodeID, phase Phase) {
 		g.setTried(e, g.needsNoTry(id))
 	}
 	cascade := g.cascadeThrough(id)
-	for c := range g.claimsOn(id) {
+	for c := range g.referentsOn(id) {
 		if !c.bound {
 			continue
 		}
@@ -228,9 +228,9 @@ func (g *Graph) remove(id nodeID) {
 	if n.phase != Live {
 		g.witness(id)
 	}
-	if n.firstClaim != 0 {
+	if n.firstReferent != 0 {
 		orphaned, cascade := g.orphaned.has(g.uids.uid(id)), g.cascadeThrough(id)
-		for c := range g.claimsOn(id) {
+		for c := range g.referentsOn(id) {
 			if c.bound {
 				c.orphaned, c.cascade = orphaned, cascade
 			}
@@ -278,7 +278,7 @@ func (g *Graph) touch(id nodeID) {
 func (g *Graph) touchWithOwners(id nodeID) {
 	g.touch(id)
 	for e := range g.ownerEdges(id) {
-		g.touchIfCascading(g.claims.at(e.claim).owner)
+		g.touchIfCascading(g.referents.at(e.referent).owner)
 	}
 }
 
@@ -293,7 +293,7 @@ func (g *Graph) slot(uid types.UID) nodeID {
 }
 
 func (g *Graph) freeIfUnused(id nodeID) {
-	if n := g.nodes.at(id); !n.present && n.firstClaim == 0 {
+	if n := g.nodes.at(id); !n.present && n.firstReferent == 0 {
 		listed := n.changed
 		g.uids.remove(id)
 		g.nodes.remove(id)

@@ -25,17 +25,17 @@ func (g *Graph) SetKind(kind schema.GroupKind, facts Kind) {
 		if !used {
 			continue
 		}
-		for c := range g.unboundClaims() {
+		for c := range g.unboundReferents() {
 			if c.kind == s {
 				g.restartWait(c)
-				g.touchClaim(c)
+				g.touchReferent(c)
 			}
 		}
 	}
 }
 
-// kindOf is the kind that a claim means, however it is spelled.
-func (g *Graph) kindOf(c *claim) schema.GroupKind {
+// kindOf is the kind that a referent means, however it is spelled.
+func (g *Graph) kindOf(c *referent) schema.GroupKind {
 	spelled := g.kindNames.value(c.kind)
 	if kind, ok := g.lowerCased[spelled]; ok && !g.kinds[spelled].Served {
 		return kind

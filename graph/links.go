@@ -5,15 +5,15 @@ import (
 	"time"
 )
 
-// A claim is what some dependents say their owner is. It lives while one of them does.
-type claim struct {
+// A referent is what some dependents say their owner is. It lives while one of them does.
+type referent struct {
 	name       string
 	owner      nodeID
 	kind       symbol
 	namespace  symbol // the dependents'
 	firstEdge  edgeID
-	prev, next claimID // among the claims on the same UID
-	unbound    uint32  // since when, in seconds of the graph's clock
+	prev, next referentID // among the referents on the same UID
+	unbound    uint32     // since when, in seconds of the graph's clock
 	cascade    uint16
 	proof      Proof
 	bound      bool
@@ -21,33 +21,33 @@ type claim struct {
 	replaced   bool
 }
 
-type claimKey struct {
+type referentKey struct {
 	owner           nodeID
 	kind, namespace symbol
 	name            string
 }
 
-func (c *claim) key() claimKey { return claimKey{c.owner, c.kind, c.namespace, c.name} }
+func (c *referent) key() referentKey { return referentKey{c.owner, c.kind, c.namespace, c.name} }
 
 // An edge is one owner reference.
 type edge struct {
 	dependent  nodeID
-	claim      claimID
-	prev, next edgeID // among the edges of the same claim
+	referent   referentID
+	prev, next edgeID // among the edges of the same referent
 	nextOwner  edgeID // the dependent's next reference
 	blocking   bool
 	tried      bool
 	witnessed  bool
 }
 
-func (g *Graph) claimsOn(id nodeID) iter.Seq[*claim] {
-	return func(yield func(*claim) bool) {
-		for c := g.nodes.at(id).firstClaim; c != 0 && yield(g.claims.at(c)); c = g.claims.at(c).next {
+func (g *Graph) referentsOn(id nodeID) iter.Seq[*referent] {
+	return func(yield func(*referent) bool) {
+		for c := g.nodes.at(id).firstReferent; c != 0 && yield(g.referents.at(c)); c = g.referents.at(c).next {
 		}
 	}
 }
 
-func (g *Graph) edgesOf(c *claim) iter.Seq[*edge] {
+func (g *Graph) edgesOf(c *referent) iter.Seq[*edge] {
 	return func(yield func(*edge) bool) {
 		for e := c.firstEdge; e != 0 && yield(g.edges.at(e)); e = g.edges.at(e).next {
 		}
@@ -67,11 +67,11 @@ func (g *Graph) setOwners(id nodeID, owners []Reference) {
 	}
 	// Link before unlinking, so that a reference that stays keeps its proof.
 	n := g.nodes.at(id)
-	old, unresolved := n.firstOwner, g.unresolvedClaims(id)
+	old, unresolved := n.firstOwner, g.unresolvedReferents(id)
 	n.firstOwner = 0
 	for i := len(owners) - 1; i >= 0; i-- {
 		e := g.link(id, owners[i])
-		if witnessed, stays := unresolved[e.claim]; stays {
+		if witnessed, stays := unresolved[e.referent]; stays {
 			e.witnessed = witnessed
 		} else {
 			g.arrive(e)
@@ -90,7 +90,7 @@ func (g *Graph) hasOwners(id nodeID, owners []Reference) bool {
 		if len(owners) == 0 {
 			return false
 		}
-		c, ref := g.claims.at(e.claim), owners[0]
+		c, ref := g.referents.at(e.referent), owners[0]
 		if e.blocking != ref.Blocking || c.name != ref.Name || c.namespace != g.nodes.at(id).namespace ||
 			g.kindNames.value(c.kind) != ref.Kind || !g.uids.is(c.owner, ref.UID) {
 			return false
@@ -102,10 +102,10 @@ func (g *Graph) hasOwners(id nodeID, owners []Reference) bool {
 
 func (g *Graph) link(dependent nodeID, ref Reference) *edge {
 	n := g.nodes.at(dependent)
-	claimID, id := g.claim(ref, n.namespace), g.edges.add()
-	c, e := g.claims.at(claimID), g.edges.at(id)
+	referentID, id := g.referent(ref, n.namespace), g.edges.add()
+	c, e := g.referents.at(referentID), g.edges.at(id)
 	*e = edge{
-		dependent: dependent, claim: claimID, next: c.firstEdge, nextOwner: n.firstOwner,
+		dependent: dependent, referent: referentID, next: c.firstEdge, nextOwner: n.firstOwner,
 		blocking: ref.Blocking, tried: g.needsNoTry(dependent),
 	}
 	if c.firstEdge != 0 {
@@ -118,7 +118,7 @@ func (g *Graph) link(dependent nodeID, ref Reference) *edge {
 
 func (g *Graph) unlink(id edgeID) {
 	e := g.edges.at(id)
-	c := g.claims.at(e.claim)
+	c := g.referents.at(e.referent)
 	g.count(e, -1)
 	if e.prev != 0 {
 		g.edges.at(e.prev).next = e.next
@@ -129,14 +129,14 @@ func (g *Graph) unlink(id edgeID) {
 		g.edges.at(e.next).prev = e.prev
 	}
 	if c.firstEdge == 0 {
-		g.dropClaim(e.claim)
+		g.dropReferent(e.referent)
 	}
 	g.edges.remove(id)
 }
 
 // count adds an edge to its owner's totals, or takes it out.
 func (g *Graph) count(e *edge, delta int32) {
-	c := g.claims.at(e.claim)
+	c := g.referents.at(e.referent)
 	g.touchIfCascading(c.owner)
 	if !c.bound {
 		return
@@ -165,31 +165,31 @@ func (g *Graph) setTried(e *edge, tried bool) {
 	}
 }
 
-// claim finds or makes the claim of a reference from the given namespace.
-func (g *Graph) claim(ref Reference, namespace symbol) claimID {
+// referent finds or makes the referent of a reference from the given namespace.
+func (g *Graph) referent(ref Reference, namespace symbol) referentID {
 	ownerID := g.slot(ref.UID)
 	owner := g.nodes.at(ownerID)
-	if kind, ok := g.kindNames.find(ref.Kind); ok && owner.firstClaim != 0 {
-		key := claimKey{ownerID, kind, namespace, ref.Name}
-		if g.claims.at(owner.firstClaim).key() == key {
-			return owner.firstClaim
+	if kind, ok := g.kindNames.find(ref.Kind); ok && owner.firstReferent != 0 {
+		key := referentKey{ownerID, kind, namespace, ref.Name}
+		if g.referents.at(owner.firstReferent).key() == key {
+			return owner.firstReferent
 		}
-		if id, ok := g.otherClaims[key]; ok {
+		if id, ok := g.otherReferents[key]; ok {
 			return id
 		}
 	}
 
-	id := g.claims.add()
-	c := g.claims.at(id)
-	*c = claim{
+	id := g.referents.add()
+	c := g.referents.at(id)
+	*c = referent{
 		owner: ownerID, kind: g.kindNames.hold(ref.Kind), namespace: g.namespaces.share(namespace), name: ref.Name,
-		next: owner.firstClaim, unbound: g.seconds(),
+		next: owner.firstReferent, unbound: g.seconds(),
 	}
 	if c.next != 0 {
-		second := g.claims.at(c.next)
-		second.prev, g.otherClaims[second.key()] = id, c.next
+		second := g.referents.at(c.next)
+		second.prev, g.otherReferents[second.key()] = id, c.next
 	}
-	owner.firstClaim = id
+	owner.firstReferent = id
 	switch {
 	case !owner.present:
 		g.recall(c, ref)
@@ -202,30 +202,30 @@ func (g *Graph) claim(ref Reference, namespace symbol) claimID {
 	return id
 }
 
-func (g *Graph) dropClaim(id claimID) {
-	c := g.claims.at(id)
+func (g *Graph) dropReferent(id referentID) {
+	c := g.referents.at(id)
 	owner := c.owner
-	delete(g.otherClaims, c.key())
+	delete(g.otherReferents, c.key())
 	if c.prev != 0 {
-		g.claims.at(c.prev).next = c.next
+		g.referents.at(c.prev).next = c.next
 	} else {
-		g.nodes.at(owner).firstClaim = c.next
+		g.nodes.at(owner).firstReferent = c.next
 	}
 	if c.next != 0 {
-		g.claims.at(c.next).prev = c.prev
+		g.referents.at(c.next).prev = c.prev
 	}
 	g.kindNames.release(c.kind)
 	g.namespaces.release(c.namespace)
-	g.claims.remove(id)
+	g.referents.remove(id)
 	g.freeIfUnused(owner)
 }
 
-func (g *Graph) fits(c *claim, n *node) bool {
+func (g *Graph) fits(c *referent, n *node) bool {
 	return c.name == n.name && (n.namespace == 0 || n.namespace == c.namespace) &&
 		(c.kind == n.kind || spells(g.kindNames.value(c.kind), g.kindNames.value(n.kind)))
 }
 
-func (g *Graph) bind(c *claim) {
+func (g *Graph) bind(c *referent) {
 	if name := g.nodes.at(c.owner).name; name == c.name {
 		c.name = name // one copy of the text
 	}
@@ -237,7 +237,7 @@ func (g *Graph) bind(c *claim) {
 	}
 }
 
-func (g *Graph) unbind(c *claim) {
+func (g *Graph) unbind(c *referent) {
 	for e := range g.edgesOf(c) {
 		g.count(e, -1)
 		g.touch(e.dependent)
@@ -245,7 +245,7 @@ func (g *Graph) unbind(c *claim) {
 	c.bound, c.unbound = false, g.seconds()
 }
 
-func (g *Graph) touchClaim(c *claim) {
+func (g *Graph) touchReferent(c *referent) {
 	for e := range g.edgesOf(c) {
 		g.touch(e.dependent)
 	}
@@ -260,7 +260,7 @@ func (g *Graph) seconds() uint32 {
 // cascadeOf returns the number of the deletion that has reached a node from above, or zero.
 func (g *Graph) cascadeOf(id nodeID) uint16 {
 	for e := range g.ownerEdges(id) {
-		if cascade := g.claims.at(e.claim).cascade; cascade != 0 {
+		if cascade := g.referents.at(e.referent).cascade; cascade != 0 {
 			return cascade
 		}
 	}

@@ -4,9 +4,9 @@ import "time"
 
 // Handles into the slabs. Zero is none.
 type (
-	nodeID  uint32
-	claimID uint32
-	edgeID  uint32
+	nodeID     uint32
+	referentID uint32
+	edgeID     uint32
 )
 
 const chunkSize = 256

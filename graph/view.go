@@ -104,7 +104,7 @@ func (n Node) Object() Object {
 		Finalizers: slices.Clone(x.finalizers), Deadline: x.deadline, Grace: x.grace, Marks: x.marks,
 	}
 	for e := range n.Owners() {
-		c := e.claim()
+		c := e.referent()
 		o.Owners = append(o.Owners, Reference{n.g.kindNames.value(c.kind), c.name, n.g.uids.uid(c.owner), e.Blocking()})
 	}
 	return o
@@ -127,7 +127,7 @@ func (n Node) Mismatches() iter.Seq[Edge] { return n.referrers(false) }
 
 func (n Node) referrers(bound bool) iter.Seq[Edge] {
 	return func(yield func(Edge) bool) {
-		for c := range n.g.claimsOn(n.id) {
+		for c := range n.g.referentsOn(n.id) {
 			if c.bound != bound {
 				continue
 			}
@@ -175,15 +175,15 @@ type Edge struct {
 	id edgeID
 }
 
-func (e Edge) record() *edge { return e.g.edges.at(e.id) }
-func (e Edge) claim() *claim { return e.g.claims.at(e.record().claim) }
+func (e Edge) record() *edge       { return e.g.edges.at(e.id) }
+func (e Edge) referent() *referent { return e.g.referents.at(e.record().referent) }
 
 // Dependent is the object that carries the reference.
 func (e Edge) Dependent() Node { return Node{e.g, e.record().dependent} }
 
 // Owner is the object that the reference resolves to, if the graph holds it.
 func (e Edge) Owner() (Node, bool) {
-	if c := e.claim(); c.bound {
+	if c := e.referent(); c.bound {
 		return Node{e.g, c.owner}, true
 	}
 	return Node{}, false
@@ -191,7 +191,7 @@ func (e Edge) Owner() (Node, bool) {
 
 // Mismatch is the object that has the reference's UID although the reference does not resolve to it.
 func (e Edge) Mismatch() (Node, bool) {
-	if c := e.claim(); !c.bound && e.g.nodes.at(c.owner).present {
+	if c := e.referent(); !c.bound && e.g.nodes.at(c.owner).present {
 		return Node{e.g, c.owner}, true
 	}
 	return Node{}, false
@@ -204,12 +204,12 @@ func (e Edge) Blocking() bool { return e.record().blocking }
 func (e Edge) Tried() bool { return e.record().tried }
 
 // OwnerKind is what discovery says of the kind that the reference names.
-func (e Edge) OwnerKind() Kind { return e.g.kinds[e.g.kindOf(e.claim())] }
+func (e Edge) OwnerKind() Kind { return e.g.kinds[e.g.kindOf(e.referent())] }
 
-// Claim is the object that the reference names: in the dependent's namespace,
+// Referent is the object that the reference names: in the dependent's namespace,
 // unless its kind is known to be cluster-scoped.
-func (e Edge) Claim() Identity {
-	c := e.claim()
+func (e Edge) Referent() Identity {
+	c := e.referent()
 	id := Identity{e.g.kindOf(c), e.g.namespaces.value(c.namespace), c.name, e.g.uids.uid(c.owner)}
 	if kind := e.OwnerKind(); kind.Served && !kind.Namespaced {
 		id.Namespace = ""
@@ -218,8 +218,8 @@ func (e Edge) Claim() Identity {
 }
 
 // Proof is what is known of the owner when the reference does not resolve.
-func (e Edge) Proof() Proof { return e.claim().proof }
+func (e Edge) Proof() Proof { return e.referent().proof }
 
 // Orphaned reports whether the owner has left the graph and was seen to orphan
 // its dependents, at most ten minutes before this reference or its leaving.
-func (e Edge) Orphaned() bool { return e.claim().orphaned }
+func (e Edge) Orphaned() bool { return e.referent().orphaned }

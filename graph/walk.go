@@ -67,11 +67,11 @@ func (w *walk) visit(id nodeID, n *node, leadsFurther bool) {
 }
 
 func (w *walk) dependentsOf(id nodeID) {
-	for c := range w.g.claimsOn(id) {
+	for c := range w.g.referentsOn(id) {
 		if c.bound {
 			for e := range w.g.edgesOf(c) {
 				n := w.g.nodes.at(e.dependent)
-				w.visit(e.dependent, n, n.firstClaim != 0)
+				w.visit(e.dependent, n, n.firstReferent != 0)
 			}
 		}
 	}
@@ -79,7 +79,7 @@ func (w *walk) dependentsOf(id nodeID) {
 
 func (w *walk) ownersOf(id nodeID) {
 	for e := range w.g.ownerEdges(id) {
-		if c := w.g.claims.at(e.claim); c.bound {
+		if c := w.g.referents.at(e.referent); c.bound {
 			n := w.g.nodes.at(c.owner)
 			w.visit(c.owner, n, n.firstOwner != 0)
 		}
@@ -125,7 +125,7 @@ func (s *cycleSearch) from(root nodeID) {
 			continue
 		}
 		e := s.g.edges.at(step.next)
-		if c := s.g.claims.at(e.claim); c.bound {
+		if c := s.g.referents.at(e.referent); c.bound {
 			if s.low[c.owner] == 0 {
 				s.enter(c.owner)
 				continue // this edge comes up again when the owner is done

@@ -11,14 +11,14 @@ import (
 // witness records that the graph saw an object being deleted, for the references that it has now.
 func (g *Graph) witness(id nodeID) {
 	g.witnessed.addVersion(g.uids.uid(id), g.nodes.at(id).version, g.now)
-	for c := range g.claimsOn(id) {
+	for c := range g.referentsOn(id) {
 		if c.bound {
 			g.witnessEdges(c)
 		}
 	}
 }
 
-func (g *Graph) witnessEdges(c *claim) {
+func (g *Graph) witnessEdges(c *referent) {
 	for e := range g.edgesOf(c) {
 		e.witnessed = true
 	}
@@ -33,14 +33,14 @@ func (g *Graph) SetLastVersion(uid types.UID, version string) {
 	}
 }
 
-// unresolvedClaims says which of an object's references that do not resolve are witnessed. It is nil for nearly every object.
-func (g *Graph) unresolvedClaims(dependent nodeID) (witnessed map[claimID]bool) {
+// unresolvedReferents says which of an object's references that do not resolve are witnessed. It is nil for nearly every object.
+func (g *Graph) unresolvedReferents(dependent nodeID) (witnessed map[referentID]bool) {
 	for e := range g.ownerEdges(dependent) {
-		if !g.claims.at(e.claim).bound {
+		if !g.referents.at(e.referent).bound {
 			if witnessed == nil {
-				witnessed = map[claimID]bool{}
+				witnessed = map[referentID]bool{}
 			}
-			witnessed[e.claim] = e.witnessed
+			witnessed[e.referent] = e.witnessed
 		}
 	}
 	return witnessed
@@ -48,7 +48,7 @@ func (g *Graph) unresolvedClaims(dependent nodeID) (witnessed map[claimID]bool) 
 
 // arrive takes in a reference that the object did not have before.
 func (g *Graph) arrive(e *edge) {
-	c := g.claims.at(e.claim)
+	c := g.referents.at(e.referent)
 	e.witnessed = g.precedesOwnersEnd(e)
 	if !e.witnessed && c.proof != Unproven {
 		c.unbound = g.seconds()
@@ -58,7 +58,7 @@ func (g *Graph) arrive(e *edge) {
 // precedesOwnersEnd tells a reference that a lagging watch brings late from one
 // that a restore wrote after the owner was deleted.
 func (g *Graph) precedesOwnersEnd(e *edge) bool {
-	c, dependent := g.claims.at(e.claim), Node{g, e.dependent}
+	c, dependent := g.referents.at(e.referent), Node{g, e.dependent}
 	if g.nodes.at(c.owner).present || len(g.witnessed.added) == 0 {
 		return false
 	}
@@ -69,7 +69,7 @@ func (g *Graph) precedesOwnersEnd(e *edge) bool {
 
 // narrowBreaker deals with the references that a breaker's record no longer holds. after is nil if it is gone.
 func (g *Graph) narrowBreaker(record nodeID, before, after *Suspension) {
-	for c := range g.unboundClaims() {
+	for c := range g.unboundReferents() {
 		namespace := g.namespaces.value(c.namespace)
 		if !before.Covers(namespace) || after != nil && after.Covers(namespace) {
 			continue
@@ -92,11 +92,11 @@ func (g *Graph) narrowBreaker(record nodeID, before, after *Suspension) {
 func (e Edge) Witnessed() bool { return e.record().witnessed }
 
 // Replaced reports whether ProveReplaced was called for the owner.
-func (e Edge) Replaced() bool { return e.claim().replaced }
+func (e Edge) Replaced() bool { return e.referent().replaced }
 
 // UnresolvedSince is when the reference last failed to resolve, or when its
 // owner was first proven absent, rounded up to a second. A reference that comes to
 // an absent owner, and is not witnessed, starts that time again for all its like.
 func (e Edge) UnresolvedSince() time.Time {
-	return e.g.start.Add(time.Duration(e.claim().unbound) * time.Second)
+	return e.g.start.Add(time.Duration(e.referent().unbound) * time.Second)
 }

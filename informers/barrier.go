@@ -24,7 +24,7 @@ const (
 type barrier struct {
 	wake    signal
 	round   uint64 // the last that began
-	next    demand
+	next    readRequest
 	waiters map[ticket]*waiters
 	queued  map[graph.Request]bool
 	pace    *rate.Limiter
@@ -63,7 +63,7 @@ func newBarrier() barrier {
 
 func (b *barrier) spend(objects int) { b.spent += objectsPerRead + objects }
 
-func (b *barrier) join(d demand, patient bool) *waiters {
+func (b *barrier) join(d readRequest, patient bool) *waiters {
 	b.next.add(d)
 	b.wake.raise()
 	t := ticket{b.round + 1, d.within, patient}
@@ -79,7 +79,7 @@ func (b *barrier) join(d demand, patient bool) *waiters {
 func (in *Informers) AwaitBarrier(n graph.Node) {
 	if request := n.Request(); !in.barrier.queued[request] {
 		in.barrier.queued[request] = true
-		w := in.barrier.join(demand{pending: true, within: n.Namespace()}, n.Phase() == graph.Orphaning)
+		w := in.barrier.join(readRequest{pending: true, within: n.Namespace()}, n.Phase() == graph.Orphaning)
 		w.requests = append(w.requests, request)
 	}
 }
@@ -90,7 +90,7 @@ func (in *Informers) AwaitBarrier(n graph.Node) {
 func (in *Informers) Sync(ctx context.Context) error {
 	var passed chan struct{}
 	in.locked(func() {
-		w := in.barrier.join(demand{pending: true, exact: true}, false)
+		w := in.barrier.join(readRequest{pending: true, exact: true}, false)
 		if w.passed == nil {
 			w.passed = make(chan struct{})
 		}
@@ -163,17 +163,17 @@ func (in *Informers) beginRound() {
 	b := &in.barrier
 	b.round++
 	in.catalog.wake.raise()
-	for f := range in.feeds() {
+	for f := range in.reflectors() {
 		if !f.forbidden && b.concerns(f) {
-			f.demand.add(b.next)
+			f.readRequest.add(b.next)
 			f.wake.raise()
 		}
 	}
-	b.next = demand{}
+	b.next = readRequest{}
 }
 
-// concerns reports whether any owner in the new round could have dependents in the feed.
-func (b *barrier) concerns(f *feed) bool {
+// concerns reports whether any owner in the new round could have dependents in the reflector.
+func (b *barrier) concerns(f *reflector) bool {
 	for t := range b.waiters {
 		if t.round == b.round && f.covers(t.namespace) {
 			return true

@@ -21,7 +21,7 @@ func TestTheBarrierFindsWhatWatchesHide(t *testing.T) {
 		owner := r.Make(widget, "owner")
 		r.start()
 		r.Lag(gadget)
-		r.Lag(memcluster.Kind{Resource: kube.Definitions})
+		r.Lag(memcluster.Kind{Resource: kube.CRDs})
 		require.NoError(t, r.Define(custom))
 		lagging, ofNewKind := r.Make(gadget, "lagging", owner), r.Make(custom, "new", owner)
 		require.False(t, r.holds(lagging) || r.holds(ofNewKind))
@@ -58,11 +58,11 @@ func TestAReadThatWasSentEarlierDoesNotCount(t *testing.T) {
 
 func TestALargeKindIsCaughtUpOrElseListed(t *testing.T) {
 	for name, c := range map[string]struct {
-		drops  func(kube.Event) bool
+		drops  func(kube.WatchEvent) bool
 		limits []int
 	}{
 		"with bookmarks": {nil, []int{1}},
-		"without":        {func(e kube.Event) bool { return e.Type == watch.Bookmark }, []int{1, 1000, 1000, 1000, 1000, 1000, 1000}},
+		"without":        {func(e kube.WatchEvent) bool { return e.Type == watch.Bookmark }, []int{1, 1000, 1000, 1000, 1000, 1000, 1000}},
 	} {
 		t.Run(name, func(t *testing.T) {
 			withRig(t, func(t *testing.T, r *rig) {
@@ -75,7 +75,7 @@ func TestALargeKindIsCaughtUpOrElseListed(t *testing.T) {
 				pass(5 * time.Second)
 				require.True(t, r.passed(first))
 
-				r.server.bend(bends{drops: func(kube.Event) bool { return true }})
+				r.server.bend(bends{drops: func(kube.WatchEvent) bool { return true }})
 				hidden := r.Make(gadget, "hidden", second)
 				require.False(t, r.holds(hidden))
 				r.server.bend(bends{drops: c.drops})

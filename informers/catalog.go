@@ -23,7 +23,7 @@ type catalog struct {
 	source
 	wake    signal
 	loaded  bool
-	waiters []chan struct{} // each is closed by the next survey to begin and succeed
+	waiters []chan struct{} // each is closed by the next discovery to begin and succeed
 	gaps    map[string]*gap
 	// everRead has the versions whose kinds are known even if discovery now fails for them.
 	everRead map[schema.GroupVersion]bool
@@ -50,14 +50,14 @@ func (c *catalog) hasGapIn(group string) bool {
 }
 
 func (in *Informers) runCatalog(ctx context.Context) error {
-	surveyor := surveyor{in: in}
+	discoverer := discoverer{in: in}
 	var login kube.Login
 	var retries backoff
 	for {
 		var round uint64
 		var waiting int
 		in.locked(func() { round, waiting, in.catalog.silentSince = in.barrier.round, len(in.catalog.waiters), time.Now() })
-		found, err := surveyor.survey(ctx)
+		found, err := discoverer.discover(ctx)
 		if ctx.Err() != nil {
 			return nil
 		}
@@ -85,7 +85,7 @@ func (in *Informers) runCatalog(ctx context.Context) error {
 		})
 		wake := in.catalog.wake
 		if err != nil {
-			wake = nil // every feed is failing too, and each would wake it
+			wake = nil // every reflector is failing too, and each would wake it
 		}
 		select {
 		case <-ctx.Done():
@@ -121,8 +121,8 @@ func (in *Informers) doubtIfDown(err error) {
 	}
 }
 
-// adopt starts and ends feeds to match a survey.
-func (in *Informers) adopt(ctx context.Context, found survey, round uint64) {
+// adopt starts and ends reflectors to match a discovery.
+func (in *Informers) adopt(ctx context.Context, found discovery, round uint64) {
 	c := &in.catalog
 	if c.err != nil {
 		in.log.Info("the API server answers")
@@ -131,7 +131,7 @@ func (in *Informers) adopt(ctx context.Context, found survey, round uint64) {
 		for s := range in.sources() {
 			s.excuse(now.Sub(c.brokenSince), now)
 		}
-		for f := range in.feeds() {
+		for f := range in.reflectors() {
 			f.lost = f.lost || f.err != nil // only a list would show a restored etcd
 			f.wake.raise()
 		}
@@ -153,7 +153,7 @@ func (in *Informers) adopt(ctx context.Context, found survey, round uint64) {
 	in.checkReady()
 }
 
-func (in *Informers) setGaps(found survey, round uint64) {
+func (in *Informers) setGaps(found discovery, round uint64) {
 	now, old := time.Now(), in.catalog.gaps
 	in.catalog.gaps = map[string]*gap{}
 	for _, missing := range found.missing {
@@ -174,7 +174,7 @@ func (in *Informers) setGaps(found survey, round uint64) {
 	}
 }
 
-func (in *Informers) warnOfIdlePatterns(found survey) {
+func (in *Informers) warnOfIdlePatterns(found discovery) {
 	for _, pattern := range in.options.Ignore {
 		if !slices.ContainsFunc(found.Resources, func(s kube.Served) bool { return matches(pattern, s.Resource) }) &&
 			!slices.ContainsFunc(found.missing, func(m missing) bool { return matches(pattern, m.Resource) }) {

@@ -29,7 +29,7 @@ func (in *Informers) Contents(ctx context.Context, namespace string) (found Cont
 	var resources []kube.Resource
 	in.locked(func() {
 		for _, k := range in.kinds {
-			if k.Namespaced && k.Purgeable() {
+			if k.Namespaced && k.Deletable() {
 				resources = append(resources, k.Resource)
 			}
 		}
@@ -70,7 +70,7 @@ func (in *Informers) Contents(ctx context.Context, namespace string) (found Cont
 
 func (in *Informers) listAll(ctx context.Context, r kube.Resource, namespace string) (all []graph.Object, _ error) {
 	for options := (kube.ListOptions{Namespace: namespace, Limit: pageSize}); ; {
-		page, err := insist(ctx, func() (kube.Page, error) {
+		page, err := retry(ctx, func() (kube.Page, error) {
 			if err := in.awaitToken(ctx); err != nil {
 				return kube.Page{}, err
 			}
@@ -83,13 +83,13 @@ func (in *Informers) listAll(ctx context.Context, r kube.Resource, namespace str
 	}
 }
 
-// refreshCatalog returns after a survey that began after the call has succeeded.
+// refreshCatalog returns after a discovery that began after the call has succeeded.
 func (in *Informers) refreshCatalog(ctx context.Context) error {
-	surveyed := make(chan struct{})
-	in.locked(func() { in.catalog.waiters = append(in.catalog.waiters, surveyed) })
+	discovered := make(chan struct{})
+	in.locked(func() { in.catalog.waiters = append(in.catalog.waiters, discovered) })
 	in.catalog.wake.raise()
 	select {
-	case <-surveyed:
+	case <-discovered:
 		return nil
 	case <-ctx.Done():
 		return ctx.Err()

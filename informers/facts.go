@@ -8,9 +8,9 @@ import (
 	"github.com/cascadegc/cascadegc/graph"
 )
 
-// feedsNode settles which of two kinds that serve one UID speaks for it: a
+// speaksFor settles which of two kinds that serve one UID speaks for it: a
 // built-in or custom one before an aggregated one, else the first seen.
-func (in *Informers) feedsNode(k *kind, n graph.Node) bool {
+func (in *Informers) speaksFor(k *kind, n graph.Node) bool {
 	if n.Kind() == k.GroupKind() {
 		return true
 	}
@@ -27,7 +27,7 @@ func (in *Informers) deleted(k *kind, last graph.Object) {
 	if _, known := in.graph.Node(last.UID); known {
 		in.graph.Put(last)
 		in.gone(last.Identity)
-	} else if in.graph.Claimed(last.Identity) {
+	} else if in.graph.IsReferenced(last.Identity) {
 		in.graph.Put(last) // it may show that the object orphaned its dependents
 		in.graph.ProveAbsent(last.Identity)
 	} else {
@@ -85,7 +85,7 @@ func (in *Informers) Observe(o graph.Object, before string) {
 func (in *Informers) store(o graph.Object) {
 	in.graph.Put(o)
 	if k := in.kinds[o.Kind]; k != nil {
-		for _, f := range k.feeds {
+		for _, f := range k.reflectors {
 			if f.namespace == "" || f.namespace == o.Namespace {
 				f.saw(o.Version)
 			}

@@ -9,8 +9,8 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/cascadegc/cascadegc/informers"
+	"github.com/cascadegc/cascadegc/internal/annotations"
 	"github.com/cascadegc/cascadegc/internal/kube"
-	"github.com/cascadegc/cascadegc/internal/marks"
 	"github.com/cascadegc/cascadegc/internal/memcluster"
 	"github.com/cascadegc/cascadegc/internal/memcluster/memtest"
 )
@@ -50,7 +50,7 @@ func TestA403ThatNoReviewConfirmsLeavesAKindInScope(t *testing.T) {
 func TestLeasesThatWereListedOutlastAnyDenial(t *testing.T) {
 	withRig(t, func(t *testing.T, r *rig) {
 		require.NoError(t, r.Define(lease))
-		meta, err := marks.Suspension{}.Record("shop", "suspension")
+		meta, err := annotations.Suspension{}.Record("shop", "suspension")
 		require.NoError(t, err)
 		record := r.Put(lease, meta)
 		r.startWith(informers.Options{IgnoreForbidden: true})
@@ -62,8 +62,8 @@ func TestLeasesThatWereListedOutlastAnyDenial(t *testing.T) {
 	})
 }
 
-func TestTheSurveyOutwaitsADenialOfWhatItOnceListed(t *testing.T) {
-	for _, resource := range []kube.Resource{kube.Definitions, kube.APIServices} {
+func TestDiscoveryOutwaitsADenialOfWhatItOnceListed(t *testing.T) {
+	for _, resource := range []kube.Resource{kube.CRDs, kube.APIServices} {
 		for _, denied := range []bool{true, false} {
 			withRig(t, func(t *testing.T, r *rig) {
 				owner := r.Make(widget, "shop/owner")

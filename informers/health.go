@@ -75,10 +75,10 @@ func (s *source) covers(namespace string) bool {
 	return namespace == "" || s.namespaced && (s.namespace == "" || s.namespace == namespace)
 }
 
-// sources yields every feed in scope, and every gap.
+// sources yields every reflector in scope, and every gap.
 func (in *Informers) sources() iter.Seq[*source] {
 	return func(yield func(*source) bool) {
-		for f := range in.feeds() {
+		for f := range in.reflectors() {
 			if !f.forbidden && !yield(&f.source) {
 				return
 			}

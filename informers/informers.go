@@ -58,7 +58,7 @@ type Informers struct {
 	graph        *graph.Graph
 	epoch        int // raised when the cluster turns out to have been restored
 	kinds        map[schema.GroupKind]*kind
-	everListed   map[feedKey]bool
+	everListed   map[reflectorKey]bool
 	kindsChanged chan struct{} // closed, and made anew, when a kind may have become synced
 	catalog      catalog
 	barrier      barrier
@@ -84,7 +84,7 @@ func New(config *rest.Config, g *graph.Graph, lock sync.Locker, options Options)
 		lookups: workqueue.New[graph.Identity, schema.GroupKind](workqueue.Options{Workers: 32, MaxDelay: 10 * time.Second}),
 		graph:   g, kinds: map[schema.GroupKind]*kind{}, catalog: newCatalog(), barrier: newBarrier(),
 		kindsChanged: make(chan struct{}),
-		everListed:   map[feedKey]bool{}, asking: map[graph.Identity]bool{}, unconfirmed: map[types.UID]time.Duration{},
+		everListed:   map[reflectorKey]bool{}, asking: map[graph.Identity]bool{}, unconfirmed: map[types.UID]time.Duration{},
 	}, nil
 }
 
@@ -120,7 +120,7 @@ func (in *Informers) Synced(kind schema.GroupKind) bool {
 	if k == nil {
 		return in.catalog.loaded && !in.catalog.hasGapIn(kind.Group)
 	}
-	for _, f := range k.feeds {
+	for _, f := range k.reflectors {
 		if !f.synced && !f.forbidden {
 			return false
 		}

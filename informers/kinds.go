@@ -13,16 +13,16 @@ import (
 // A kind is one that the server serves, at the version chosen for it.
 type kind struct {
 	kube.Served
-	trusted bool // its DELETED events and its versions can be relied on
-	ignored bool
-	feeds   []*feed // none if it is ignored or cannot be watched
-	retired bool
+	trusted    bool // its DELETED events and its versions can be relied on
+	ignored    bool
+	reflectors []*reflector // none if it is ignored or cannot be watched
+	retired    bool
 }
 
-func (in *Informers) feeds() iter.Seq[*feed] {
-	return func(yield func(*feed) bool) {
+func (in *Informers) reflectors() iter.Seq[*reflector] {
+	return func(yield func(*reflector) bool) {
 		for _, k := range in.kinds {
-			for _, f := range k.feeds {
+			for _, f := range k.reflectors {
 				if !yield(f) {
 					return
 				}
@@ -33,7 +33,7 @@ func (in *Informers) feeds() iter.Seq[*feed] {
 
 // choose picks one resource for each kind: one that can be collected, at the
 // storage version if that is served, since it needs no conversion webhook.
-func choose(found survey) map[schema.GroupKind]kube.Served {
+func choose(found discovery) map[schema.GroupKind]kube.Served {
 	chosen := map[schema.GroupKind]kube.Served{}
 	for _, served := range found.Resources {
 		stored := served.Collectable() && found.storage[served.GroupResource()] == served.Version
@@ -49,7 +49,7 @@ func usefulness(served kube.Served) int {
 	switch {
 	case served.Collectable():
 		return 3
-	case served.Purgeable():
+	case served.Deletable():
 		return 2
 	case served.Allows("get"):
 		return 1
@@ -57,7 +57,7 @@ func usefulness(served kube.Served) int {
 	return 0
 }
 
-func (in *Informers) setKinds(ctx context.Context, found survey) {
+func (in *Informers) setKinds(ctx context.Context, found discovery) {
 	chosen := choose(found)
 	for name, k := range in.kinds {
 		served, ok := chosen[name]
@@ -87,8 +87,8 @@ func (in *Informers) follow(ctx context.Context, k *kind) {
 	}
 	if k.Collectable() && !k.ignored {
 		for _, namespace := range in.options.watchedNamespaces() {
-			f := newFeed(in, k, namespace)
-			k.feeds = append(k.feeds, f)
+			f := newReflector(in, k, namespace)
+			k.reflectors = append(k.reflectors, f)
 			in.running.Go(func() { f.run(ctx) })
 		}
 	}
@@ -99,7 +99,7 @@ func (in *Informers) retire(k *kind) {
 	k.retired = true
 	delete(in.kinds, k.GroupKind())
 	in.graph.SetKind(k.GroupKind(), graph.Kind{})
-	for _, f := range k.feeds {
+	for _, f := range k.reflectors {
 		f.wake.raise()
 	}
 	in.checkReady()
@@ -110,11 +110,11 @@ func (in *Informers) publish(k *kind) {
 	if k.retired {
 		return
 	}
-	facts := graph.Kind{Served: true, Namespaced: k.Namespaced, Aggregated: !k.trusted, Ignored: k.ignored || len(k.feeds) > 0}
+	facts := graph.Kind{Served: true, Namespaced: k.Namespaced, Aggregated: !k.trusted, Ignored: k.ignored || len(k.reflectors) > 0}
 	if !k.Collectable() && !k.Allows("get") {
 		facts.Ignored = true // nothing could settle a reference to it
 	}
-	for _, f := range k.feeds {
+	for _, f := range k.reflectors {
 		facts.Ignored = facts.Ignored && f.forbidden
 		facts.Listing = facts.Listing || f.listing
 	}
@@ -130,7 +130,7 @@ func (in *Informers) checkReady() {
 		return
 	default:
 	}
-	for f := range in.feeds() {
+	for f := range in.reflectors() {
 		if f.listing {
 			return
 		}
@@ -146,7 +146,7 @@ func (in *Informers) startOver() {
 	in.graph.Reset()
 	clear(in.unconfirmed)
 	for _, k := range in.kinds {
-		for _, f := range k.feeds {
+		for _, f := range k.reflectors {
 			f.position, f.highest, f.lost, f.synced, f.listing = "", "", true, false, !f.forbidden
 			f.wake.raise()
 		}

@@ -18,7 +18,7 @@ import (
 func TestWaitingForATokenIsNoFaultOfAKind(t *testing.T) {
 	withRig(t, func(t *testing.T, r *rig) {
 		require.NoError(t, r.Define(custom))
-		r.server.bend(bends{discovery: func(found *kube.Discovery) { // a second version has the survey read the CRD
+		r.server.bend(bends{discovery: func(found *kube.Discovery) { // a second version has the discovery read the CRD
 			i := slices.IndexFunc(found.Resources, func(s kube.Served) bool { return s.Resource == custom.Resource })
 			other := found.Resources[i]
 			other.Version = "v2"

@@ -18,14 +18,14 @@ const (
 	largestListed = 5000
 )
 
-// A demand is what some rounds of the barrier ask of a feed.
-type demand struct {
+// A readRequest is what some rounds of the barrier ask of a reflector.
+type readRequest struct {
 	pending bool
 	within  string // a namespace, or empty for all
 	exact   bool   // objects that are gone must leave the graph too
 }
 
-func (d *demand) add(other demand) {
+func (d *readRequest) add(other readRequest) {
 	switch {
 	case !other.pending:
 	case !d.pending:
@@ -39,8 +39,8 @@ func (d *demand) add(other demand) {
 
 // A listing is one consistent read on its way into the graph.
 type listing struct {
-	*feed
-	demand
+	*reflector
+	readRequest
 	round   uint64
 	epoch   int
 	fresh   bool   // no watch is running, and the next one starts from this list
@@ -52,18 +52,18 @@ type listing struct {
 
 var errRestored = errors.New("the cluster was restored during the list")
 
-// read serves the feed's demand, and lists afresh if the watch is lost.
-func (f *feed) read(ctx context.Context) error {
-	in, l := f.in, listing{feed: f}
+// read serves the reflector's readRequest, and lists afresh if the watch is lost.
+func (f *reflector) read(ctx context.Context) error {
+	in, l := f.in, listing{reflector: f}
 	in.locked(func() {
 		// Without an order among versions, a list cannot be merged with a watch.
-		f.lost = f.lost || f.demand.pending && !ordered(f.position)
-		l.demand, l.fresh, f.demand = f.demand, f.lost, demand{}
+		f.lost = f.lost || f.readRequest.pending && !ordered(f.position)
+		l.readRequest, l.fresh, f.readRequest = f.readRequest, f.lost, readRequest{}
 		l.round, l.epoch = in.barrier.round, in.epoch
 	})
 	if l.fresh {
 		f.stopWatch()
-		l.demand = demand{pending: true, exact: true}
+		l.readRequest = readRequest{pending: true, exact: true}
 	}
 	if !l.pending {
 		return nil
@@ -75,7 +75,7 @@ func (f *feed) read(ctx context.Context) error {
 }
 
 // stopListing lets the rules ask about owners of this kind that the graph lacks.
-func (f *feed) stopListing() {
+func (f *reflector) stopListing() {
 	if f.listing {
 		f.listing = false
 		f.in.publish(f.kind)
@@ -99,8 +99,8 @@ func (l *listing) run(ctx context.Context) error {
 	if !l.exact && l.large[options.Namespace] {
 		options.Limit = 1
 	}
-	// Only later pages are insisted on, so that a broken kind costs a round one request.
-	for list := l.firstPage; ; list = l.insistOnPage {
+	// Only later pages are retried, so that a broken kind costs a round one request.
+	for list := l.firstPage; ; list = l.pageWithRetries {
 		page, err := list(ctx, options)
 		if err != nil {
 			return err
@@ -163,8 +163,8 @@ func (l *listing) firstPage(ctx context.Context, options kube.ListOptions) (kube
 
 func (l *listing) behind(page kube.Page) bool { return l.kind.trusted && older(page.Version, l.before) }
 
-func (l *listing) insistOnPage(ctx context.Context, options kube.ListOptions) (kube.Page, error) {
-	return insist(ctx, func() (kube.Page, error) { return l.page(ctx, options) })
+func (l *listing) pageWithRetries(ctx context.Context, options kube.ListOptions) (kube.Page, error) {
+	return retry(ctx, func() (kube.Page, error) { return l.page(ctx, options) })
 }
 
 func (l *listing) merge(page kube.Page) error {
@@ -204,7 +204,7 @@ func (l *listing) admits(o graph.Object) bool {
 	case !known:
 		return true
 	case n.Kind() != o.Kind:
-		return l.in.feedsNode(l.kind, n)
+		return l.in.speaksFor(l.kind, n)
 	}
 	return l.supersedes(n)
 }
@@ -222,7 +222,7 @@ func (l *listing) end(err error) error {
 	}
 	if err != nil {
 		l.tried, l.listFailed = l.round, true
-		l.feed.demand.add(l.demand)
+		l.reflector.readRequest.add(l.readRequest)
 		return err
 	}
 	for uid := range l.unseen {

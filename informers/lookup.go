@@ -75,12 +75,12 @@ func (in *Informers) worthAsking(id graph.Identity) bool {
 	askable := k != nil && k.Namespaced == (id.Namespace != "") && !in.graph.Kind(id.Kind).Ignored
 	_, unconfirmed := in.unconfirmed[id.UID]
 	if n, known := in.graph.Node(id.UID); unconfirmed && known && n.Identity() == id {
-		if askable && (len(k.feeds) > 0 || in.graph.Claimed(id)) || k != nil && n.Marks().Suspension != nil {
+		if askable && (len(k.reflectors) > 0 || in.graph.IsReferenced(id)) || k != nil && n.Marks().Suspension != nil {
 			return true
 		}
 		in.forget(id.UID) // no watch would ever tell of its end
 	}
-	for e := range in.graph.Claims(id) {
+	for e := range in.graph.ReferencesTo(id) {
 		if _, resolved := e.Owner(); !resolved && e.Proof() != graph.Proven {
 			return askable
 		}

@@ -154,7 +154,7 @@ type server struct {
 	kube.Client
 	mu      sync.Mutex
 	bends   bends
-	deliver func(kube.Event) // of the last watch of gadgets
+	deliver func(kube.WatchEvent) // of the last watch of gadgets
 }
 
 // bends apply to discovery, and to gadgets.
@@ -162,7 +162,7 @@ type bends struct {
 	discovery func(*kube.Discovery)
 	version   func(string) string
 	request   func(*kube.WatchOptions)
-	drops     func(kube.Event) bool
+	drops     func(kube.WatchEvent) bool
 	listed    func(*kube.Page) // after the page is read, and before it arrives
 }
 
@@ -189,7 +189,7 @@ func (b bends) object(o graph.Object) graph.Object {
 }
 
 // send puts an event that never happened on the watch of gadgets.
-func (s *server) send(event kube.Event) {
+func (s *server) send(event kube.WatchEvent) {
 	synctest.Wait()
 	s.deliver(event)
 	synctest.Wait()
@@ -216,7 +216,7 @@ func (s *server) List(ctx context.Context, r kube.Resource, options kube.ListOpt
 	return page, err
 }
 
-func (s *server) Watch(ctx context.Context, r kube.Resource, options kube.WatchOptions, deliver func(kube.Event)) error {
+func (s *server) Watch(ctx context.Context, r kube.Resource, options kube.WatchOptions, deliver func(kube.WatchEvent)) error {
 	if r.GroupKind() == gadget.GroupKind() {
 		s.mu.Lock()
 		s.deliver = deliver
@@ -225,9 +225,9 @@ func (s *server) Watch(ctx context.Context, r kube.Resource, options kube.WatchO
 	if b := s.bendsFor(r); b.request != nil {
 		b.request(&options)
 	}
-	return s.Client.Watch(ctx, r, options, func(event kube.Event) {
+	return s.Client.Watch(ctx, r, options, func(event kube.WatchEvent) {
 		if b := s.bendsFor(r); b.drops == nil || !b.drops(event) {
-			deliver(kube.Event{Type: event.Type, Object: b.object(event.Object)})
+			deliver(kube.WatchEvent{Type: event.Type, Object: b.object(event.Object)})
 		}
 	})
 }

@@ -17,7 +17,7 @@ func atMost(a, b string) bool {
 
 func older(a, b string) bool { return a != b && atMost(a, b) }
 
-func (f *feed) saw(version string) {
+func (f *reflector) saw(version string) {
 	if !atMost(version, f.highest) {
 		f.highest = version
 	}

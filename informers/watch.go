@@ -28,12 +28,12 @@ type stream struct {
 // longWatch varies, so that the watches do not all end together.
 func longWatch() int { return 300 + rand.IntN(300) }
 
-func (f *feed) startWatch(ctx context.Context, seconds int) {
+func (f *reflector) startWatch(ctx context.Context, seconds int) {
 	options := kube.WatchOptions{Namespace: f.namespace, Seconds: seconds}
 	var epoch int
 	var lost bool
 	f.in.locked(func() { options.Version, epoch, lost = f.position, f.in.epoch, f.lost })
-	if lost { // the informers started over just now, and have woken the feed
+	if lost { // the informers started over just now, and have woken the reflector
 		return
 	}
 	ctx, cancel := context.WithCancel(ctx)
@@ -42,7 +42,7 @@ func (f *feed) startWatch(ctx context.Context, seconds int) {
 	go func() {
 		defer close(s.done)
 		began := time.Now()
-		s.err = f.in.client.Watch(ctx, f.kind.Resource, options, func(event kube.Event) {
+		s.err = f.in.client.Watch(ctx, f.kind.Resource, options, func(event kube.WatchEvent) {
 			s.delivered = true
 			f.in.lock.Lock()
 			defer f.in.lock.Unlock()
@@ -56,7 +56,7 @@ func (f *feed) startWatch(ctx context.Context, seconds int) {
 	}()
 }
 
-func (f *feed) stopWatch() {
+func (f *reflector) stopWatch() {
 	if f.watch != nil {
 		f.watch.cancel()
 		<-f.watch.done
@@ -66,7 +66,7 @@ func (f *feed) stopWatch() {
 
 // endWatch takes in a watch that is over, and returns its failure. A server that
 // is too busy for a watch is not sent a list instead, unless that goes on for long.
-func (f *feed) endWatch() error {
+func (f *reflector) endWatch() error {
 	listAfter := 30 * time.Second
 	if f.size <= pageSize {
 		listAfter = 5 * time.Second // its list is one request, as a watch is
@@ -104,7 +104,7 @@ func (s *stream) failure() error {
 	return nil
 }
 
-func (f *feed) apply(event kube.Event) {
+func (f *reflector) apply(event kube.WatchEvent) {
 	in, o := f.in, event.Object
 	if !atMost(o.Version, f.position) {
 		f.position = o.Version
@@ -113,12 +113,12 @@ func (f *feed) apply(event kube.Event) {
 	if event.Type == watch.Bookmark || o.UID == "" {
 		return
 	}
-	if f.kind.Resource == kube.Definitions || f.kind.Resource == kube.APIServices {
+	if f.kind.Resource == kube.CRDs || f.kind.Resource == kube.APIServices {
 		in.catalog.wake.raise()
 	}
 	n, known := in.graph.Node(o.UID)
 	switch {
-	case known && !in.feedsNode(f.kind, n):
+	case known && !in.speaksFor(f.kind, n):
 	case event.Type == watch.Deleted:
 		in.deleted(f.kind, o)
 	case !f.kind.retired:
@@ -131,7 +131,7 @@ func (f *feed) apply(event kube.Event) {
 
 // catchUp swaps the watch for a short one, because the server sends a bookmark
 // two seconds before a watch's end. It reports whether the graph reached the version.
-func (f *feed) catchUp(ctx context.Context, version string) bool {
+func (f *reflector) catchUp(ctx context.Context, version string) bool {
 	const seconds = 3
 	reached, passed := false, false
 	if f.in.locked(func() { reached = atMost(version, f.position) }); reached {

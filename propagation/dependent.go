@@ -23,14 +23,14 @@ type owners struct {
 	danglingSince time.Time
 }
 
-func (r Rules) survey(step *Step, now time.Time) (o owners) {
+func (r Rules) sumUpOwners(step *Step, now time.Time) (o owners) {
 	for e := range step.node.Owners() {
 		state := StateOf(e)
 		o.has[state] = true
 		switch state {
 		case Unknown:
 			if !e.OwnerKind().Listing {
-				step.Ask = append(step.Ask, e.Claim())
+				step.Ask = append(step.Ask, e.Referent())
 			}
 			if until, patient := r.patientWith(e, now); patient {
 				o.undecided, step.Until = true, later(step.Until, until)
@@ -50,7 +50,7 @@ func (r Rules) survey(step *Step, now time.Time) (o owners) {
 
 func (r Rules) asDependent(n graph.Node, now time.Time) Step {
 	step := Step{node: n, cause: causeOwners}
-	o := r.survey(&step, now)
+	o := r.sumUpOwners(&step, now)
 	orphaned := o.has[Orphaning] || o.has[Orphaned]
 	kept := o.has[Present] || o.has[Unresolvable] || o.has[Unknown]
 	step.Dangling = o.dangling && !orphaned && !kept && n.Phase() == graph.Live && !n.Marks().Protected
@@ -166,7 +166,7 @@ func (s *Step) confirm(state State) {
 func (s *Step) confirmAbsent() {
 	for e := range s.node.Owners() {
 		if StateOf(e) == Absent && !e.Witnessed() && e.OwnerKind().Served {
-			s.ConfirmAbsent = append(s.ConfirmAbsent, e.Claim())
+			s.ConfirmAbsent = append(s.ConfirmAbsent, e.Referent())
 		}
 	}
 }

@@ -72,7 +72,7 @@ func InvalidNamespace(e graph.Edge) bool {
 
 // Describe says in words what a reference comes to, as in "owner Secret shop/key is gone".
 func Describe(e graph.Edge) string {
-	return fmt.Sprintf("owner %s %s", e.Claim(), predicate(e))
+	return fmt.Sprintf("owner %s %s", e.Referent(), predicate(e))
 }
 
 func predicate(e graph.Edge) string {

@@ -56,7 +56,7 @@ func TestStateOfAReference(t *testing.T) {
 			assert.Equal(t, c.want.String(), propagation.StateOf(e).String())
 			assert.Equal(t, c.invalidNamespace, propagation.InvalidNamespace(e))
 			if c.text != "" {
-				assert.Equal(t, "owner "+e.Claim().String()+" "+c.text, propagation.Describe(e))
+				assert.Equal(t, "owner "+e.Referent().String()+" "+c.text, propagation.Describe(e))
 			}
 		})
 	}

@@ -136,7 +136,7 @@ func (l *lab) deleteInTurn(ctx context.Context, p process, r kube.Resource, owne
 	}
 	var result latencies
 	all.Go(func() error {
-		return l.await(running, r, owners[0].Namespace, start.Version, func(e kube.Event) bool {
+		return l.await(running, r, owners[0].Namespace, start.Version, func(e kube.WatchEvent) bool {
 			if at, ours := due[e.Object.UID]; ours && e.Type == watch.Deleted {
 				result.millis = append(result.millis, 1000*time.Since(at).Seconds())
 			}

@@ -107,7 +107,7 @@ func (l *lab) measureCascade(ctx context.Context, who contender, p process, f fo
 	go func() { deleted <- l.setOff(ctx, who, f, policy) }()
 	watching, cancel := context.WithTimeout(ctx, l.patience)
 	defer cancel()
-	err := l.await(watching, configMaps, namespace, start.Version, func(e kube.Event) bool {
+	err := l.await(watching, configMaps, namespace, start.Version, func(e kube.WatchEvent) bool {
 		freed := e.Type == watch.Modified && len(e.Object.Owners) == 0 && e.Object.Deadline.IsZero()
 		if freed || e.Type == watch.Deleted {
 			dealtWith++

@@ -17,8 +17,8 @@ import (
 	ctrllog "sigs.k8s.io/controller-runtime/pkg/log"
 
 	"github.com/cascadegc/cascadegc/graph"
-	"github.com/cascadegc/cascadegc/internal/controlplane"
 	"github.com/cascadegc/cascadegc/internal/kube"
+	"github.com/cascadegc/cascadegc/internal/test/controlplane"
 )
 
 // A lab is one API server, on which the contenders take turns.
@@ -114,7 +114,7 @@ func (l *lab) awaitCollector(ctx context.Context, namespace string) error {
 func (l *lab) awaitGone(ctx context.Context, r kube.Resource, o graph.Object) error {
 	ctx, cancel := context.WithTimeout(ctx, 3*time.Minute)
 	defer cancel()
-	err := l.await(ctx, r, o.Namespace, o.Version, func(e kube.Event) bool { return e.Type == "DELETED" && e.Object.UID == o.UID })
+	err := l.await(ctx, r, o.Namespace, o.Version, func(e kube.WatchEvent) bool { return e.Type == "DELETED" && e.Object.UID == o.UID })
 	if err != nil {
 		return fmt.Errorf("wait for %s to go: %w", o.Identity, err)
 	}
@@ -122,11 +122,11 @@ func (l *lab) awaitGone(ctx context.Context, r kube.Resource, o graph.Object) er
 }
 
 // await watches from a version until an event satisfies done. Unlike polling, that adds no requests.
-func (l *lab) await(ctx context.Context, r kube.Resource, namespace, version string, done func(kube.Event) bool) error {
+func (l *lab) await(ctx context.Context, r kube.Resource, namespace, version string, done func(kube.WatchEvent) bool) error {
 	watching, stop := context.WithCancel(ctx)
 	defer stop()
 	for finished := false; ; {
-		err := l.client.Watch(watching, r, kube.WatchOptions{Namespace: namespace, Version: version, Seconds: 300}, func(e kube.Event) {
+		err := l.client.Watch(watching, r, kube.WatchOptions{Namespace: namespace, Version: version, Seconds: 300}, func(e kube.WatchEvent) {
 			if version = e.Object.Version; !finished && done(e) {
 				finished = true
 				stop()

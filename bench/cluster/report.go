@@ -13,7 +13,7 @@ import (
 
 	"github.com/prometheus/procfs"
 
-	"github.com/cascadegc/cascadegc/internal/controlplane"
+	"github.com/cascadegc/cascadegc/internal/test/controlplane"
 )
 
 func median(values []float64) float64 {

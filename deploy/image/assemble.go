@@ -11,7 +11,7 @@ import (
 	"github.com/google/go-containerregistry/pkg/v1/mutate"
 	"github.com/google/go-containerregistry/pkg/v1/tarball"
 
-	"github.com/cascadegc/cascadegc/internal/version"
+	"github.com/cascadegc/cascadegc/internal/daemon/version"
 )
 
 // assemble makes an image of the program alone: a Pod gets the cluster's

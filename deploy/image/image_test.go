@@ -13,7 +13,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/cascadegc/cascadegc/internal/version"
+	"github.com/cascadegc/cascadegc/internal/daemon/version"
 )
 
 func TestTheImageIsTheProgramAloneAndNotRoot(t *testing.T) {

@@ -14,7 +14,7 @@ import (
 	"github.com/google/go-containerregistry/pkg/name"
 	"github.com/google/go-containerregistry/pkg/v1/tarball"
 
-	"github.com/cascadegc/cascadegc/internal/version"
+	"github.com/cascadegc/cascadegc/internal/daemon/version"
 )
 
 func main() {

@@ -20,7 +20,7 @@ spec:
         .map(e, e.manager)
     - name: writtenByAController
       expression: "size(variables.managers) > 0 && variables.managers.all(m, m in ['kube-controller-manager', 'k3s'])"
-    # These controllers copy all of an owner's annotations. The copy protects nothing, as in internal/marks/protect.go.
+    # These controllers copy all of an owner's annotations. The copy protects nothing, as in internal/annotations/protect.go.
     - name: copiedFromItsOwner
       expression: >-
         variables.writtenByAController &&

@@ -10,7 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/cascadegc/cascadegc/e2e/internal/world"
-	"github.com/cascadegc/cascadegc/internal/journal"
+	"github.com/cascadegc/cascadegc/internal/record/journal"
 )
 
 func TestTheJournalTellsApartObjectsThatSharedAName(t *testing.T) {

@@ -20,8 +20,8 @@ import (
 	"github.com/cascadegc/cascadegc/collector"
 	"github.com/cascadegc/cascadegc/e2e/internal/world"
 	"github.com/cascadegc/cascadegc/graph"
+	"github.com/cascadegc/cascadegc/internal/inspect/live"
 	"github.com/cascadegc/cascadegc/internal/kube"
-	"github.com/cascadegc/cascadegc/internal/scan"
 )
 
 func connect(t *testing.T, config *rest.Config) kube.Client {
@@ -46,9 +46,9 @@ func TestACRDWithNoServedVersionHoldsNothingUp(t *testing.T) {
 	s.Delete(owner, orphan)
 	s.AwaitGone(owner)
 	s.Await("the inspect commands see no gap either", func() bool {
-		cluster, err := scan.Connect(t.Context(), world.Plane.Config)
+		cluster, err := live.Connect(t.Context(), world.Plane.Config)
 		require.NoError(t, err)
-		inv, err := cluster.Read(t.Context(), scan.Options{Namespace: s.Namespace})
+		inv, err := cluster.Read(t.Context(), live.Options{Namespace: s.Namespace})
 		require.NoError(t, err)
 		return len(inv.Gaps) == 0
 	})

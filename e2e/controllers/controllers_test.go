@@ -141,5 +141,5 @@ func TestTreesOfRealControllers(t *testing.T) {
 }
 
 func claimed(g *graph.Graph, o world.Object) bool {
-	return g.Claimed(kube.ObjectOf(o.GroupVersionKind().GroupKind(), o).Identity)
+	return g.IsReferenced(kube.ObjectOf(o.GroupVersionKind().GroupKind(), o).Identity)
 }

@@ -20,11 +20,11 @@ import (
 
 	"github.com/cascadegc/cascadegc/collector"
 	"github.com/cascadegc/cascadegc/e2e/internal/world"
-	"github.com/cascadegc/cascadegc/internal/marks"
+	"github.com/cascadegc/cascadegc/internal/annotations"
 )
 
 var (
-	protection = map[string]string{marks.Protect: "true"}
+	protection = map[string]string{annotations.Protect: "true"}
 
 	workload      = `"spec": {"selector": {"matchLabels": {"app": "a"}}, ` + template("Always") + `}`
 	statefulSet   = kind("apps", "statefulsets", "StatefulSet", workload)
@@ -99,7 +99,7 @@ func (tr *tree) awaitAnnotated(k world.Kind) world.Object {
 	var found []world.Object
 	tr.Await("one "+k.Kind+" is left, with the annotation", func() bool {
 		found = tr.list(k)
-		return len(found) == 1 && found[0].GetAnnotations()[marks.Protect] == "true"
+		return len(found) == 1 && found[0].GetAnnotations()[annotations.Protect] == "true"
 	})
 	return found[0]
 }
@@ -114,7 +114,7 @@ func testCopy(tr *tree, ownerKind, copiedKind world.Kind) {
 	assert.False(tr.T, tr.refuses("", copied))
 
 	tr.Collect(world.Plane.Config, collector.Options{})
-	tr.patch(owner, `{"metadata": {"annotations": {%q: null}}}`, marks.Protect)
+	tr.patch(owner, `{"metadata": {"annotations": {%q: null}}}`, annotations.Protect)
 	tr.assertPlans(owner, copied, true)
 	tr.Delete(owner, metav1.DeletePropagationBackground)
 	tr.AwaitGone(copied)
@@ -146,7 +146,7 @@ func testPruning(tr *tree) {
 
 func testByHand(tr *tree) {
 	tr = grow(tr.World, deployment, replicaSet)
-	tr.patch(tr.middle, `{"metadata": {"annotations": {%q: "true"}}}`, marks.Protect)
+	tr.patch(tr.middle, `{"metadata": {"annotations": {%q: "true"}}}`, annotations.Protect)
 	for _, user := range []string{"", account("generic-garbage-collector"), account("deployment-controller")} {
 		assert.True(tr.T, tr.refuses(user, tr.middle), user)
 	}
@@ -161,7 +161,7 @@ func testByHand(tr *tree) {
 
 func testTemplate(tr *tree) {
 	set := tr.Create(kind("apps", "replicasets", "ReplicaSet",
-		strings.Replace(workload, `"metadata": {`, fmt.Sprintf(`"metadata": {"annotations": {%q: "true"}, `, marks.Protect), 1)), "root")
+		strings.Replace(workload, `"metadata": {`, fmt.Sprintf(`"metadata": {"annotations": {%q: "true"}, `, annotations.Protect), 1)), "root")
 	made := tr.awaitAnnotated(pod)
 	for _, user := range []string{"", account("generic-garbage-collector"), account("namespace-controller"), "system:kube-controller-manager"} {
 		assert.True(tr.T, tr.refuses(user, made), user)

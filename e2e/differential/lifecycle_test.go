@@ -15,7 +15,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/cascadegc/cascadegc/e2e/internal/world"
-	"github.com/cascadegc/cascadegc/internal/lifecycle"
+	"github.com/cascadegc/cascadegc/internal/model/apiserver"
 )
 
 const containers = `"containers": [{"name": "c", "image": "none"}]`
@@ -39,7 +39,7 @@ var (
 type subject struct {
 	w      *world.World
 	object world.Object
-	traits lifecycle.Traits
+	traits apiserver.Traits
 	stored *unstructured.Unstructured // nil once it is gone
 }
 
@@ -65,7 +65,7 @@ func TestLifecycleAgreesWithTheServer(t *testing.T) {
 		})
 		checkRequests(t, func(t *rapid.T, meta metav1.ObjectMeta) *subject {
 			o := w.CreateWith(kinds.Draw(t, "kind"), meta)
-			return &subject{w, o, lifecycle.TraitsOf(o.GroupVersionKind().GroupKind()), o.Unstructured}
+			return &subject{w, o, apiserver.TraitsOf(o.GroupVersionKind().GroupKind()), o.Unstructured}
 		})
 	})
 }
@@ -87,7 +87,7 @@ func newPod(w *world.World, meta metav1.ObjectMeta, node, phase string, grace in
 	stored, err := w.API(o).Patch(w.T.Context(), o.GetName(), types.MergePatchType,
 		fmt.Appendf(nil, `{"status": {"phase": %q}}`, phase), metav1.PatchOptions{}, "status")
 	require.NoError(w.T, err)
-	return &subject{w, o, lifecycle.Traits{Graceful: true, Running: node != "" && phase != "Succeeded" && phase != "Failed", DefaultGrace: grace}, stored}
+	return &subject{w, o, apiserver.Traits{Graceful: true, Running: node != "" && phase != "Succeeded" && phase != "Failed", DefaultGrace: grace}, stored}
 }
 
 func checkRequests(t *testing.T, create func(*rapid.T, metav1.ObjectMeta) *subject) {
@@ -168,21 +168,21 @@ func (s *subject) delete(t require.TestingT, options metav1.DeleteOptions) {
 	var want result
 	for now, answered := sent, time.Now(); now.Before(answered) && !assert.ObjectsAreEqual(want, got); now = now.Add(time.Second).Truncate(time.Second).Add(time.Nanosecond) {
 		o := before.DeepCopy()
-		outcome, err := lifecycle.Delete(o, s.traits, options, now)
-		if outcome == lifecycle.Removed {
+		outcome, err := apiserver.Delete(o, s.traits, options, now)
+		if outcome == apiserver.Removed {
 			o = nil
 		}
-		want = resultOf(o, outcome == lifecycle.Updated, err)
+		want = resultOf(o, outcome == apiserver.Updated, err)
 	}
 	require.Equal(t, want, got, "%s: %s", s.object, &options)
 }
 
 func (s *subject) update(t require.TestingT, next *unstructured.Unstructured) {
 	o := next.DeepCopy()
-	err := lifecycle.Update(o.GroupVersionKind().GroupKind(), s.stored, o)
+	err := apiserver.Update(o.GroupVersionKind().GroupKind(), s.stored, o)
 	if err != nil {
 		o = s.stored
-	} else if lifecycle.Finished(o) {
+	} else if apiserver.Finished(o) {
 		o = nil
 	}
 	want := resultOf(o, false, err)

@@ -15,7 +15,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/envtest"
 
 	"github.com/cascadegc/cascadegc/e2e/internal/world"
-	"github.com/cascadegc/cascadegc/internal/marks"
+	"github.com/cascadegc/cascadegc/internal/annotations"
 )
 
 func TestDeleteWaitsForTheWholeTree(t *testing.T) {
@@ -118,7 +118,7 @@ func TestSeveralTargetsAndSelectors(t *testing.T) {
 func TestWhatIsRefusedOrADryRunChangesNothing(t *testing.T) {
 	s := parallelStage(t)
 	f := s.family(world.Object.Blocking)
-	protected := s.CreateWith(world.ConfigMap, metav1.ObjectMeta{Name: "vault", Annotations: map[string]string{marks.Protect: "true"}})
+	protected := s.CreateWith(world.ConfigMap, metav1.ObjectMeta{Name: "vault", Annotations: map[string]string{annotations.Protect: "true"}})
 	for message, args := range map[string][]string{
 		"background, foreground and orphan":     {"delete", "cm/root", "--cascade=true"},
 		"configmap/root":                        {"delete", "cm/root", "cm/roof"},

@@ -11,7 +11,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/cascadegc/cascadegc/e2e/internal/world"
-	"github.com/cascadegc/cascadegc/internal/marks"
+	"github.com/cascadegc/cascadegc/internal/annotations"
 )
 
 // behindProxy makes gc, and nothing else, reach the server through a proxy.
@@ -87,12 +87,12 @@ func TestDeadlinesAreByTheServersClock(t *testing.T) {
 			assert.WithinDuration(t, inAnHour, s.record(root).Deadline, 20*time.Minute)
 			assert.WithinDuration(t, inAnHour, s.record(root).ForceAt, 20*time.Minute)
 			if ahead > 0 { // or else the Pod's real timestamp is past the deadline
-				assert.InDelta(t, 3000, s.grace(pod), 600, "the stand-in keeps the same clock")
+				assert.InDelta(t, 3000, s.grace(pod), 600, "the fallback keeps the same clock")
 			}
 
 			s.gc("suspend", "--for=1h")
-			var terms marks.Suspension
-			text := s.existing(lease, "cascadegc-suspend-namespace-"+s.Namespace).GetAnnotations()[marks.SuspensionKey]
+			var terms annotations.Suspension
+			text := s.existing(lease, "cascadegc-suspend-namespace-"+s.Namespace).GetAnnotations()[annotations.SuspensionKey]
 			require.NoError(t, json.Unmarshal([]byte(text), &terms))
 			assert.WithinDuration(t, inAnHour, terms.Until, 20*time.Minute)
 		})

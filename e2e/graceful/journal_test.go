@@ -9,7 +9,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/cascadegc/cascadegc/e2e/internal/world"
-	"github.com/cascadegc/cascadegc/internal/journal"
+	"github.com/cascadegc/cascadegc/internal/record/journal"
 )
 
 func TestTheJournalTellsAReusedNameApart(t *testing.T) {

@@ -13,7 +13,7 @@ import (
 
 	"github.com/cascadegc/cascadegc/collector"
 	"github.com/cascadegc/cascadegc/e2e/internal/world"
-	"github.com/cascadegc/cascadegc/internal/marks"
+	"github.com/cascadegc/cascadegc/internal/annotations"
 )
 
 func TestMain(m *testing.M) { os.Exit(world.Main(m)) }
@@ -94,8 +94,8 @@ func (s stage) finish(pod world.Object) {
 	require.NoError(s.T, s.API(pod).Delete(s.T.Context(), pod.GetName(), *metav1.NewDeleteOptions(0)))
 }
 
-func (s stage) record(root world.Object) (d marks.Deletion) {
+func (s stage) record(root world.Object) (d annotations.Deletion) {
 	s.T.Helper()
-	require.NoError(s.T, json.Unmarshal([]byte(s.Get(root).GetAnnotations()[marks.DeletionKey]), &d))
+	require.NoError(s.T, json.Unmarshal([]byte(s.Get(root).GetAnnotations()[annotations.DeletionKey]), &d))
 	return d
 }

@@ -11,7 +11,7 @@ import (
 
 	"github.com/cascadegc/cascadegc/collector"
 	"github.com/cascadegc/cascadegc/e2e/internal/world"
-	"github.com/cascadegc/cascadegc/internal/marks"
+	"github.com/cascadegc/cascadegc/internal/annotations"
 )
 
 const unacknowledged = "no collector has acknowledged"
@@ -31,7 +31,7 @@ func TestStopReachesGrandchildrenAndSparesSurvivors(t *testing.T) {
 	record := s.record(f.root)
 	assert.Equal(t, "moving house", record.Reason)
 	assert.Equal(t, "admin", record.Requester)
-	assert.Equal(t, record.ID, s.Get(f.root).GetAnnotations()[marks.Acknowledged])
+	assert.Equal(t, record.ID, s.Get(f.root).GetAnnotations()[annotations.Acknowledged])
 
 	s.finish(f.pod)
 	s.AwaitGone(f.root, f.child)
@@ -138,7 +138,7 @@ func TestARequestThatWillNotDoWhatItSeemsToSaysSo(t *testing.T) {
 	orphaning := s.Create(world.ConfigMap, "orphaning")
 	s.Delete(orphaning, metav1.DeletePropagationOrphan)
 	vault := func(name string, owners ...metav1.OwnerReference) {
-		s.CreateWith(world.Secret, metav1.ObjectMeta{Name: name, Annotations: map[string]string{marks.Protect: "true"}, OwnerReferences: owners})
+		s.CreateWith(world.Secret, metav1.ObjectMeta{Name: name, Annotations: map[string]string{annotations.Protect: "true"}, OwnerReferences: owners})
 	}
 	plain, blocked := s.Create(world.ConfigMap, "plain"), s.Create(world.ConfigMap, "blocked")
 	vault("blocking", blocked.Blocking())
@@ -226,7 +226,7 @@ func TestWithNoCollectorTheCallerAppliesTheGracePeriod(t *testing.T) {
 	other := s.Create(world.ConfigMap, "other")
 	shared := s.Create(world.BoundPod, "shared", f.child.Blocking(), other.Ref())
 	protected := s.CreateWith(world.BoundPod, metav1.ObjectMeta{
-		Name: "protected", Annotations: map[string]string{marks.Protect: "true"}, OwnerReferences: []metav1.OwnerReference{f.child.Ref()},
+		Name: "protected", Annotations: map[string]string{annotations.Protect: "true"}, OwnerReferences: []metav1.OwnerReference{f.child.Ref()},
 	})
 	suspended := s.Create(world.BoundPod, "suspended", f.child.Ref())
 	s.gc("suspend", "pod/suspended")

@@ -11,8 +11,8 @@ import (
 
 	"github.com/cascadegc/cascadegc/collector"
 	"github.com/cascadegc/cascadegc/e2e/internal/world"
-	"github.com/cascadegc/cascadegc/internal/marks"
-	"github.com/cascadegc/cascadegc/internal/suspension"
+	"github.com/cascadegc/cascadegc/internal/annotations"
+	"github.com/cascadegc/cascadegc/internal/operate/suspension"
 )
 
 // clusterWide runs gc with no namespace. Its tests cannot run beside others.
@@ -74,7 +74,7 @@ func TestSuspendAllAndANamespaceThatIsYetToBeRestored(t *testing.T) {
 	future := stage{&world.World{T: t, Client: s.Client, Namespace: s.Namespace + "-future"}, s.kubeconfig}
 	s.clusterWide("suspend", "--all")
 	s.clusterWide("suspend", "clusterrole", role.GetName())
-	assert.Contains(t, s.clusterWide("suspend", "ns/"+future.Namespace), marks.ClusterRecords)
+	assert.Contains(t, s.clusterWide("suspend", "ns/"+future.Namespace), annotations.ClusterRecords)
 	c.AwaitSettled()
 
 	s.Delete(role, metav1.DeletePropagationBackground)
@@ -129,7 +129,7 @@ func TestRestoringABackup(t *testing.T) {
 
 func (s stage) breakerRecords() int {
 	list, err := s.Client.Resource(lease.GroupVersionResource).Namespace(s.Namespace).
-		List(s.T.Context(), metav1.ListOptions{FieldSelector: "metadata.name=" + marks.BreakerRecord})
+		List(s.T.Context(), metav1.ListOptions{FieldSelector: "metadata.name=" + annotations.BreakerRecord})
 	require.NoError(s.T, err)
 	return len(list.Items)
 }
@@ -160,7 +160,7 @@ func TestRepairEndsTheBreakersHold(t *testing.T) {
 }
 
 // suspend records a suspension without waiting for a collector.
-func (s stage) suspend(scope suspension.Scope, terms marks.Suspension) {
+func (s stage) suspend(scope suspension.Scope, terms annotations.Suspension) {
 	s.T.Helper()
 	_, err := suspension.Records{Client: s.Client}.Suspend(s.T.Context(), scope, terms)
 	require.NoError(s.T, err)
@@ -179,7 +179,7 @@ func TestResumeShowsWhatWillGoAndAsks(t *testing.T) {
 	child := s.Create(world.Secret, "child", s.absentOwner())
 	s.Create(claim, "data", child.Ref())
 	s.Create(world.Secret, "bystander")
-	s.suspend(suspension.Scope{Namespace: s.Namespace}, marks.Suspension{})
+	s.suspend(suspension.Scope{Namespace: s.Namespace}, annotations.Suspension{})
 
 	preview := s.gc("resume", "--dry-run").Stdout
 	assert.True(t, preview.Has("data at stake", "PersistentVolumeClaim/data"), preview)
@@ -207,7 +207,7 @@ func TestResumeShowsWhatWillGoAndAsks(t *testing.T) {
 func TestResumePreviewsTheEmptyingOfANamespace(t *testing.T) {
 	s := parallelStage(t)
 	s.Create(world.Secret, "content")
-	s.suspend(suspension.Scope{Namespace: s.Namespace}, marks.Suspension{})
+	s.suspend(suspension.Scope{Namespace: s.Namespace}, annotations.Suspension{})
 	require.NoError(t, s.Client.Resource(world.Namespace.GroupVersionResource).Delete(t.Context(), s.Namespace, metav1.DeleteOptions{}))
 
 	p := s.gc("resume", "namespace/"+s.Namespace)
@@ -219,10 +219,10 @@ func TestResumePreviewsTheEmptyingOfANamespace(t *testing.T) {
 func TestTheBreakerAndASuspensionEndApart(t *testing.T) {
 	s := parallelStage(t)
 	s.Create(world.Secret, "child", s.absentOwner())
-	meta, err := marks.Suspension{Breaker: true}.Record(s.Namespace, marks.BreakerRecord)
+	meta, err := annotations.Suspension{Breaker: true}.Record(s.Namespace, annotations.BreakerRecord)
 	require.NoError(t, err)
 	breaker := s.CreateWith(lease, meta)
-	s.suspend(suspension.Scope{Namespace: s.Namespace}, marks.Suspension{})
+	s.suspend(suspension.Scope{Namespace: s.Namespace}, annotations.Suspension{})
 	for message, args := range map[string][]string{
 		"takes no target": {"resume", "--breaker", "cm/root"},
 		"needs --breaker": {"resume", "--cluster-scoped"},
@@ -233,7 +233,7 @@ func TestTheBreakerAndASuspensionEndApart(t *testing.T) {
 
 	assert.True(t, s.gc("resume", "namespace/"+s.Namespace).Stderr.Has("Secret/child", "if the collector saw"))
 	s.AssertAlive(breaker)
-	s.suspend(suspension.Scope{Namespace: s.Namespace}, marks.Suspension{})
+	s.suspend(suspension.Scope{Namespace: s.Namespace}, annotations.Suspension{})
 	assert.True(t, s.gc("resume", "--breaker").Stdout.Has("Still suspended: the namespace "+s.Namespace+" "))
 	assert.Nil(t, s.Get(breaker))
 }
@@ -251,7 +251,7 @@ func TestATenantIsToldOfTheCopyThatItCannotWrite(t *testing.T) {
 	assert.Contains(t, s.exits(1, "suspend", "--timeout=1ms").Stdout.String(), "It ends if the namespace "+s.Namespace+" is deleted")
 	assert.Contains(t, s.gc("resume").Stdout.String(), "Resumed")
 
-	admin.suspend(suspension.Scope{Namespace: s.Namespace}, marks.Suspension{})
+	admin.suspend(suspension.Scope{Namespace: s.Namespace}, annotations.Suspension{})
 	assert.Contains(t, s.exits(1, "suspend", "--timeout=1ms").Stdout.String(), "holds on its own terms")
 	refused := s.exits(2, "resume")
 	assert.Contains(t, refused.Stderr.String(), "also recorded in the Lease kube-system/")

@@ -12,23 +12,23 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/cascadegc/cascadegc/e2e/internal/world"
-	"github.com/cascadegc/cascadegc/internal/check"
-	"github.com/cascadegc/cascadegc/internal/marks"
-	"github.com/cascadegc/cascadegc/internal/plan"
+	"github.com/cascadegc/cascadegc/internal/annotations"
+	"github.com/cascadegc/cascadegc/internal/inspect/check"
+	"github.com/cascadegc/cascadegc/internal/inspect/plan"
 )
 
 // tripCluster records the cluster's breaker, so its tests cannot run beside others.
 func tripCluster(w *world.World, namespaces []string) world.Object {
 	system := *w
-	system.Namespace = marks.ClusterRecords
-	lease := record(&system, marks.BreakerRecord, marks.Suspension{Breaker: true, Namespaces: namespaces})
+	system.Namespace = annotations.ClusterRecords
+	lease := record(&system, annotations.BreakerRecord, annotations.Suspension{Breaker: true, Namespaces: namespaces})
 	w.T.Cleanup(func() { _ = w.API(lease).Delete(context.Background(), lease.GetName(), metav1.DeleteOptions{}) })
 	return lease
 }
 
-func termsOf(w *world.World, lease world.Object) (terms marks.Suspension) {
+func termsOf(w *world.World, lease world.Object) (terms annotations.Suspension) {
 	w.T.Helper()
-	require.NoError(w.T, json.Unmarshal([]byte(w.Get(lease).GetAnnotations()[marks.SuspensionKey]), &terms))
+	require.NoError(w.T, json.Unmarshal([]byte(w.Get(lease).GetAnnotations()[annotations.SuspensionKey]), &terms))
 	return terms
 }
 

@@ -13,8 +13,8 @@ import (
 
 	"github.com/cascadegc/cascadegc/collector"
 	"github.com/cascadegc/cascadegc/e2e/internal/world"
-	"github.com/cascadegc/cascadegc/internal/check"
-	"github.com/cascadegc/cascadegc/internal/marks"
+	"github.com/cascadegc/cascadegc/internal/annotations"
+	"github.com/cascadegc/cascadegc/internal/inspect/check"
 )
 
 // The server refuses two controllers, so that finding is tested on a dump, in cmd/gc.
@@ -69,7 +69,7 @@ func TestCheckFindsANamespacedOwnerOfAClusterScopedObject(t *testing.T) {
 func TestRepairSavesARestoreAndEndsTheBreakersHold(t *testing.T) {
 	t.Parallel()
 	w := world.New(t)
-	breaker := record(w, marks.BreakerRecord, marks.Suspension{Breaker: true})
+	breaker := record(w, annotations.BreakerRecord, annotations.Suspension{Breaker: true})
 	before := gone(w, "owner")
 	before.Controller, before.APIVersion = new(true), "v1beta3"
 	owner := w.Create(world.ConfigMap, "owner")
@@ -97,7 +97,7 @@ func TestRepairSavesARestoreAndEndsTheBreakersHold(t *testing.T) {
 func TestRepairLeavesTheBreakerWhileItHoldsSomethingElse(t *testing.T) {
 	t.Parallel()
 	w := world.New(t)
-	breaker := record(w, marks.BreakerRecord, marks.Suspension{Breaker: true})
+	breaker := record(w, annotations.BreakerRecord, annotations.Suspension{Breaker: true})
 	w.Create(world.Secret, "left", gone(w, "never-restored"))
 
 	assert.Len(t, ask[check.Repairs](w, 0, "repair", "--yes").Remaining, 1)
@@ -107,7 +107,7 @@ func TestRepairLeavesTheBreakerWhileItHoldsSomethingElse(t *testing.T) {
 func TestRepairRefusesAReferenceThatChangedMeanwhile(t *testing.T) {
 	t.Parallel()
 	w := world.New(t)
-	breaker := record(w, marks.BreakerRecord, marks.Suspension{Breaker: true})
+	breaker := record(w, annotations.BreakerRecord, annotations.Suspension{Breaker: true})
 	o := w.Create(world.Secret, "restored", gone(w, "owner"))
 	w.Create(world.ConfigMap, "owner")
 	adopter := w.Create(world.ConfigMap, "adopter")
@@ -145,7 +145,7 @@ func TestASnapshotGivesTheClustersAnswersAndNoSecret(t *testing.T) {
 	t.Parallel()
 	w := world.New(t)
 	secret := w.CreateWith(kind("", "secrets", "Secret", false, `"stringData": {"password": "swordfish"}`), metav1.ObjectMeta{
-		Name: "key", Annotations: map[string]string{"kubectl.kubernetes.io/last-applied-configuration": "swordfish", marks.Protect: "true"},
+		Name: "key", Annotations: map[string]string{"kubectl.kubernetes.io/last-applied-configuration": "swordfish", annotations.Protect: "true"},
 		OwnerReferences: []metav1.OwnerReference{gone(w, "gone")}, // the only ConfigMap there ever was
 	})
 	w.Create(world.ServiceAccount, "account", secret.Ref(), metav1.OwnerReference{APIVersion: "uninstalled.example.com/v1", Kind: "Gadget", Name: "g", UID: "1"})

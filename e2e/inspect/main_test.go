@@ -13,9 +13,9 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/cascadegc/cascadegc/e2e/internal/world"
+	"github.com/cascadegc/cascadegc/internal/annotations"
 	"github.com/cascadegc/cascadegc/internal/cli"
-	"github.com/cascadegc/cascadegc/internal/marks"
-	"github.com/cascadegc/cascadegc/internal/plan"
+	"github.com/cascadegc/cascadegc/internal/inspect/plan"
 )
 
 type onControlPlane struct{ *testing.M }
@@ -78,9 +78,9 @@ func gone(w *world.World, name string) metav1.OwnerReference {
 	return owner.Ref()
 }
 
-func record(w *world.World, name string, suspension marks.Suspension) world.Object {
+func record(w *world.World, name string, suspension annotations.Suspension) world.Object {
 	w.T.Helper()
 	meta, err := suspension.Record(w.Namespace, name)
 	require.NoError(w.T, err)
-	return w.CreateWith(kind(marks.RecordKind.Group, "leases", marks.RecordKind.Kind, false, ""), meta)
+	return w.CreateWith(kind(annotations.RecordKind.Group, "leases", annotations.RecordKind.Kind, false, ""), meta)
 }

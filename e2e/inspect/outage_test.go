@@ -20,11 +20,11 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/envtest"
 
 	"github.com/cascadegc/cascadegc/e2e/internal/world"
-	"github.com/cascadegc/cascadegc/internal/check"
-	"github.com/cascadegc/cascadegc/internal/inventory"
-	"github.com/cascadegc/cascadegc/internal/plan"
-	"github.com/cascadegc/cascadegc/internal/scan"
-	"github.com/cascadegc/cascadegc/internal/why"
+	"github.com/cascadegc/cascadegc/internal/inspect/check"
+	"github.com/cascadegc/cascadegc/internal/inspect/inventory"
+	"github.com/cascadegc/cascadegc/internal/inspect/live"
+	"github.com/cascadegc/cascadegc/internal/inspect/plan"
+	"github.com/cascadegc/cascadegc/internal/inspect/why"
 )
 
 // webhookAt starts a server on loopback, and returns the clientConfig that leads to it.
@@ -65,9 +65,9 @@ func until(w *world.World, of world.Kind, name string) world.Object {
 func awaitGaps(w *world.World, gaps int) {
 	w.T.Helper()
 	w.Await(fmt.Sprint("a reading has ", gaps, " gaps"), func() bool {
-		cluster, err := scan.Connect(w.T.Context(), world.Plane.Config)
+		cluster, err := live.Connect(w.T.Context(), world.Plane.Config)
 		require.NoError(w.T, err)
-		inv, err := cluster.Read(w.T.Context(), scan.Options{Namespace: w.Namespace})
+		inv, err := cluster.Read(w.T.Context(), live.Options{Namespace: w.Namespace})
 		require.NoError(w.T, err)
 		return len(inv.Gaps) == gaps
 	})

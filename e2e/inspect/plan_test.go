@@ -15,11 +15,11 @@ import (
 	"github.com/cascadegc/cascadegc/e2e/internal/world"
 	"github.com/cascadegc/cascadegc/gctest"
 	"github.com/cascadegc/cascadegc/graph"
-	"github.com/cascadegc/cascadegc/internal/inventory"
-	"github.com/cascadegc/cascadegc/internal/marks"
-	"github.com/cascadegc/cascadegc/internal/plan"
-	"github.com/cascadegc/cascadegc/internal/scan"
-	"github.com/cascadegc/cascadegc/internal/why"
+	"github.com/cascadegc/cascadegc/internal/annotations"
+	"github.com/cascadegc/cascadegc/internal/inspect/inventory"
+	"github.com/cascadegc/cascadegc/internal/inspect/live"
+	"github.com/cascadegc/cascadegc/internal/inspect/plan"
+	"github.com/cascadegc/cascadegc/internal/inspect/why"
 )
 
 // The tests of this file share the cluster with no other, since their collector watches all of it.
@@ -54,7 +54,7 @@ func TestPlanEqualsTheDeletionOfNamespacesWithRandomTrees(t *testing.T) {
 
 func assertPlanComesTrue(w *world.World, c *world.Collector, policy plan.Policy, targets []string) {
 	t := w.T
-	cluster, err := scan.Connect(t.Context(), world.Plane.Config)
+	cluster, err := live.Connect(t.Context(), world.Plane.Config)
 	require.NoError(t, err)
 	settled := func() map[inventory.ID]graph.Object {
 		c.AwaitSettled()
@@ -109,9 +109,9 @@ func assertOutcome(t *testing.T, preview plan.Plan, before, after map[inventory.
 }
 
 // readAll reads the objects of the trees whose namespaces start with the prefix.
-func readAll(t *testing.T, cluster *scan.Cluster, prefix string) map[inventory.ID]graph.Object {
+func readAll(t *testing.T, cluster *live.Cluster, prefix string) map[inventory.ID]graph.Object {
 	t.Helper()
-	inv, err := cluster.Read(t.Context(), scan.Options{})
+	inv, err := cluster.Read(t.Context(), live.Options{})
 	require.NoError(t, err)
 	objects := map[inventory.ID]graph.Object{}
 	for n := range inv.Objects() {
@@ -122,7 +122,7 @@ func readAll(t *testing.T, cluster *scan.Cluster, prefix string) map[inventory.I
 	return objects
 }
 
-func objectOf(w *world.World, cluster *scan.Cluster, id inventory.ID) world.Object {
+func objectOf(w *world.World, cluster *live.Cluster, id inventory.ID) world.Object {
 	w.T.Helper()
 	resource, err := cluster.Resource(id.GroupKind())
 	require.NoError(w.T, err)
@@ -134,7 +134,7 @@ func objectOf(w *world.World, cluster *scan.Cluster, id inventory.ID) world.Obje
 }
 
 // releaseAll does what the controller of the Hold finalizer would, and reports whether it had anything to do.
-func releaseAll(w *world.World, cluster *scan.Cluster, objects map[inventory.ID]graph.Object) (released bool) {
+func releaseAll(w *world.World, cluster *live.Cluster, objects map[inventory.ID]graph.Object) (released bool) {
 	w.T.Helper()
 	for id, o := range objects {
 		if o.Phase() != graph.Live && slices.Contains(o.Finalizers, world.Hold) {
@@ -175,7 +175,7 @@ func TestANamespaceWaitsForItsPodsAndThenForWhatIsProtected(t *testing.T) {
 	c, w := world.StartCollector(t, world.Plane.Config, collector.Options{}), world.New(t)
 	namespace, plain := namespaceOf(w), w.Create(world.ConfigMap, "plain")
 	pod := w.Held(kind("", "pods", "Pod", false, `"spec": {"containers": [{"name": "c", "image": "none"}]}`), "pod", []string{world.Hold})
-	key := w.CreateWith(world.Secret, metav1.ObjectMeta{Name: "key", Annotations: map[string]string{marks.Protect: "true"}})
+	key := w.CreateWith(world.Secret, metav1.ObjectMeta{Name: "key", Annotations: map[string]string{annotations.Protect: "true"}})
 
 	preview := ask[plan.Plan](w, 0, "plan", "ns", w.Namespace)
 	assert.Equal(t, []string{"pod", "plain", w.Namespace}, names(preview.Deleted))

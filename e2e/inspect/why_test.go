@@ -14,8 +14,8 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/cascadegc/cascadegc/e2e/internal/world"
-	"github.com/cascadegc/cascadegc/internal/marks"
-	"github.com/cascadegc/cascadegc/internal/why"
+	"github.com/cascadegc/cascadegc/internal/annotations"
+	"github.com/cascadegc/cascadegc/internal/inspect/why"
 )
 
 // causeOf requires that the object has exactly one cause, of that type.
@@ -163,7 +163,7 @@ func TestWhyNamesTheGuards(t *testing.T) {
 		w := world.New(t)
 		owner := w.Create(world.ConfigMap, "owner")
 		w.CreateWith(world.Secret, metav1.ObjectMeta{
-			Name: "key", Annotations: map[string]string{marks.Protect: "true"}, OwnerReferences: []metav1.OwnerReference{owner.Blocking()},
+			Name: "key", Annotations: map[string]string{annotations.Protect: "true"}, OwnerReferences: []metav1.OwnerReference{owner.Blocking()},
 		})
 		w.Delete(owner, metav1.DeletePropagationForeground)
 		fix(w, causeOf(w, owner, why.Protected))
@@ -171,13 +171,13 @@ func TestWhyNamesTheGuards(t *testing.T) {
 	})
 	t.Run("suspension", func(t *testing.T) {
 		w := world.New(t)
-		lease := record(w, "hold", marks.Suspension{Reason: "a restore"})
+		lease := record(w, "hold", annotations.Suspension{Reason: "a restore"})
 		fix(w, causeOf(w, w.Create(world.ConfigMap, "left", gone(w, "gone")), why.Suspended))
 		assert.Nil(t, w.Get(lease))
 	})
 	t.Run("breaker", func(t *testing.T) {
 		w := world.New(t)
-		lease, held := record(w, "hold", marks.Suspension{Breaker: true}), w.Create(world.ConfigMap, "held", gone(w, "owner"))
+		lease, held := record(w, "hold", annotations.Suspension{Breaker: true}), w.Create(world.ConfigMap, "held", gone(w, "owner"))
 		restored := w.Create(world.ConfigMap, "owner")
 		fix(w, causeOf(w, held, why.Breaker))
 		w.AwaitOwners(held, restored)

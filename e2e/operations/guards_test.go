@@ -18,12 +18,12 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/envtest"
 
 	"github.com/cascadegc/cascadegc/e2e/internal/world"
-	"github.com/cascadegc/cascadegc/internal/marks"
+	"github.com/cascadegc/cascadegc/internal/annotations"
 )
 
 func protect(w *world.World, name string, owners ...metav1.OwnerReference) world.Object {
 	w.T.Helper()
-	return w.CreateWith(world.ConfigMap, metav1.ObjectMeta{Name: name, OwnerReferences: owners, Annotations: map[string]string{marks.Protect: "true"}})
+	return w.CreateWith(world.ConfigMap, metav1.ObjectMeta{Name: name, OwnerReferences: owners, Annotations: map[string]string{annotations.Protect: "true"}})
 }
 
 func unprotect(w *world.World, objects ...world.Object) {
@@ -54,11 +54,11 @@ func TestProtection(t *testing.T) {
 	in.Delete(waiting, foreground)
 	in.AwaitGone(gone, sibling)
 	for _, o := range []world.Object{left, blocker} {
-		assert.Contains(t, in.AwaitEvent(o, "Protected").Message, marks.Protect)
+		assert.Contains(t, in.AwaitEvent(o, "Protected").Message, annotations.Protect)
 	}
 	in.AssertAlive(left, blocker, below)
 	in.AwaitTerminating(waiting)
-	assert.Contains(t, ask(in.World, "why", "-n", in.Namespace, "configmap/waiting"), marks.Protect)
+	assert.Contains(t, ask(in.World, "why", "-n", in.Namespace, "configmap/waiting"), annotations.Protect)
 	gc.awaitMetric(`cascadegc_stuck_objects{hold="protected"}`, 2)
 
 	unprotect(in.World, left, blocker)
@@ -80,7 +80,7 @@ var lease = world.Kind{GroupVersionResource: schema.GroupVersionResource{Group: 
 func awaitBreaker(w *world.World, namespace string) (record world.Object) {
 	w.T.Helper()
 	w.Await("the breaker is recorded in "+namespace, func() bool {
-		found, err := w.Client.Resource(lease.GroupVersionResource).Namespace(namespace).Get(w.T.Context(), marks.BreakerRecord, metav1.GetOptions{})
+		found, err := w.Client.Resource(lease.GroupVersionResource).Namespace(namespace).Get(w.T.Context(), annotations.BreakerRecord, metav1.GetOptions{})
 		record = world.Object{Unstructured: found, Of: lease}
 		return err == nil
 	})

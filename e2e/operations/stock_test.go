@@ -13,7 +13,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/cascadegc/cascadegc/e2e/internal/world"
-	"github.com/cascadegc/cascadegc/internal/marks"
+	"github.com/cascadegc/cascadegc/internal/annotations"
 )
 
 func TestWithTheStockCollector(t *testing.T) {
@@ -41,7 +41,7 @@ func testAdmissionPolicy(t *testing.T, stock *world.Output) {
 	owner := w.Create(world.ConfigMap, "owner")
 	precious, plain := protect(w, "precious", owner.Ref()), w.Create(world.ConfigMap, "plain", owner.Ref())
 	waived := w.CreateWith(world.ConfigMap, metav1.ObjectMeta{
-		Name: "waived", OwnerReferences: []metav1.OwnerReference{owner.Ref()}, Annotations: map[string]string{marks.Protect: "false"},
+		Name: "waived", OwnerReferences: []metav1.OwnerReference{owner.Ref()}, Annotations: map[string]string{annotations.Protect: "false"},
 	})
 	w.Await("the policy refuses even an administrator", func() bool {
 		return apierrors.IsForbidden(w.API(precious).Delete(t.Context(), precious.GetName(), metav1.DeleteOptions{DryRun: []string{metav1.DryRunAll}}))
@@ -50,14 +50,14 @@ func testAdmissionPolicy(t *testing.T, stock *world.Output) {
 	w.Delete(owner, background)
 	w.AwaitGone(plain, waived)
 	w.Await("stock is refused", func() bool { return stock.Has("precious", "it is protected by the annotation") })
-	assert.ErrorContains(t, w.API(precious).DeleteCollection(t.Context(), metav1.DeleteOptions{}, metav1.ListOptions{}), marks.Protect)
+	assert.ErrorContains(t, w.API(precious).DeleteCollection(t.Context(), metav1.DeleteOptions{}, metav1.ListOptions{}), annotations.Protect)
 	w.AssertAlive(precious)
 	unprotect(w, precious)
 	w.AwaitGone(precious)
 
 	pod := w.Create(world.BoundPod, "terminating")
 	w.Delete(pod, background)
-	w.Edit(pod, func(u *unstructured.Unstructured) { u.SetAnnotations(map[string]string{marks.Protect: "true"}) })
+	w.Edit(pod, func(u *unstructured.Unstructured) { u.SetAnnotations(map[string]string{annotations.Protect: "true"}) })
 	assert.NoError(t, w.API(pod).Delete(t.Context(), pod.GetName(), *metav1.NewDeleteOptions(0)), "a kubelet can finish a Pod")
 }
 

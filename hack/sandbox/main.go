@@ -14,7 +14,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/cascadegc/cascadegc/collector"
-	"github.com/cascadegc/cascadegc/internal/controlplane"
+	"github.com/cascadegc/cascadegc/internal/test/controlplane"
 )
 
 const welcome = `

@@ -3,7 +3,7 @@ package cli
 import (
 	"github.com/spf13/cobra"
 
-	"github.com/cascadegc/cascadegc/internal/check"
+	"github.com/cascadegc/cascadegc/internal/inspect/check"
 	"github.com/cascadegc/cascadegc/internal/render"
 )
 

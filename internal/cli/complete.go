@@ -9,8 +9,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/cascadegc/cascadegc/internal/dump"
-	"github.com/cascadegc/cascadegc/internal/inventory"
+	"github.com/cascadegc/cascadegc/internal/inspect/dump"
+	"github.com/cascadegc/cascadegc/internal/inspect/inventory"
 	"github.com/cascadegc/cascadegc/internal/render"
 )
 

@@ -9,7 +9,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/cascadegc/cascadegc/internal/plan"
+	"github.com/cascadegc/cascadegc/internal/inspect/plan"
 )
 
 const targetsUsage = " (TYPE/NAME... | TYPE NAME... | TYPE -l SELECTOR)"

@@ -4,7 +4,7 @@ import (
 	"github.com/spf13/cobra"
 	"k8s.io/cli-runtime/pkg/printers"
 
-	"github.com/cascadegc/cascadegc/internal/demo"
+	"github.com/cascadegc/cascadegc/internal/cli/demo"
 )
 
 func newDemoCommand() *cobra.Command {

@@ -11,14 +11,14 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/cascadegc/cascadegc/graph"
-	"github.com/cascadegc/cascadegc/internal/deletion"
-	"github.com/cascadegc/cascadegc/internal/inventory"
-	"github.com/cascadegc/cascadegc/internal/kubectl"
-	"github.com/cascadegc/cascadegc/internal/marks"
-	"github.com/cascadegc/cascadegc/internal/plan"
+	"github.com/cascadegc/cascadegc/internal/annotations"
+	"github.com/cascadegc/cascadegc/internal/inspect/inventory"
+	"github.com/cascadegc/cascadegc/internal/inspect/kubectl"
+	"github.com/cascadegc/cascadegc/internal/inspect/live"
+	"github.com/cascadegc/cascadegc/internal/inspect/phrase"
+	"github.com/cascadegc/cascadegc/internal/inspect/plan"
+	"github.com/cascadegc/cascadegc/internal/operate/deletion"
 	"github.com/cascadegc/cascadegc/internal/render"
-	"github.com/cascadegc/cascadegc/internal/scan"
-	"github.com/cascadegc/cascadegc/internal/words"
 )
 
 // longestReason is in bytes. The journal repeats the reason for each object.
@@ -58,7 +58,7 @@ func (e *ending) run(ctx context.Context, args []string) error {
 		return err
 	}
 	v, err := e.load(ctx, args, needs{ignoreNotFound: e.ignoreNotFound})
-	if e.ignoreNotFound && errors.As(err, new(*scan.NoNamespaceError)) {
+	if e.ignoreNotFound && errors.As(err, new(*live.NoNamespaceError)) {
 		e.note("Nothing to delete: %s.", err)
 		return nil
 	} else if err != nil {
@@ -130,7 +130,7 @@ func (e *ending) refuseProtected(targets []graph.Node) error {
 	for _, n := range targets {
 		if n.Marks().Protected {
 			refusals = append(refusals, fmt.Errorf("nothing was deleted: %s is protected by the annotation %s. To delete it, remove that first:\n  %s",
-				n.Identity(), marks.Protect, e.speller().Kubectl(kubectl.On("annotate", inventory.IDOf(n), marks.Protect+"-")...)))
+				n.Identity(), annotations.Protect, e.speller().Kubectl(kubectl.On("annotate", inventory.IDOf(n), annotations.Protect+"-")...)))
 		}
 	}
 	return errors.Join(refusals...)
@@ -144,7 +144,7 @@ func (e *ending) warnOfLooseEnds(v *view) error {
 	}
 	if left := deletion.Doomed(v.inv, deletion.LooseEnds(v.inv, inNamespace(namespace))); len(left) > 0 {
 		e.note("Warning: an earlier deletion has left %s, such as %s. To wait for that, use %s wait.",
-			words.Count(len(left), "object"), left[0].Identity(), e.cmd.Root().DisplayName())
+			phrase.Count(len(left), "object"), left[0].Identity(), e.cmd.Root().DisplayName())
 	}
 	return nil
 }
@@ -219,7 +219,7 @@ func (e *ending) warnOfReceipt(r deletion.Receipt) {
 		if forceUnattended {
 			e.note("Warning: the hard kill then happens only while this command runs, so it needs --wait.")
 		}
-	case forceUnattended && !marks.CanAcknowledge(r.Root.Kind):
+	case forceUnattended && !annotations.CanAcknowledge(r.Root.Kind):
 		e.note("Warning: a collector cannot acknowledge a request on a %s. If none is running, the hard kill needs --wait.", r.Root.Kind.Kind)
 	}
 }

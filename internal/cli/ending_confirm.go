@@ -12,11 +12,11 @@ import (
 	"k8s.io/cli-runtime/pkg/printers"
 
 	"github.com/cascadegc/cascadegc/graph"
-	"github.com/cascadegc/cascadegc/internal/inventory"
-	"github.com/cascadegc/cascadegc/internal/marks"
-	"github.com/cascadegc/cascadegc/internal/plan"
+	"github.com/cascadegc/cascadegc/internal/annotations"
+	"github.com/cascadegc/cascadegc/internal/inspect/inventory"
+	"github.com/cascadegc/cascadegc/internal/inspect/phrase"
+	"github.com/cascadegc/cascadegc/internal/inspect/plan"
 	"github.com/cascadegc/cascadegc/internal/render"
-	"github.com/cascadegc/cascadegc/internal/words"
 	"github.com/cascadegc/cascadegc/propagation"
 )
 
@@ -37,7 +37,7 @@ func (e *ending) confirm(ctx context.Context, inv *inventory.Inventory, preview 
 	if e.warn(cautions); len(cautions) == 0 && !worthAsking(inv, preview) {
 		return nil
 	}
-	fmt.Fprintf(screen, "Delete %s? [y/N] ", words.Count(len(preview.Deleted), "object"))
+	fmt.Fprintf(screen, "Delete %s? [y/N] ", phrase.Count(len(preview.Deleted), "object"))
 	answers := make(chan string, 1)
 	go func() {
 		line, _ := bufio.NewReader(in).ReadString('\n') // the end of the input is a no
@@ -84,7 +84,7 @@ func (e *ending) cautions(v *view, preview *plan.Plan) (cautions []string) {
 			}
 		}
 		if len(names) > 0 {
-			cautions = append(cautions, fmt.Sprintf(format, words.Some(names, 3)))
+			cautions = append(cautions, fmt.Sprintf(format, phrase.Some(names, 3)))
 		}
 	}
 	forced := e.cmd.Flags().Changed("force-after")
@@ -101,7 +101,7 @@ func (e *ending) cautions(v *view, preview *plan.Plan) (cautions []string) {
 		_, contains := v.inv.Holds(n)
 		return contains && e.windDown && (e.grace.seconds != nil || forced)
 	})
-	about(protectedBlockers(v.inv, preview), "the deletion cannot end while the annotation "+marks.Protect+" keeps %s.", func(graph.Node) bool { return true })
+	about(protectedBlockers(v.inv, preview), "the deletion cannot end while the annotation "+annotations.Protect+" keeps %s.", func(graph.Node) bool { return true })
 	if grace := e.grace.seconds; forced && grace != nil && *grace > 1 && e.forceAfter < time.Duration(*grace)*time.Second {
 		cautions = append(cautions, fmt.Sprintf("--force-after counts from now, so the hard kill cuts the grace period short after %s.", e.forceAfter))
 	}
@@ -134,7 +134,7 @@ func protectedBlockers(inv *inventory.Inventory, preview *plan.Plan) (blockers [
 		holds := n.Marks().Protected
 		blocks := false
 		for e := range n.Owners() { // with an owner that stays, it only loses its reference
-			holds, blocks = holds && blocked[e.Claim().UID], blocks || e.Blocking()
+			holds, blocks = holds && blocked[e.Referent().UID], blocks || e.Blocking()
 		}
 		if holds && blocks {
 			blockers = append(blockers, n)

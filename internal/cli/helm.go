@@ -9,13 +9,13 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
 	"github.com/cascadegc/cascadegc/graph"
-	"github.com/cascadegc/cascadegc/internal/deletion"
-	"github.com/cascadegc/cascadegc/internal/helm"
-	"github.com/cascadegc/cascadegc/internal/inventory"
-	"github.com/cascadegc/cascadegc/internal/kubectl"
-	"github.com/cascadegc/cascadegc/internal/plan"
-	"github.com/cascadegc/cascadegc/internal/scan"
-	"github.com/cascadegc/cascadegc/internal/why"
+	"github.com/cascadegc/cascadegc/internal/inspect/helm"
+	"github.com/cascadegc/cascadegc/internal/inspect/inventory"
+	"github.com/cascadegc/cascadegc/internal/inspect/kubectl"
+	"github.com/cascadegc/cascadegc/internal/inspect/live"
+	"github.com/cascadegc/cascadegc/internal/inspect/plan"
+	"github.com/cascadegc/cascadegc/internal/inspect/why"
+	"github.com/cascadegc/cascadegc/internal/operate/deletion"
 )
 
 // releaseType makes "helm/NAME" a target.
@@ -36,7 +36,7 @@ func withoutReleases(targets []inventory.Target) []inventory.Target {
 }
 
 // loadReleases reads the records of the targets that are releases.
-func (s *source) loadReleases(ctx context.Context, cluster *scan.Cluster, namespace string, targets []inventory.Target, n needs) (releases []*release, err error) {
+func (s *source) loadReleases(ctx context.Context, cluster *live.Cluster, namespace string, targets []inventory.Target, n needs) (releases []*release, err error) {
 	for _, t := range targets {
 		switch {
 		case !isRelease(t):
@@ -60,7 +60,7 @@ func (s *source) loadReleases(ctx context.Context, cluster *scan.Cluster, namesp
 
 // needWholeCluster reports whether a release has objects outside its namespace
 // and the caller may look there. A tenant gets a partial answer instead.
-func needWholeCluster(ctx context.Context, cluster *scan.Cluster, releases []*release) bool {
+func needWholeCluster(ctx context.Context, cluster *live.Cluster, releases []*release) bool {
 	if !slices.ContainsFunc(releases, func(r *release) bool { return r.ReachesBeyondNamespace(cluster.Catalog) }) {
 		return false
 	}

@@ -10,9 +10,9 @@ import (
 	"github.com/spf13/cobra"
 	"k8s.io/apimachinery/pkg/types"
 
-	"github.com/cascadegc/cascadegc/internal/dump"
-	"github.com/cascadegc/cascadegc/internal/inventory"
-	"github.com/cascadegc/cascadegc/internal/journal"
+	"github.com/cascadegc/cascadegc/internal/inspect/dump"
+	"github.com/cascadegc/cascadegc/internal/inspect/inventory"
+	"github.com/cascadegc/cascadegc/internal/record/journal"
 	"github.com/cascadegc/cascadegc/internal/render"
 )
 

@@ -13,7 +13,7 @@ import (
 	"github.com/spf13/pflag"
 	"k8s.io/client-go/transport"
 
-	"github.com/cascadegc/cascadegc/internal/journal"
+	"github.com/cascadegc/cascadegc/internal/record/journal"
 )
 
 // journalSource is a journal's folder, or a collector that serves it. The

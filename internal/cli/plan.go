@@ -7,10 +7,10 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/cascadegc/cascadegc/graph"
-	"github.com/cascadegc/cascadegc/internal/inventory"
-	"github.com/cascadegc/cascadegc/internal/plan"
+	"github.com/cascadegc/cascadegc/internal/inspect/inventory"
+	"github.com/cascadegc/cascadegc/internal/inspect/plan"
+	"github.com/cascadegc/cascadegc/internal/inspect/tree"
 	"github.com/cascadegc/cascadegc/internal/render"
-	"github.com/cascadegc/cascadegc/internal/tree"
 )
 
 func newPlanCommand() *cobra.Command {
@@ -45,7 +45,7 @@ A namespace's plan includes its content, and a CustomResourceDefinition's its ob
 		if err != nil {
 			return err
 		}
-		if !v.inv.Catalog.Discovered && !v.inv.Listed(inventory.Scope{Kind: inventory.Claim}) {
+		if !v.inv.Catalog.Discovered && !v.inv.Listed(inventory.Scope{Kind: inventory.PVC}) {
 			from.note("The dump leaves kinds out, PersistentVolumeClaims among them, so the deletion may take more than this plan shows.")
 		}
 		if *compare && !out.isDrawing() {

@@ -7,12 +7,12 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/cascadegc/cascadegc/internal/check"
-	"github.com/cascadegc/cascadegc/internal/inventory"
+	"github.com/cascadegc/cascadegc/internal/inspect/check"
+	"github.com/cascadegc/cascadegc/internal/inspect/inventory"
+	"github.com/cascadegc/cascadegc/internal/inspect/live"
+	"github.com/cascadegc/cascadegc/internal/inspect/phrase"
+	"github.com/cascadegc/cascadegc/internal/operate/suspension"
 	"github.com/cascadegc/cascadegc/internal/render"
-	"github.com/cascadegc/cascadegc/internal/scan"
-	"github.com/cascadegc/cascadegc/internal/suspension"
-	"github.com/cascadegc/cascadegc/internal/words"
 )
 
 func newRepairCommand() *cobra.Command {
@@ -45,14 +45,14 @@ breaker's hold in each namespace where nothing is left to hold.`,
 		if *yes {
 			repairs.Apply(cmd.Context(), v.cluster)
 			repairs.EndHolds(cmd.Context(), func(ctx context.Context) (*inventory.Inventory, error) {
-				return from.read(ctx, v.cluster, scan.Options{Namespace: v.inv.Namespace})
+				return from.read(ctx, v.cluster, live.Options{Namespace: v.inv.Namespace})
 			}, suspension.Records{Client: v.cluster.Dynamic()})
 		}
 		err = writeReport(out, repairs, func(text render.Text, r *check.Repairs) error {
 			return text.Repairs(r, v.scope(), from.speller(), dump)
 		})
 		if failed := repairs.Failed(); err == nil && failed > 0 {
-			return fmt.Errorf("%s could not be made", words.Count(failed, "change"))
+			return fmt.Errorf("%s could not be made", phrase.Count(failed, "change"))
 		}
 		return err
 	}

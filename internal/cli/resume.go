@@ -10,7 +10,7 @@ import (
 	"github.com/spf13/cobra"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
-	"github.com/cascadegc/cascadegc/internal/suspension"
+	"github.com/cascadegc/cascadegc/internal/operate/suspension"
 )
 
 // mostConflicts bounds the tries at a breaker's record that a collector keeps changing.

@@ -8,12 +8,12 @@ import (
 
 	"k8s.io/cli-runtime/pkg/printers"
 
-	"github.com/cascadegc/cascadegc/internal/inventory"
-	"github.com/cascadegc/cascadegc/internal/plan"
+	"github.com/cascadegc/cascadegc/internal/inspect/inventory"
+	"github.com/cascadegc/cascadegc/internal/inspect/live"
+	"github.com/cascadegc/cascadegc/internal/inspect/phrase"
+	"github.com/cascadegc/cascadegc/internal/inspect/plan"
+	"github.com/cascadegc/cascadegc/internal/operate/suspension"
 	"github.com/cascadegc/cascadegc/internal/render"
-	"github.com/cascadegc/cascadegc/internal/scan"
-	"github.com/cascadegc/cascadegc/internal/suspension"
-	"github.com/cascadegc/cascadegc/internal/words"
 )
 
 // preview reads the cluster, and plans what follows the ending. Whoever may end a hold
@@ -23,14 +23,14 @@ func (r *resuming) preview(ctx context.Context, ending *suspension.Ending) (*pla
 	if ending.Empty() {
 		return nothing, nil
 	}
-	options := scan.Options{Namespace: namespaces[0]}
+	options := live.Options{Namespace: namespaces[0]}
 	if len(namespaces) > 1 {
-		options = scan.Options{Fallback: slices.DeleteFunc(namespaces, func(name string) bool { return name == "" })}
+		options = live.Options{Fallback: slices.DeleteFunc(namespaces, func(name string) bool { return name == "" })}
 	}
 	switch inv, err := r.read(ctx, r.cluster, options); {
 	case ctx.Err() != nil:
 		return nil, ctx.Err()
-	case errors.As(err, new(*scan.NoNamespaceError)):
+	case errors.As(err, new(*live.NoNamespaceError)):
 		return nothing, nil
 	case err != nil:
 		nothing.Partial = []inventory.Gap{{Cause: inventory.ReadFailed, Reason: "what will go is not known: " + err.Error()}}
@@ -73,7 +73,7 @@ func (r *resuming) confirm(ctx context.Context, ending *suspension.Ending) (*pla
 	if r.yes || !r.atTerminal() {
 		return nil, nil
 	}
-	question := "Resume, and let " + words.Count(len(preview.AtRisk()), "object") + " go"
+	question := "Resume, and let " + phrase.Count(len(preview.AtRisk()), "object") + " go"
 	if len(preview.Partial) > 0 {
 		question += ", besides what could not be read"
 	}
@@ -102,7 +102,7 @@ func (r *resuming) requireNoMore(ctx context.Context, ending *suspension.Ending,
 	})
 	switch {
 	case len(more) > 0:
-		r.note("The hold stays, since more would now go than was shown: %s. Run the command again.", words.Some(more, 3))
+		r.note("The hold stays, since more would now go than was shown: %s. Run the command again.", phrase.Some(more, 3))
 	case newGap:
 		r.note("The hold stays, since less could be read than before the question. Run the command again.")
 	default:

@@ -14,10 +14,10 @@ import (
 	"k8s.io/client-go/rest"
 
 	"github.com/cascadegc/cascadegc/collector"
-	"github.com/cascadegc/cascadegc/internal/election"
-	"github.com/cascadegc/cascadegc/internal/journal"
-	"github.com/cascadegc/cascadegc/internal/metrics"
-	"github.com/cascadegc/cascadegc/internal/version"
+	"github.com/cascadegc/cascadegc/internal/daemon/election"
+	"github.com/cascadegc/cascadegc/internal/daemon/metrics"
+	"github.com/cascadegc/cascadegc/internal/daemon/version"
+	"github.com/cascadegc/cascadegc/internal/record/journal"
 )
 
 type runCommand struct {

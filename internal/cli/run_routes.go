@@ -12,9 +12,9 @@ import (
 	"k8s.io/client-go/rest"
 
 	"github.com/cascadegc/cascadegc/collector"
-	"github.com/cascadegc/cascadegc/internal/journal"
-	"github.com/cascadegc/cascadegc/internal/metrics"
-	"github.com/cascadegc/cascadegc/internal/serve"
+	"github.com/cascadegc/cascadegc/internal/daemon/metrics"
+	"github.com/cascadegc/cascadegc/internal/daemon/serve"
+	"github.com/cascadegc/cascadegc/internal/record/journal"
 )
 
 // runRoutes is what gc run serves over HTTP.

@@ -11,9 +11,9 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/validation"
 
-	"github.com/cascadegc/cascadegc/internal/inventory"
-	"github.com/cascadegc/cascadegc/internal/scan"
-	"github.com/cascadegc/cascadegc/internal/suspension"
+	"github.com/cascadegc/cascadegc/internal/inspect/inventory"
+	"github.com/cascadegc/cascadegc/internal/inspect/live"
+	"github.com/cascadegc/cascadegc/internal/operate/suspension"
 )
 
 const scopesUsage = " [TYPE/NAME... | TYPE NAME... | namespace/NAME | --all]"
@@ -22,7 +22,7 @@ const scopesUsage = " [TYPE/NAME... | TYPE NAME... | namespace/NAME | --all]"
 type scoping struct {
 	*source
 	all     bool
-	cluster *scan.Cluster
+	cluster *live.Cluster
 	records suspension.Records
 }
 

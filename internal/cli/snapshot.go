@@ -3,7 +3,7 @@ package cli
 import (
 	"github.com/spf13/cobra"
 
-	"github.com/cascadegc/cascadegc/internal/dump"
+	"github.com/cascadegc/cascadegc/internal/inspect/dump"
 )
 
 func newSnapshotCommand() *cobra.Command {

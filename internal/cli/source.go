@@ -15,11 +15,11 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 
 	"github.com/cascadegc/cascadegc/graph"
-	"github.com/cascadegc/cascadegc/internal/dump"
-	"github.com/cascadegc/cascadegc/internal/inventory"
-	"github.com/cascadegc/cascadegc/internal/kubectl"
-	"github.com/cascadegc/cascadegc/internal/scan"
-	"github.com/cascadegc/cascadegc/internal/words"
+	"github.com/cascadegc/cascadegc/internal/inspect/dump"
+	"github.com/cascadegc/cascadegc/internal/inspect/inventory"
+	"github.com/cascadegc/cascadegc/internal/inspect/kubectl"
+	"github.com/cascadegc/cascadegc/internal/inspect/live"
+	"github.com/cascadegc/cascadegc/internal/inspect/phrase"
 )
 
 // source is the flags that say where objects come from, and which are meant.
@@ -76,7 +76,7 @@ type needs struct {
 // view is what a command works on.
 type view struct {
 	inv     *inventory.Inventory
-	cluster *scan.Cluster // nil for a dump
+	cluster *live.Cluster // nil for a dump
 	// chosen means that arguments or a selector were given, although they may have matched nothing.
 	chosen   bool
 	targets  []graph.Node
@@ -136,12 +136,12 @@ func (s *source) namespace() (string, error) {
 	return namespace, err
 }
 
-func (s *source) connect(ctx context.Context) (*scan.Cluster, error) {
+func (s *source) connect(ctx context.Context) (*live.Cluster, error) {
 	config, err := s.connection.config()
 	if err != nil {
 		return nil, err
 	}
-	return scan.Connect(ctx, config)
+	return live.Connect(ctx, config)
 }
 
 func (s *source) readCluster(ctx context.Context, v *view, namespace string, targets []inventory.Target, n needs) (err error) {
@@ -151,7 +151,7 @@ func (s *source) readCluster(ctx context.Context, v *view, namespace string, tar
 	if v.releases, err = s.loadReleases(ctx, v.cluster, namespace, targets, n); err != nil {
 		return err
 	}
-	options := scan.Options{Namespace: namespace, KeepMetadata: n.metadata, Facts: n.facts}
+	options := live.Options{Namespace: namespace, KeepMetadata: n.metadata, Facts: n.facts}
 	if beyond, err := v.cluster.Catalog.ReachesBeyondNamespace(withoutReleases(targets)); err != nil {
 		return err
 	} else if beyond || needWholeCluster(ctx, v.cluster, v.releases) {
@@ -162,7 +162,7 @@ func (s *source) readCluster(ctx context.Context, v *view, namespace string, tar
 }
 
 // read shows the progress of a reading.
-func (s *source) read(ctx context.Context, cluster *scan.Cluster, options scan.Options) (*inventory.Inventory, error) {
+func (s *source) read(ctx context.Context, cluster *live.Cluster, options live.Options) (*inventory.Inventory, error) {
 	progress := newScanProgress(s.cmd.ErrOrStderr())
 	defer progress.clear()
 	options.Progress = func(kindsRead, kinds, objects int) {
@@ -195,10 +195,10 @@ func (s *source) readDump(ctx context.Context, n needs) (*inventory.Inventory, e
 		return nil, err
 	}
 	if stats.Skipped > 0 {
-		s.cmd.PrintErrf("Skipped %s with no objects.\n", words.Count(stats.Skipped, "file"))
+		s.cmd.PrintErrf("Skipped %s with no objects.\n", phrase.Count(stats.Skipped, "file"))
 	}
 	if stats.NoUID > 0 {
-		s.cmd.PrintErrf("Left out %s with no metadata.uid.\n", words.Count(stats.NoUID, "object"))
+		s.cmd.PrintErrf("Left out %s with no metadata.uid.\n", phrase.Count(stats.NoUID, "object"))
 	}
 	if inv.Namespace = s.connection.namespaceFlag(); inv.Namespace != "" && !hasObjects(inv) {
 		if _, exists := inv.Named(inventory.Namespace, inv.Namespace); !exists {

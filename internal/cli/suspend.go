@@ -8,8 +8,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/cascadegc/cascadegc/internal/marks"
-	"github.com/cascadegc/cascadegc/internal/suspension"
+	"github.com/cascadegc/cascadegc/internal/annotations"
+	"github.com/cascadegc/cascadegc/internal/operate/suspension"
 )
 
 type suspending struct {
@@ -63,7 +63,7 @@ func (s *suspending) run(ctx context.Context, args []string) error {
 	if len(chosen) == 0 {
 		return errors.New("nothing to suspend: name an object that exists or a namespace, or give --all")
 	}
-	terms, until := marks.Suspension{Reason: s.reason, Requester: s.cluster.User(ctx)}, "it is resumed"
+	terms, until := annotations.Suspension{Reason: s.reason, Requester: s.cluster.User(ctx)}, "it is resumed"
 	if s.lasting > 0 {
 		terms.Until = time.Now().Add(s.clockOffset(ctx)).Add(s.lasting).UTC()
 		until = terms.Until.Format(time.RFC3339)

@@ -5,8 +5,8 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/cascadegc/cascadegc/internal/inspect/tree"
 	"github.com/cascadegc/cascadegc/internal/render"
-	"github.com/cascadegc/cascadegc/internal/tree"
 )
 
 func newTreeCommand() *cobra.Command {

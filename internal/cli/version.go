@@ -6,7 +6,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/cascadegc/cascadegc/internal/version"
+	"github.com/cascadegc/cascadegc/internal/daemon/version"
 )
 
 func newVersionCommand() *cobra.Command {

@@ -8,9 +8,9 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/cascadegc/cascadegc/graph"
-	"github.com/cascadegc/cascadegc/internal/deletion"
-	"github.com/cascadegc/cascadegc/internal/inventory"
-	"github.com/cascadegc/cascadegc/internal/scan"
+	"github.com/cascadegc/cascadegc/internal/inspect/inventory"
+	"github.com/cascadegc/cascadegc/internal/inspect/live"
+	"github.com/cascadegc/cascadegc/internal/operate/deletion"
 )
 
 func newWaitCommand() *cobra.Command {
@@ -40,7 +40,7 @@ func (s *source) wait(ctx context.Context, args []string, timeout time.Duration)
 		return errNegativeTimeout
 	}
 	v, err := s.load(ctx, args, needs{ignoreNotFound: true, remnants: true})
-	if errors.As(err, new(*scan.NoNamespaceError)) {
+	if errors.As(err, new(*live.NoNamespaceError)) {
 		s.say("Nothing to wait for: %s.", err)
 		return nil
 	} else if err != nil {
@@ -115,10 +115,10 @@ func (s *source) looseEnds(v *view, args []string) (ends []graph.Edge, err error
 func mayBeLeftOf(t inventory.Target, catalog *inventory.Catalog, namespace string) func(graph.Edge) bool {
 	switch kinds := catalog.Match(t.Type); {
 	case t.Type == "uid":
-		return func(e graph.Edge) bool { return string(e.Claim().UID) == t.Name }
+		return func(e graph.Edge) bool { return string(e.Referent().UID) == t.Name }
 	case len(kinds) > 0 && !kinds[0].Namespaced:
 		return func(e graph.Edge) bool {
-			return e.Claim().Kind == kinds[0].GroupKind() && (t.Name == "" || e.Claim().Name == t.Name)
+			return e.Referent().Kind == kinds[0].GroupKind() && (t.Name == "" || e.Referent().Name == t.Name)
 		}
 	}
 	return inNamespace(namespace)

@@ -8,9 +8,9 @@ import (
 	"time"
 
 	"github.com/cascadegc/cascadegc/graph"
-	"github.com/cascadegc/cascadegc/internal/deletion"
-	"github.com/cascadegc/cascadegc/internal/scan"
-	"github.com/cascadegc/cascadegc/internal/words"
+	"github.com/cascadegc/cascadegc/internal/inspect/live"
+	"github.com/cascadegc/cascadegc/internal/inspect/phrase"
+	"github.com/cascadegc/cascadegc/internal/operate/deletion"
 )
 
 // waiting is a watch of a tree, and what a person sees of it.
@@ -57,7 +57,7 @@ func (w *waiting) await(ctx context.Context, windDowns []deletion.Receipt, timeo
 	if unreadable := w.Unreadable(); len(unreadable) > 0 {
 		w.note("Warning: a part of the tree may be left in what could not be read: %s", strings.Join(unreadable, ", "))
 	}
-	w.say("Done: %s gone after %s.", words.Count(w.Progress().Gone, "object"), time.Since(began).Round(100*time.Millisecond))
+	w.say("Done: %s gone after %s.", phrase.Count(w.Progress().Gone, "object"), time.Since(began).Round(100*time.Millisecond))
 	return nil
 }
 
@@ -67,7 +67,7 @@ func (w *waiting) handOver(ctx context.Context, windDowns []deletion.Receipt) er
 		return errInterrupted
 	}
 	if w.hurried > 0 {
-		w.note("Gave the grace period to %s. Only with --wait does that reach later ones too.", words.Count(w.hurried, "object"))
+		w.note("Gave the grace period to %s. Only with --wait does that reach later ones too.", phrase.Count(w.hurried, "object"))
 	}
 	if slices.ContainsFunc(w.unacknowledged, func(r deletion.Receipt) bool { return !r.Record.ForceAt.IsZero() }) {
 		w.note("Warning: with no collector, the hard kill happens only while this command runs, so it needs --wait.")
@@ -82,7 +82,7 @@ func (w *waiting) handOver(ctx context.Context, windDowns []deletion.Receipt) er
 func (w *waiting) explainTimeout(ctx context.Context, timeout time.Duration) error {
 	progress := w.Progress()
 	w.note("%s: timed out after %s: %s", w.cmd.Root().DisplayName(), timeout, describeProgress(progress))
-	inv, err := w.view.cluster.Read(ctx, scan.Options{Namespace: w.view.inv.Namespace, Facts: true})
+	inv, err := w.view.cluster.Read(ctx, live.Options{Namespace: w.view.inv.Namespace, Facts: true})
 	if err != nil {
 		return err
 	}
@@ -125,7 +125,7 @@ func (w *waiting) Unacknowledged(windDowns []deletion.Receipt) {
 			then = " Applying the grace period from here, with your rights."
 		}
 	}
-	w.interject("Warning: no collector has acknowledged the request on %s in %s.%s", words.Some(roots, 3), deletion.AcknowledgementTimeout, then)
+	w.interject("Warning: no collector has acknowledged the request on %s in %s.%s", phrase.Some(roots, 3), deletion.AcknowledgementTimeout, then)
 }
 
 func (w *waiting) Hurried(id graph.Identity, err error) {

@@ -12,8 +12,8 @@ import (
 	"k8s.io/cli-runtime/pkg/printers"
 
 	"github.com/cascadegc/cascadegc/graph"
-	"github.com/cascadegc/cascadegc/internal/deletion"
-	"github.com/cascadegc/cascadegc/internal/inventory"
+	"github.com/cascadegc/cascadegc/internal/inspect/inventory"
+	"github.com/cascadegc/cascadegc/internal/operate/deletion"
 	"github.com/cascadegc/cascadegc/internal/render"
 )
 

@@ -3,8 +3,8 @@ package cli
 import (
 	"github.com/spf13/cobra"
 
+	"github.com/cascadegc/cascadegc/internal/inspect/why"
 	"github.com/cascadegc/cascadegc/internal/render"
-	"github.com/cascadegc/cascadegc/internal/why"
 )
 
 func newWhyCommand() *cobra.Command {

@@ -6,7 +6,7 @@ import (
 	"time"
 
 	"github.com/cascadegc/cascadegc/graph"
-	"github.com/cascadegc/cascadegc/internal/purge"
+	"github.com/cascadegc/cascadegc/internal/model/namespaces"
 	"github.com/cascadegc/cascadegc/propagation"
 )
 
@@ -31,7 +31,7 @@ func (g *Gate) Hold(w Write) *Hold {
 		return &Hold{Reason: "it is out of scope"}
 	}
 	if w.Emptying != "" {
-		hold, cause := purge.Guard(g.options.Graph, o, w.Emptying, now)
+		hold, cause := namespaces.Guard(g.options.Graph, o, w.Emptying, now)
 		return g.describe(hold, o, cause)
 	}
 	n, known := g.options.Graph.Node(o.UID)

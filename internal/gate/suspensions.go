@@ -12,8 +12,8 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
 	"github.com/cascadegc/cascadegc/graph"
+	"github.com/cascadegc/cascadegc/internal/annotations"
 	"github.com/cascadegc/cascadegc/internal/kube"
-	"github.com/cascadegc/cascadegc/internal/marks"
 )
 
 // No precondition can guard against a suspension, and the watch of Leases may
@@ -48,7 +48,7 @@ func (g *Gate) suspensionsExpire() time.Time {
 	s := &g.suspensions
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if !g.options.Informers.Synced(marks.RecordKind) { // as after a restore of etcd
+	if !g.options.Informers.Synced(annotations.RecordKind) { // as after a restore of etcd
 		s.expires = time.Time{}
 	}
 	return s.expires
@@ -131,7 +131,7 @@ func (g *Gate) recordNamespaces() []string {
 	if len(g.options.Namespaces) == 0 {
 		return []string{""}
 	}
-	all := append(slices.Clone(g.options.Namespaces), marks.ClusterRecords)
+	all := append(slices.Clone(g.options.Namespaces), annotations.ClusterRecords)
 	slices.Sort(all)
 	return slices.Compact(all)
 }
@@ -169,12 +169,12 @@ func (g *Gate) listRecords(ctx context.Context) (hidden []string, _ error) {
 	ctx, cancel := context.WithTimeout(ctx, listTimeout)
 	defer cancel()
 	o, namespaces := g.options, g.recordNamespaces()
-	if o.Informers.WaitSynced(ctx, marks.RecordKind) != nil {
+	if o.Informers.WaitSynced(ctx, annotations.RecordKind) != nil {
 		return nil, errNotSynced
 	}
 	o.Lock.Lock()
-	resource, served := o.Informers.Locate(marks.RecordKind)
-	excluded := o.Informers.Excluded(marks.RecordKind)
+	resource, served := o.Informers.Locate(annotations.RecordKind)
+	excluded := o.Informers.Excluded(annotations.RecordKind)
 	o.Lock.Unlock()
 	switch {
 	case !served:
@@ -183,7 +183,7 @@ func (g *Gate) listRecords(ctx context.Context) (hidden []string, _ error) {
 		return namespaces, nil
 	}
 
-	leases := kube.Resource{GroupVersionResource: resource, Kind: marks.RecordKind.Kind}
+	leases := kube.Resource{GroupVersionResource: resource, Kind: annotations.RecordKind.Kind}
 	var lists errgroup.Group
 	for _, namespace := range namespaces {
 		lists.Go(func() error { return g.listNamespace(ctx, leases, namespace) })
@@ -199,7 +199,7 @@ func (g *Gate) listNamespace(ctx context.Context, leases kube.Resource, namespac
 	if !g.InScope(namespace) && s.deniedLately() {
 		return nil
 	}
-	page, err := client.List(ctx, leases, kube.ListOptions{Namespace: namespace, Labels: marks.SuspensionKey})
+	page, err := client.List(ctx, leases, kube.ListOptions{Namespace: namespace, Labels: annotations.SuspensionKey})
 	if err == nil {
 		g.takeIn(page.Objects)
 		s.note(func() { s.listed[namespace] = true })

@@ -116,12 +116,12 @@ func (p PatchRecord) send(ctx context.Context, client kube.Client, w Write) (Rep
 }
 
 // Event records a Kubernetes Event.
-type Event kube.Notice
+type Event kube.Event
 
 func (Event) changesObject() bool { return false }
 
 func (e Event) send(ctx context.Context, client kube.Client, _ Write) (Reply, error) {
-	return Reply{}, client.Notify(ctx, kube.Notice(e))
+	return Reply{}, client.RecordEvent(ctx, kube.Event(e))
 }
 
 func replyOf(o graph.Object, err error) (Reply, error) {

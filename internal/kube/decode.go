@@ -13,7 +13,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/cascadegc/cascadegc/graph"
-	"github.com/cascadegc/cascadegc/internal/marks"
+	"github.com/cascadegc/cascadegc/internal/annotations"
 )
 
 // status returns the reply as a Status, if it is one.
@@ -138,7 +138,7 @@ func decodeItem(message []byte, meta *metav1.ObjectMeta) error {
 		case 14:
 			meta.Finalizers = append(meta.Finalizers, string(value))
 		case 17: // after the annotations, and needed only to tell who wrote this one
-			if _, annotated := meta.Annotations[marks.Protect]; annotated {
+			if _, annotated := meta.Annotations[annotations.Protect]; annotated {
 				meta.ManagedFields = append(meta.ManagedFields, metav1.ManagedFieldsEntry{})
 				return meta.ManagedFields[len(meta.ManagedFields)-1].Unmarshal(value)
 			}
@@ -149,7 +149,7 @@ func decodeItem(message []byte, meta *metav1.ObjectMeta) error {
 
 func decodeAnnotation(entry []byte, meta *metav1.ObjectMeta) error {
 	key, err := field(entry, 1)
-	if err != nil || !bytes.HasPrefix(key, []byte(marks.Prefix)) {
+	if err != nil || !bytes.HasPrefix(key, []byte(annotations.Prefix)) {
 		return err
 	}
 	value, err := field(entry, 2)

@@ -39,11 +39,11 @@ func (s Served) Allows(verbs ...string) bool {
 // Collectable reports whether the resource's objects can be followed and deleted.
 func (s Served) Collectable() bool { return s.Allows("list", "watch", "delete") }
 
-// Purgeable reports whether the resource's objects can be found and deleted when their namespace is.
-func (s Served) Purgeable() bool { return s.Allows("list", "delete") }
+// Deletable reports whether the resource's objects can be found and deleted when their namespace is.
+func (s Served) Deletable() bool { return s.Allows("list", "delete") }
 
-// Definition is what matters here of a CustomResourceDefinition.
-type Definition struct {
+// CRD is what matters here of a CustomResourceDefinition.
+type CRD struct {
 	Namespaced bool
 	Storage    string // the version that needs no conversion
 	Accepted   bool   // its objects can exist
@@ -92,7 +92,7 @@ func (d *Discovery) add(group, version string, list *metav1.APIResourceList) {
 	}
 }
 
-func (c *restClient) Definition(ctx context.Context, name string) (Definition, error) {
+func (c *restClient) CRD(ctx context.Context, name string) (CRD, error) {
 	var crd struct {
 		Spec struct {
 			Scope    string
@@ -105,13 +105,13 @@ func (c *restClient) Definition(ctx context.Context, name string) (Definition, e
 			Conditions []struct{ Type, Status string }
 		}
 	}
-	err := c.do(ctx, request{method: http.MethodGet, resource: Definitions, name: name, accept: jsonType}, func(body reply) error {
+	err := c.do(ctx, request{method: http.MethodGet, resource: CRDs, name: name, accept: jsonType}, func(body reply) error {
 		return json.Unmarshal(body.data, &crd)
 	})
 	if err != nil {
-		return Definition{}, fmt.Errorf("read the definition %s: %w", name, err)
+		return CRD{}, fmt.Errorf("read the CRD %s: %w", name, err)
 	}
-	d := Definition{Namespaced: crd.Spec.Scope == "Namespaced"}
+	d := CRD{Namespaced: crd.Spec.Scope == "Namespaced"}
 	for _, version := range crd.Spec.Versions {
 		d.Served = d.Served || version.Served
 		if version.Storage {

@@ -49,15 +49,15 @@ func TestDiscoveryKeepsWhatItCanReadAndNamesTheRest(t *testing.T) {
 	assert.ErrorContains(t, err, "core API group")
 }
 
-func TestDefinition(t *testing.T) {
+func TestCRD(t *testing.T) {
 	const path = "/apis/apiextensions.k8s.io/v1/customresourcedefinitions/"
 	client := servePaths(t, map[string]string{
 		path + "ready": `{"spec":{"scope":"Namespaced","versions":[{"name":"v2"},{"name":"v1","storage":true}]},
 			"status":{"conditions":[{"type":"Established","status":"True"},{"type":"NamesAccepted","status":"False"}]}}`,
 		path + "clashing": `{"spec":{"scope":"Cluster"},"status":{"conditions":[{"type":"NamesAccepted","status":"False"},{"type":"Other","status":"True"}]}}`,
 	})
-	for name, want := range map[string]Definition{"ready": {Namespaced: true, Storage: "v1", Accepted: true}, "clashing": {}} {
-		got, err := client.Definition(t.Context(), name)
+	for name, want := range map[string]CRD{"ready": {Namespaced: true, Storage: "v1", Accepted: true}, "clashing": {}} {
+		got, err := client.CRD(t.Context(), name)
 		require.NoError(t, err)
 		assert.Equal(t, want, got, name)
 	}

@@ -14,7 +14,7 @@ import (
 	"k8s.io/client-go/rest"
 
 	"github.com/cascadegc/cascadegc/graph"
-	"github.com/cascadegc/cascadegc/internal/marks"
+	"github.com/cascadegc/cascadegc/internal/annotations"
 )
 
 // Client is a cluster. It is safe for concurrent use. No method retries or
@@ -22,14 +22,14 @@ import (
 // cluster-scoped object, or every namespace.
 type Client interface {
 	Discover(ctx context.Context) (Discovery, error)
-	// Definition reads a CustomResourceDefinition.
-	Definition(ctx context.Context, name string) (Definition, error)
+	// CRD reads a CustomResourceDefinition.
+	CRD(ctx context.Context, name string) (CRD, error)
 
 	// List reads one page. A list is always a consistent read.
 	List(ctx context.Context, r Resource, options ListOptions) (Page, error)
 	// Watch calls deliver for each event, bookmarks included, until the watch ends.
 	// It returns nil if the server ended it in good order.
-	Watch(ctx context.Context, r Resource, options WatchOptions, deliver func(Event)) error
+	Watch(ctx context.Context, r Resource, options WatchOptions, deliver func(WatchEvent)) error
 	Get(ctx context.Context, r Resource, namespace, name string) (graph.Object, error)
 	// MayList asks the server's authorizer, with a SelfSubjectAccessReview.
 	MayList(ctx context.Context, r Resource, namespace string) (bool, error)
@@ -39,8 +39,8 @@ type Client interface {
 	Patch(ctx context.Context, r Resource, namespace, name string, patch Patch) (graph.Object, error)
 	// Create makes an object that has nothing but metadata.
 	Create(ctx context.Context, r Resource, meta metav1.ObjectMeta) (graph.Object, error)
-	// Notify records a Kubernetes Event.
-	Notify(ctx context.Context, notice Notice) error
+	// RecordEvent records a Kubernetes Event.
+	RecordEvent(ctx context.Context, event Event) error
 
 	// Namespace and UpdateNamespace are the only requests on a whole object.
 	Namespace(ctx context.Context, name string) (*corev1.Namespace, error)
@@ -64,7 +64,7 @@ func (r Resource) String() string { return r.GroupResource().String() }
 
 // The resources that say which other resources there are.
 var (
-	Definitions = Resource{schema.GroupVersionResource{Group: "apiextensions.k8s.io", Version: "v1", Resource: "customresourcedefinitions"}, "CustomResourceDefinition"}
+	CRDs        = Resource{schema.GroupVersionResource{Group: "apiextensions.k8s.io", Version: "v1", Resource: "customresourcedefinitions"}, "CustomResourceDefinition"}
 	APIServices = Resource{schema.GroupVersionResource{Group: "apiregistration.k8s.io", Version: "v1", Resource: "apiservices"}, "APIService"}
 )
 
@@ -91,14 +91,14 @@ type WatchOptions struct {
 	Seconds   int
 }
 
-// Event is one change. A bookmark's object has only a version.
-type Event struct {
+// WatchEvent is one change. A bookmark's object has only a version.
+type WatchEvent struct {
 	Type   watch.EventType
 	Object graph.Object
 }
 
-// Notice is the content of a Kubernetes Event.
-type Notice struct {
+// Event is the content of a Kubernetes Event.
+type Event struct {
 	About      graph.Identity
 	APIVersion string
 	Warning    bool
@@ -110,7 +110,7 @@ type Notice struct {
 func ObjectOf(kind schema.GroupKind, meta metav1.Object) graph.Object {
 	o := graph.Object{
 		Identity: graph.Identity{Kind: kind, Namespace: meta.GetNamespace(), Name: meta.GetName(), UID: meta.GetUID()},
-		Version:  meta.GetResourceVersion(), Finalizers: meta.GetFinalizers(), Marks: marks.Read(kind, meta),
+		Version:  meta.GetResourceVersion(), Finalizers: meta.GetFinalizers(), Marks: annotations.Read(kind, meta),
 	}
 	if deadline := meta.GetDeletionTimestamp(); deadline != nil {
 		o.Deadline = deadline.UTC()

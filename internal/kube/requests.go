@@ -114,23 +114,23 @@ func (c *restClient) object(ctx context.Context, r request) (o graph.Object, err
 	return o, err
 }
 
-func (c *restClient) Notify(ctx context.Context, notice Notice) error {
+func (c *restClient) RecordEvent(ctx context.Context, event Event) error {
 	const longestMessage = 1024
-	about, now := notice.About, metav1.Now()
-	event := corev1.Event{
+	about, now := event.About, metav1.Now()
+	stored := corev1.Event{
 		ObjectMeta: metav1.ObjectMeta{GenerateName: "cascadegc-", Namespace: cmp.Or(about.Namespace, metav1.NamespaceDefault)},
 		InvolvedObject: corev1.ObjectReference{
-			APIVersion: notice.APIVersion, Kind: about.Kind.Kind, Namespace: about.Namespace, Name: about.Name, UID: about.UID,
+			APIVersion: event.APIVersion, Kind: about.Kind.Kind, Namespace: about.Namespace, Name: about.Name, UID: about.UID,
 		},
-		Type: corev1.EventTypeNormal, Reason: notice.Reason,
-		Message: strings.ToValidUTF8(notice.Message[:min(len(notice.Message), longestMessage)], ""),
+		Type: corev1.EventTypeNormal, Reason: event.Reason,
+		Message: strings.ToValidUTF8(event.Message[:min(len(event.Message), longestMessage)], ""),
 		Source:  corev1.EventSource{Component: "cascadegc"}, FirstTimestamp: now, LastTimestamp: now, Count: 1,
 	}
-	if notice.Warning {
-		event.Type = corev1.EventTypeWarning
+	if event.Warning {
+		stored.Type = corev1.EventTypeWarning
 	}
 	events := Resource{corev1.SchemeGroupVersion.WithResource("events"), "Event"}
-	create, err := withJSON(request{method: http.MethodPost, resource: events, namespace: event.Namespace, accept: acceptObject}, event)
+	create, err := withJSON(request{method: http.MethodPost, resource: events, namespace: stored.Namespace, accept: acceptObject}, stored)
 	if err != nil {
 		return err
 	}

@@ -190,7 +190,7 @@ func TestNotifyCutsALongMessageBetweenCharacters(t *testing.T) {
 	client, requests := recording(t, nil)
 	about := plain.Identity
 	about.Namespace = ""
-	require.NoError(t, client.Notify(t.Context(), Notice{About: about, Warning: true, Reason: "Stuck", Message: strings.Repeat("€", 1000)}))
+	require.NoError(t, client.RecordEvent(t.Context(), Event{About: about, Warning: true, Reason: "Stuck", Message: strings.Repeat("€", 1000)}))
 	sent := <-requests
 	assert.Equal(t, "/clusters/a/api/v1/namespaces/default/events", sent.url.Path)
 	var event corev1.Event

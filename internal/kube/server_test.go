@@ -15,7 +15,7 @@ import (
 	"k8s.io/client-go/rest"
 
 	"github.com/cascadegc/cascadegc/graph"
-	"github.com/cascadegc/cascadegc/internal/marks"
+	"github.com/cascadegc/cascadegc/internal/annotations"
 )
 
 var widgets = Resource{schema.GroupVersionResource{Group: "example.com", Version: "v1", Resource: "widgets"}, "Widget"}
@@ -84,8 +84,8 @@ var (
 		Namespace: "shop", Name: "full", GenerateName: "fu", UID: "u2", ResourceVersion: "8", Generation: 3,
 		CreationTimestamp: metav1.NewTime(deadline.Add(-time.Hour)),
 		DeletionTimestamp: new(metav1.NewTime(deadline)), DeletionGracePeriodSeconds: new(int64(30)),
-		Labels:      map[string]string{marks.Protect: "false"},
-		Annotations: map[string]string{marks.Protect: "", "example.com/note": "x"},
+		Labels:      map[string]string{annotations.Protect: "false"},
+		Annotations: map[string]string{annotations.Protect: "", "example.com/note": "x"},
 		Finalizers:  []string{"example.com/hold", graph.FinalizerForeground},
 		OwnerReferences: []metav1.OwnerReference{
 			{APIVersion: "apps/v1", Kind: "Deployment", Name: "web", UID: "o1", BlockOwnerDeletion: new(true)},

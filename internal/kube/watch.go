@@ -20,7 +20,7 @@ import (
 
 const largestEvent = 16 << 20
 
-func (c *restClient) Watch(ctx context.Context, r Resource, options WatchOptions, deliver func(Event)) error {
+func (c *restClient) Watch(ctx context.Context, r Resource, options WatchOptions, deliver func(WatchEvent)) error {
 	// The deadline is for a proxy that keeps a dead watch open.
 	ctx, cancel := context.WithTimeout(ctx, time.Duration(options.Seconds)*time.Second+requestTimeout)
 	defer cancel()
@@ -47,7 +47,7 @@ func (c *restClient) Watch(ctx context.Context, r Resource, options WatchOptions
 		} else if err != nil {
 			return fmt.Errorf("%w: %w", ErrInterrupted, err)
 		}
-		event, body := Event{Type: watch.EventType(raw.Type)}, reply{raw.Object.Raw, isProtobuf(response)}
+		event, body := WatchEvent{Type: watch.EventType(raw.Type)}, reply{raw.Object.Raw, isProtobuf(response)}
 		if event.Type == watch.Error {
 			status, _ := body.status()
 			return &apierrors.StatusError{ErrStatus: status}

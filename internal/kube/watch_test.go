@@ -27,8 +27,8 @@ func frame(t *testing.T, contentType string, eventType watch.EventType, o runtim
 	return framed.Bytes()
 }
 
-func watchAll(t *testing.T, client Client) (events []Event, _ error) {
-	err := client.Watch(t.Context(), widgets, WatchOptions{Version: "6", Seconds: 60}, func(e Event) { events = append(events, e) })
+func watchAll(t *testing.T, client Client) (events []WatchEvent, _ error) {
+	err := client.Watch(t.Context(), widgets, WatchOptions{Version: "6", Seconds: 60}, func(e WatchEvent) { events = append(events, e) })
 	return events, err
 }
 
@@ -49,7 +49,7 @@ func TestWatchDeliversEachEventHoweverItIsSplit(t *testing.T) {
 		}))
 		require.NoError(t, err)
 		require.Len(t, events, 3)
-		assert.Equal(t, []Event{{watch.Deleted, full}, {watch.Added, plain}}, events[:2])
+		assert.Equal(t, []WatchEvent{{watch.Deleted, full}, {watch.Added, plain}}, events[:2])
 		assert.Equal(t, watch.Bookmark, events[2].Type)
 		assert.Equal(t, "12", events[2].Object.Version)
 	})
@@ -61,7 +61,7 @@ func TestAWatchThatIsCutOffAnywhereSaysSo(t *testing.T) {
 		for _, cut := range []int{1, 3, 4, 5, len(one) / 2, len(one) - 1} {
 			events, err := watchAll(t, serve(t, answer(http.StatusOK, contentType, append(bytes.Clone(one), one[:cut]...))))
 			assert.ErrorIs(t, err, ErrInterrupted, "after %d bytes", cut)
-			assert.Equal(t, []Event{{watch.Added, plain}}, events)
+			assert.Equal(t, []WatchEvent{{watch.Added, plain}}, events)
 		}
 		_, err := watchAll(t, serve(t, func(w http.ResponseWriter, r *http.Request) {
 			answer(http.StatusOK, contentType, one)(w, r)

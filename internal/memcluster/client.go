@@ -13,7 +13,7 @@ import (
 
 	"github.com/cascadegc/cascadegc/graph"
 	"github.com/cascadegc/cascadegc/internal/kube"
-	"github.com/cascadegc/cascadegc/internal/lifecycle"
+	"github.com/cascadegc/cascadegc/internal/model/apiserver"
 )
 
 // Client is the cluster as the collector sees it. Its changes carry the actor's name.
@@ -43,15 +43,15 @@ func (c client) Discover(context.Context) (found kube.Discovery, _ error) {
 	return found, nil
 }
 
-func (c client) Definition(_ context.Context, name string) (kube.Definition, error) {
+func (c client) CRD(_ context.Context, name string) (kube.CRD, error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	for _, t := range c.tables {
 		if t.String() == name {
-			return kube.Definition{Namespaced: t.Namespaced, Storage: t.Version, Accepted: true, Served: true}, nil
+			return kube.CRD{Namespaced: t.Namespaced, Storage: t.Version, Accepted: true, Served: true}, nil
 		}
 	}
-	return kube.Definition{}, apierrors.NewNotFound(definitions.GroupResource(), name)
+	return kube.CRD{}, apierrors.NewNotFound(definitions.GroupResource(), name)
 }
 
 func (c client) List(_ context.Context, r kube.Resource, options kube.ListOptions) (kube.Page, error) {
@@ -113,13 +113,13 @@ func (c client) Patch(_ context.Context, r kube.Resource, namespace, name string
 func (c client) Create(_ context.Context, r kube.Resource, meta metav1.ObjectMeta) (graph.Object, error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	return c.create(c.actor, r.GroupKind(), meta, lifecycle.TraitsOf(r.GroupKind()))
+	return c.create(c.actor, r.GroupKind(), meta, apiserver.TraitsOf(r.GroupKind()))
 }
 
-func (c client) Notify(_ context.Context, notice kube.Notice) error {
+func (c client) RecordEvent(_ context.Context, event kube.Event) error {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	c.notices = append(c.notices, notice)
+	c.events = append(c.events, event)
 	return nil
 }
 

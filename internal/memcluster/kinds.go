@@ -9,7 +9,7 @@ import (
 	"k8s.io/apimachinery/pkg/watch"
 
 	"github.com/cascadegc/cascadegc/internal/kube"
-	"github.com/cascadegc/cascadegc/internal/lifecycle"
+	"github.com/cascadegc/cascadegc/internal/model/apiserver"
 )
 
 // Kind is a kind that a cluster can serve.
@@ -32,7 +32,7 @@ func ClusterKind(apiVersion, kind string) Kind {
 // Every cluster serves these two.
 var (
 	Lease       = NamespacedKind("coordination.k8s.io/v1", "Lease")
-	definitions = Kind{Resource: kube.Definitions}
+	definitions = Kind{Resource: kube.CRDs}
 )
 
 // Define starts serving a kind, as a CustomResourceDefinition does. It does nothing if the kind is served.
@@ -42,7 +42,7 @@ func (c *Cluster) Define(kind Kind) error {
 	if c.tables[kind.GroupKind()] != nil {
 		return nil
 	}
-	if _, err := c.create("", definitions.GroupKind(), metav1.ObjectMeta{Name: kind.String()}, lifecycle.Traits{}); err != nil {
+	if _, err := c.create("", definitions.GroupKind(), metav1.ObjectMeta{Name: kind.String()}, apiserver.Traits{}); err != nil {
 		return err
 	}
 	t := newTable(kind)

@@ -24,7 +24,7 @@ import (
 
 	"github.com/cascadegc/cascadegc/graph"
 	"github.com/cascadegc/cascadegc/internal/kube"
-	"github.com/cascadegc/cascadegc/internal/lifecycle"
+	"github.com/cascadegc/cascadegc/internal/model/apiserver"
 )
 
 // Cluster is the cluster. Make one with New. It is safe for concurrent use.
@@ -34,7 +34,7 @@ type Cluster struct {
 	tables   map[schema.GroupKind]*table
 	uids     *rand.Rand
 	tokens   int
-	notices  []kube.Notice
+	events   []kube.Event
 	onChange func(Change)
 }
 
@@ -48,14 +48,14 @@ type table struct {
 
 type stored struct {
 	meta      metav1.ObjectMeta
-	traits    lifecycle.Traits
+	traits    apiserver.Traits
 	object    graph.Object      // of meta
 	namespace *corev1.Namespace // the spec and status, if it is one
 }
 
 // Change is one write. For a removal, Object is the last state that was stored.
 type Change struct {
-	kube.Event
+	kube.WatchEvent
 	Before graph.Object
 	Actor  string // the name given to Client; empty for the Cluster's own methods
 }
@@ -83,11 +83,11 @@ func (c *Cluster) OnChange(f func(Change)) {
 	c.onChange = f
 }
 
-// Notices returns the Events that were recorded.
-func (c *Cluster) Notices() []kube.Notice {
+// Events returns the Events that were recorded.
+func (c *Cluster) Events() []kube.Event {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	return slices.Clone(c.notices)
+	return slices.Clone(c.events)
 }
 
 // Objects returns every object of a kind, sorted by namespace and name.
@@ -123,17 +123,17 @@ func (c *Cluster) Get(id graph.Identity) (graph.Object, bool) {
 
 // Create stores an object, and gives it a UID unless it has one.
 func (c *Cluster) Create(kind schema.GroupKind, meta metav1.ObjectMeta) (graph.Object, error) {
-	return c.CreateWith(kind, meta, lifecycle.TraitsOf(kind))
+	return c.CreateWith(kind, meta, apiserver.TraitsOf(kind))
 }
 
 // CreateWith is Create for an object whose content matters to its deletion, such as a running Pod.
-func (c *Cluster) CreateWith(kind schema.GroupKind, meta metav1.ObjectMeta, traits lifecycle.Traits) (graph.Object, error) {
+func (c *Cluster) CreateWith(kind schema.GroupKind, meta metav1.ObjectMeta, traits apiserver.Traits) (graph.Object, error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	return c.create("", kind, meta, traits)
 }
 
-func (c *Cluster) create(actor string, kind schema.GroupKind, meta metav1.ObjectMeta, traits lifecycle.Traits) (graph.Object, error) {
+func (c *Cluster) create(actor string, kind schema.GroupKind, meta metav1.ObjectMeta, traits apiserver.Traits) (graph.Object, error) {
 	t, _, err := c.find(kind, meta.Namespace, meta.Name)
 	switch {
 	case t == nil:
@@ -189,7 +189,7 @@ func (c *Cluster) update(actor string, kind schema.GroupKind, namespace, name st
 	if err := edit(edited); err != nil {
 		return graph.Object{}, err
 	}
-	if err := lifecycle.Update(kind, &s.meta, edited); err != nil {
+	if err := apiserver.Update(kind, &s.meta, edited); err != nil {
 		return graph.Object{}, err
 	}
 	s.meta.Annotations, s.meta.OwnerReferences, s.meta.Finalizers = edited.Annotations, edited.OwnerReferences, edited.Finalizers
@@ -218,13 +218,13 @@ func (c *Cluster) delete(actor string, kind schema.GroupKind, namespace, name st
 	if err != nil {
 		return nil, err
 	}
-	switch outcome, err := lifecycle.Delete(&s.meta, s.traits, options, time.Now()); {
+	switch outcome, err := apiserver.Delete(&s.meta, s.traits, options, time.Now()); {
 	case err != nil:
 		return nil, err
 	case s.finished():
 		c.commit(actor, t, s, watch.Deleted)
 		return nil, nil
-	case outcome != lifecycle.Unchanged:
+	case outcome != apiserver.Unchanged:
 		c.commit(actor, t, s, watch.Modified)
 	}
 	return new(s.object), nil
@@ -252,7 +252,7 @@ func (c *Cluster) commit(actor string, t *table, s *stored, eventType watch.Even
 	} else {
 		s.object = kube.ObjectOf(t.GroupKind(), &s.meta)
 	}
-	event := kube.Event{Type: eventType, Object: s.object}
+	event := kube.WatchEvent{Type: eventType, Object: s.object}
 	t.history.add(c.revision, event)
 	if c.onChange != nil {
 		c.onChange(Change{event, before, actor})

@@ -10,7 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/watch"
 
 	"github.com/cascadegc/cascadegc/internal/kube"
-	"github.com/cascadegc/cascadegc/internal/lifecycle"
+	"github.com/cascadegc/cascadegc/internal/model/apiserver"
 )
 
 // Namespace is a kind that a cluster may serve. Objects need no Namespace to be
@@ -19,7 +19,7 @@ var Namespace = Kind{Resource: kube.Namespaces}
 
 // finished is whether the object is to be removed. A namespace also waits for its spec.finalizers.
 func (s *stored) finished() bool {
-	return lifecycle.Finished(&s.meta) && (s.namespace == nil || len(s.namespace.Spec.Finalizers) == 0)
+	return apiserver.Finished(&s.meta) && (s.namespace == nil || len(s.namespace.Spec.Finalizers) == 0)
 }
 
 func (c *Cluster) terminating(namespace string) bool {

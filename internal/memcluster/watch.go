@@ -26,19 +26,19 @@ type history struct {
 
 type change struct {
 	revision uint64
-	kube.Event
+	kube.WatchEvent
 }
 
 // A watcher's queue has no limit, so a slow reader loses nothing.
 type watcher struct {
 	namespace string
-	queue     []kube.Event
+	queue     []kube.WatchEvent
 	wake      chan struct{}
 	ended     bool
 	err       error
 }
 
-func (w *watcher) send(event kube.Event) {
+func (w *watcher) send(event kube.WatchEvent) {
 	if w.namespace == "" || w.namespace == event.Object.Namespace || event.Type == watch.Bookmark {
 		w.queue = append(w.queue, event)
 		w.raise()
@@ -52,7 +52,7 @@ func (w *watcher) raise() {
 	}
 }
 
-func (h *history) add(revision uint64, event kube.Event) {
+func (h *history) add(revision uint64, event kube.WatchEvent) {
 	if len(h.events) == 2*eventsKept {
 		h.oldest = h.events[eventsKept-1].revision
 		h.events = slices.Delete(h.events, 0, eventsKept)
@@ -86,7 +86,7 @@ func (c *Cluster) Expire(kind schema.GroupKind) {
 
 func errExpired() error { return apierrors.NewResourceExpired("the resource version is too old") }
 
-func (c client) Watch(ctx context.Context, r kube.Resource, options kube.WatchOptions, deliver func(kube.Event)) error {
+func (c client) Watch(ctx context.Context, r kube.Resource, options kube.WatchOptions, deliver func(kube.WatchEvent)) error {
 	t, w, err := c.subscribe(r, options)
 	if err != nil {
 		return err
@@ -108,7 +108,7 @@ func (c client) Watch(ctx context.Context, r kube.Resource, options kube.WatchOp
 		case <-bookmark:
 			c.mu.Lock()
 			if !w.ended {
-				w.send(kube.Event{Type: watch.Bookmark, Object: graph.Object{Version: c.version()}})
+				w.send(kube.WatchEvent{Type: watch.Bookmark, Object: graph.Object{Version: c.version()}})
 			}
 			c.mu.Unlock()
 		case <-w.wake:
@@ -143,7 +143,7 @@ func (c *Cluster) subscribe(r kube.Resource, options kube.WatchOptions) (*table,
 	w := &watcher{namespace: options.Namespace, wake: make(chan struct{}, 1)}
 	for _, past := range t.history.events {
 		if past.revision > from {
-			w.send(past.Event)
+			w.send(past.WatchEvent)
 		}
 	}
 	t.history.watchers = append(t.history.watchers, w)

@@ -4,11 +4,11 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/cascadegc/cascadegc/internal/check"
-	"github.com/cascadegc/cascadegc/internal/inventory"
-	"github.com/cascadegc/cascadegc/internal/kubectl"
-	"github.com/cascadegc/cascadegc/internal/suspension"
-	"github.com/cascadegc/cascadegc/internal/words"
+	"github.com/cascadegc/cascadegc/internal/inspect/check"
+	"github.com/cascadegc/cascadegc/internal/inspect/inventory"
+	"github.com/cascadegc/cascadegc/internal/inspect/kubectl"
+	"github.com/cascadegc/cascadegc/internal/inspect/phrase"
+	"github.com/cascadegc/cascadegc/internal/operate/suspension"
 )
 
 // Check writes findings, grouped by their type and by what a collector will do.
@@ -25,14 +25,14 @@ func (t Text) Check(report *check.Report, scope string) error {
 	}
 	verdict := span{green, "No findings."}
 	if len(report.Findings) > 0 {
-		verdict = span{red, words.Count(len(report.Findings), "finding") + "."}
+		verdict = span{red, phrase.Count(len(report.Findings), "finding") + "."}
 	}
 	if repairable > 0 {
 		verdict.text += fmt.Sprintf(" gc repair can fix %d.", repairable)
 	}
 	s := report.Summary
 	p.section(span{plain, fmt.Sprintf("Checked %s in %s (%d terminating) and %s (%d resolved). ",
-		words.Count(s.Objects, "object"), scope, s.Terminating, words.Count(s.References, "reference"), s.Resolved)}, verdict)
+		phrase.Count(s.Objects, "object"), scope, s.Terminating, phrase.Count(s.References, "reference"), s.Resolved)}, verdict)
 	return p.finish(report.Partial)
 }
 
@@ -87,14 +87,14 @@ func (t Text) Repairs(r *check.Repairs, scope string, commands kubectl.Speller, 
 	case changes == 0:
 		p.section(span{plain, "Nothing to repair in " + scope + "."})
 	case r.Applied:
-		p.section(span{plain, fmt.Sprintf("Made %d of %s.", changes-r.Failed(), words.Count(changes, "change"))})
+		p.section(span{plain, fmt.Sprintf("Made %d of %s.", changes-r.Failed(), phrase.Count(changes, "change"))})
 	case dump:
-		p.section(span{plain, fmt.Sprintf("%s to make in the cluster. A dump is never written.", words.Count(changes, "change"))})
+		p.section(span{plain, fmt.Sprintf("%s to make in the cluster. A dump is never written.", phrase.Count(changes, "change"))})
 	default:
-		p.section(span{plain, fmt.Sprintf("Nothing was written. To make %s, add --yes.", words.Count(changes, "change"))})
+		p.section(span{plain, fmt.Sprintf("Nothing was written. To make %s, add --yes.", phrase.Count(changes, "change"))})
 	}
 	if len(r.Remaining) > 0 {
-		p.line(span{yellow, fmt.Sprintf("gc check lists %s with no single right answer.", words.Count(len(r.Remaining), "finding"))})
+		p.line(span{yellow, fmt.Sprintf("gc check lists %s with no single right answer.", phrase.Count(len(r.Remaining), "finding"))})
 	}
 	for _, a := range r.Tripped {
 		p.tripped(a, commands)

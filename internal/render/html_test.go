@@ -12,10 +12,10 @@ import (
 
 	"github.com/cascadegc/cascadegc/gctest"
 	"github.com/cascadegc/cascadegc/graph"
-	"github.com/cascadegc/cascadegc/internal/inventory"
-	"github.com/cascadegc/cascadegc/internal/inventory/inventorytest"
-	"github.com/cascadegc/cascadegc/internal/plan"
-	"github.com/cascadegc/cascadegc/internal/tree"
+	"github.com/cascadegc/cascadegc/internal/inspect/inventory"
+	"github.com/cascadegc/cascadegc/internal/inspect/inventory/inventorytest"
+	"github.com/cascadegc/cascadegc/internal/inspect/plan"
+	"github.com/cascadegc/cascadegc/internal/inspect/tree"
 )
 
 func pageOf(t *testing.T, inv *inventory.Inventory, preview *plan.Plan) []byte {

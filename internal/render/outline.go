@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/cascadegc/cascadegc/internal/inventory"
+	"github.com/cascadegc/cascadegc/internal/inspect/inventory"
 )
 
 const (

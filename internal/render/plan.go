@@ -7,9 +7,9 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/cascadegc/cascadegc/internal/inventory"
-	"github.com/cascadegc/cascadegc/internal/plan"
-	"github.com/cascadegc/cascadegc/internal/words"
+	"github.com/cascadegc/cascadegc/internal/inspect/inventory"
+	"github.com/cascadegc/cascadegc/internal/inspect/phrase"
+	"github.com/cascadegc/cascadegc/internal/inspect/plan"
 )
 
 // Plan writes what a deletion would do.
@@ -22,7 +22,7 @@ func (t Text) Plan(preview *plan.Plan) error {
 // Resumption writes what would follow the end of the named holds.
 func (t Text) Resumption(holds []string, preview *plan.Plan) error {
 	p := t.page()
-	p.line(span{bold, "Ending " + words.Some(holds, 3)})
+	p.line(span{bold, "Ending " + phrase.Some(holds, 3)})
 	return p.outcome(preview)
 }
 
@@ -51,7 +51,7 @@ func targetsOf(preview *plan.Plan) string {
 	if len(names) == 0 {
 		return "nothing"
 	}
-	return words.Some(names, 3)
+	return phrase.Some(names, 3)
 }
 
 func tally(preview *plan.Plan) string {

@@ -11,8 +11,8 @@ import (
 	"unicode"
 	"unicode/utf8"
 
-	"github.com/cascadegc/cascadegc/internal/inventory"
-	"github.com/cascadegc/cascadegc/internal/words"
+	"github.com/cascadegc/cascadegc/internal/inspect/inventory"
+	"github.com/cascadegc/cascadegc/internal/inspect/phrase"
 )
 
 // Text writes reports for a terminal or a pipe.
@@ -150,7 +150,7 @@ func (p *page) finish(gaps []inventory.Gap) error {
 		subjects[gap.Reason] = append(subjects[gap.Reason], gap.Subject())
 	}
 	for _, reason := range reasons {
-		if named := words.Some(subjects[reason], p.most(len(subjects[reason]), 40)); named != "" {
+		if named := phrase.Some(subjects[reason], p.most(len(subjects[reason]), 40)); named != "" {
 			reason = named + ": " + reason
 		}
 		p.line(span{plain, "  " + reason})

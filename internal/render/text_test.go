@@ -10,11 +10,11 @@ import (
 
 	"github.com/cascadegc/cascadegc/gctest"
 	"github.com/cascadegc/cascadegc/graph"
-	"github.com/cascadegc/cascadegc/internal/inventory"
-	"github.com/cascadegc/cascadegc/internal/inventory/inventorytest"
-	"github.com/cascadegc/cascadegc/internal/plan"
-	"github.com/cascadegc/cascadegc/internal/tree"
-	"github.com/cascadegc/cascadegc/internal/why"
+	"github.com/cascadegc/cascadegc/internal/inspect/inventory"
+	"github.com/cascadegc/cascadegc/internal/inspect/inventory/inventorytest"
+	"github.com/cascadegc/cascadegc/internal/inspect/plan"
+	"github.com/cascadegc/cascadegc/internal/inspect/tree"
+	"github.com/cascadegc/cascadegc/internal/inspect/why"
 )
 
 func treeText(t *testing.T, text Text, inv *inventory.Inventory) string {

@@ -4,7 +4,7 @@ import (
 	"strings"
 
 	"github.com/cascadegc/cascadegc/graph"
-	"github.com/cascadegc/cascadegc/internal/tree"
+	"github.com/cascadegc/cascadegc/internal/inspect/tree"
 )
 
 // Tree writes a forest.

@@ -4,8 +4,8 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/cascadegc/cascadegc/internal/why"
-	"github.com/cascadegc/cascadegc/internal/words"
+	"github.com/cascadegc/cascadegc/internal/inspect/phrase"
+	"github.com/cascadegc/cascadegc/internal/inspect/why"
 )
 
 // Why writes the chains from the targets to their causes, and then the causes.
@@ -61,9 +61,9 @@ func (p *page) cause(c *why.Cause, withDelays bool) {
 			rows = append(rows, []cell{styled(faint, label), styled(s, text)})
 		}
 	}
-	row("Holds", plain, words.Some(held, p.most(len(held), longestRun)))
+	row("Holds", plain, phrase.Some(held, p.most(len(held), longestRun)))
 	if withDelays {
-		row("Delays", plain, words.Some(delayed, p.most(len(delayed), longestRun)))
+		row("Delays", plain, phrase.Some(delayed, p.most(len(delayed), longestRun)))
 	}
 	row("Advice", plain, c.Advice)
 	shown, label := p.most(len(fixes), shownOfRun), "Fix"

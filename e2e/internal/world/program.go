@@ -6,7 +6,7 @@ import (
 	"os/exec"
 	"testing"
 
-	"github.com/cascadegc/cascadegc/internal/controlplane"
+	"github.com/cascadegc/cascadegc/internal/test/controlplane"
 )
 
 // Program finds a program that only some tests need, such as helm, beside the

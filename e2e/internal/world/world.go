@@ -19,7 +19,7 @@ import (
 	"k8s.io/client-go/dynamic"
 	"k8s.io/client-go/util/retry"
 
-	"github.com/cascadegc/cascadegc/internal/controlplane"
+	"github.com/cascadegc/cascadegc/internal/test/controlplane"
 )
 
 const (

@@ -14,13 +14,13 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 
 	"github.com/cascadegc/cascadegc/graph"
-	"github.com/cascadegc/cascadegc/internal/fixpoint"
-	"github.com/cascadegc/cascadegc/internal/lifecycle"
-	"github.com/cascadegc/cascadegc/internal/purge"
+	"github.com/cascadegc/cascadegc/internal/model/apiserver"
+	"github.com/cascadegc/cascadegc/internal/model/fixpoint"
+	"github.com/cascadegc/cascadegc/internal/model/namespaces"
 	"github.com/cascadegc/cascadegc/propagation"
 )
 
-var namespaces = corev1.SchemeGroupVersion.WithResource("namespaces")
+var namespaceResource = corev1.SchemeGroupVersion.WithResource("namespaces")
 
 func (s *Server) delete(k key, options metav1.DeleteOptions) error {
 	stored, err := s.get(k)
@@ -28,11 +28,11 @@ func (s *Server) delete(k key, options metav1.DeleteOptions) error {
 		return err
 	}
 	o := stored.DeepCopy()
-	outcome, err := lifecycle.Delete(o, lifecycle.TraitsOf(o.GroupVersionKind().GroupKind()), options, time.Now())
-	if err != nil || outcome == lifecycle.Unchanged || len(options.DryRun) > 0 {
+	outcome, err := apiserver.Delete(o, apiserver.TraitsOf(o.GroupVersionKind().GroupKind()), options, time.Now())
+	if err != nil || outcome == apiserver.Unchanged || len(options.DryRun) > 0 {
 		return err
 	}
-	if k.resource == namespaces {
+	if k.resource == namespaceResource {
 		o.Object["status"] = map[string]any{"phase": string(corev1.NamespaceTerminating)}
 	}
 	s.commit(k, o)
@@ -88,21 +88,21 @@ func (s *Server) collect() error {
 
 // empty makes a pass over a terminating namespace, or else removes it.
 func (s *Server) empty(namespace string) error {
-	k := key{resource: namespaces, name: namespace}
+	k := key{resource: namespaceResource, name: namespace}
 	var content []graph.Object
 	for _, member := range s.find(func(k key) bool { return k.namespace == namespace }) {
 		n, _ := s.graph.Node(s.objects[member].GetUID())
 		content = append(content, n.Object())
 	}
-	for _, o := range purge.First(content) {
-		if hold, _ := purge.Guard(s.graph, o, s.objects[k].GetUID(), time.Now()); hold != propagation.NotHeld {
+	for _, o := range namespaces.First(content) {
+		if hold, _ := namespaces.Guard(s.graph, o, s.objects[k].GetUID(), time.Now()); hold != propagation.NotHeld {
 			continue
 		}
-		if err := s.delete(s.keys[o.UID], metav1.DeleteOptions{PropagationPolicy: purge.Policy(o)}); err != nil {
+		if err := s.delete(s.keys[o.UID], metav1.DeleteOptions{PropagationPolicy: namespaces.Policy(o)}); err != nil {
 			return err
 		}
 	}
-	if len(content) == 0 && lifecycle.Finished(s.objects[k]) {
+	if len(content) == 0 && apiserver.Finished(s.objects[k]) {
 		delete(s.emptying, namespace)
 		s.remove(k)
 	}

@@ -21,7 +21,7 @@ import (
 
 	"github.com/cascadegc/cascadegc/graph"
 	"github.com/cascadegc/cascadegc/internal/kube"
-	"github.com/cascadegc/cascadegc/internal/lifecycle"
+	"github.com/cascadegc/cascadegc/internal/model/apiserver"
 )
 
 // An object is never changed once it is stored.
@@ -105,12 +105,12 @@ func (s *Server) admit(k key, o *object) error {
 	if k.name == "" {
 		return apierrors.NewBadRequest("metadata.name or metadata.generateName is required")
 	}
-	return lifecycle.Validate(o.GroupVersionKind().GroupKind(), o)
+	return apiserver.Validate(o.GroupVersionKind().GroupKind(), o)
 }
 
 // commit stores an object, or removes it if its deletion is finished.
 func (s *Server) commit(k key, o *object) {
-	if lifecycle.Finished(o) && k.resource != namespaces {
+	if apiserver.Finished(o) && k.resource != namespaceResource {
 		s.remove(k)
 	} else {
 		s.put(k, o)
@@ -136,7 +136,7 @@ func (s *Server) put(k key, o *object) {
 	s.namespaced[kind] = s.namespaced[kind] || k.namespace != ""
 	s.graph.SetKind(kind, graph.Kind{Served: true, Namespaced: s.namespaced[kind]})
 	s.graph.Put(kube.ObjectOf(kind, o))
-	if k.resource == namespaces && o.GetDeletionTimestamp() != nil {
+	if k.resource == namespaceResource && o.GetDeletionTimestamp() != nil {
 		s.emptying[k.name] = true
 	}
 	s.publish(event, k, o)

@@ -10,7 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
-	"github.com/cascadegc/cascadegc/internal/lifecycle"
+	"github.com/cascadegc/cascadegc/internal/model/apiserver"
 )
 
 // A write is a create, an update or an apply.
@@ -45,7 +45,7 @@ func (t *Tracker) store(resource schema.GroupVersionResource, in runtime.Object,
 	if stored == nil {
 		err = s.begin(k, o)
 	} else {
-		err = lifecycle.Update(o.GroupVersionKind().GroupKind(), stored, o)
+		err = apiserver.Update(o.GroupVersionKind().GroupKind(), stored, o)
 		o.SetResourceVersion(stored.GetResourceVersion())
 	}
 	if err != nil {

@@ -112,11 +112,11 @@ func (f faulty) List(ctx context.Context, r kube.Resource, options kube.ListOpti
 	return f.Client.List(ctx, r, options)
 }
 
-func (f faulty) Watch(ctx context.Context, r kube.Resource, options kube.WatchOptions, deliver func(kube.Event)) error {
+func (f faulty) Watch(ctx context.Context, r kube.Resource, options kube.WatchOptions, deliver func(kube.WatchEvent)) error {
 	if err := f.admit(ctx, Request{Verb: "watch", Resource: r, Namespace: options.Namespace}); err != nil {
 		return err
 	}
-	return f.Client.Watch(ctx, r, options, func(event kube.Event) {
+	return f.Client.Watch(ctx, r, options, func(event kube.WatchEvent) {
 		f.cluster.mu.Lock()
 		gate := f.cluster.lags[r.GroupKind()]
 		f.cluster.mu.Unlock()

@@ -18,8 +18,8 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/cascadegc/cascadegc/graph"
+	"github.com/cascadegc/cascadegc/internal/annotations"
 	"github.com/cascadegc/cascadegc/internal/kube"
-	"github.com/cascadegc/cascadegc/internal/marks"
 	"github.com/cascadegc/cascadegc/internal/memcluster"
 )
 
@@ -99,12 +99,12 @@ func (c *Cluster) Annotate(o graph.Object, key, value string) {
 }
 
 // RecordDeletion marks an object as `gc delete` and `gc stop` do.
-func (c *Cluster) RecordDeletion(o graph.Object, d marks.Deletion) {
+func (c *Cluster) RecordDeletion(o graph.Object, d annotations.Deletion) {
 	c.t.Helper()
 	d.UID = o.UID
 	text, err := d.Encode()
 	require.NoError(c.t, err)
-	c.Annotate(o, marks.DeletionKey, text)
+	c.Annotate(o, annotations.DeletionKey, text)
 }
 
 // Left names those of the objects that exist, once all goroutines rest.

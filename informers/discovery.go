@@ -1,0 +1,201 @@
+package informers
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"github.com/cascadegc/cascadegc/graph"
+	"github.com/cascadegc/cascadegc/internal/kube"
+)
+
+// A discovery is one reading of which kinds there are. Discovery lags behind the
+// definitions and API services, so it is checked against consistent lists of them.
+type discovery struct {
+	kube.Discovery
+	missing    []missing
+	storage    map[schema.GroupResource]string
+	aggregated map[string]bool // by group; nil if that could not be read
+}
+
+// missing is a resource, or a whole version as "*", that discovery should have had.
+type missing struct {
+	kube.Resource
+	namespaced bool
+	err        error
+}
+
+// trusts reports whether a group is stored by the API server itself, whose
+// watches tell the truth about deletions.
+func (s discovery) trusts(group string) bool {
+	if s.aggregated == nil {
+		return !strings.Contains(group, ".") // only built-in groups have such names
+	}
+	return !s.aggregated[group]
+}
+
+// lacks reports whether a resource is missing, as opposed to removed.
+func (s discovery) lacks(r kube.Resource) bool {
+	return slices.ContainsFunc(s.missing, func(m missing) bool {
+		return m.GroupResource() == r.GroupResource() || m.Resource.Resource == "*" && m.GroupVersion() == r.GroupVersion() ||
+			(m.Resource == kube.CRDs || m.Resource == kube.APIServices) && strings.Contains(r.Group, ".")
+	})
+}
+
+// A discoverer belongs to the catalog's goroutine.
+type discoverer struct {
+	in          *Informers
+	definitions map[string]definition
+
+	crdsGrant, servicesGrant grant
+}
+
+type definition struct {
+	kube.CRD
+	version string
+	err     error
+}
+
+var errNotInDiscovery = errors.New("it is registered, but discovery does not list it")
+
+const (
+	discoveryTimeout = 5 * time.Second
+	// unmanaged leaves out the APIServices that the server keeps for its own groups. No other value makes it do so.
+	unmanaged = "kube-aggregator.kubernetes.io/automanaged notin (true,onstart)"
+)
+
+func (s *discoverer) discover(ctx context.Context) (found discovery, err error) {
+	var definitions, services []graph.Object
+	var crdsErr, servicesErr error
+	var reads sync.WaitGroup
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	reads.Go(func() { definitions, crdsErr = s.list(ctx, kube.CRDs, "") })
+	reads.Go(func() {
+		services, servicesErr = s.list(ctx, kube.APIServices, unmanaged)
+	})
+	found.Discovery, err = retry(ctx, func() (kube.Discovery, error) { return s.in.client.Discover(ctx) })
+	if err != nil {
+		cancel()
+		reads.Wait()
+		return discovery{}, err
+	}
+	s.in.locked(func() { s.in.catalog.silentSince = time.Time{} }) // the other reads may be waiting for tokens
+	reads.Wait()
+
+	for version, err := range found.Failed {
+		found.miss(version.WithResource("*"), true, err)
+	}
+	if s.usable(ctx, &found, kube.APIServices, &s.servicesGrant, servicesErr) {
+		found.checkServices(services)
+	}
+	if s.usable(ctx, &found, kube.CRDs, &s.crdsGrant, crdsErr) {
+		s.checkCRDs(ctx, &found, definitions)
+	}
+	return found, nil
+}
+
+// timed makes one request, whose timeout starts once it has a token.
+func timed[Reply any](ctx context.Context, in *Informers, read func(context.Context) (Reply, error)) (none Reply, _ error) {
+	if err := in.awaitToken(ctx); err != nil {
+		return none, err
+	}
+	ctx, cancel := context.WithTimeout(ctx, discoveryTimeout)
+	defer cancel()
+	return read(ctx)
+}
+
+func (s *discoverer) list(ctx context.Context, r kube.Resource, labels string) ([]graph.Object, error) {
+	page, err := retry(ctx, func() (kube.Page, error) {
+		return timed(ctx, s.in, func(ctx context.Context) (kube.Page, error) {
+			return s.in.client.List(ctx, r, kube.ListOptions{Labels: labels})
+		})
+	})
+	return page.Objects, err
+}
+
+// usable takes a resource that the server does not have for an empty one. It
+// records any other failed list as missing, unless a tenant may not make it.
+func (s *discoverer) usable(ctx context.Context, found *discovery, r kube.Resource, g *grant, err error) bool {
+	served := slices.ContainsFunc(found.Resources, func(other kube.Served) bool { return other.Resource == r })
+	if err == nil || apierrors.IsNotFound(err) && !served {
+		*g = grant{used: true}
+		return true
+	}
+	tenant := s.in.options.IgnoreForbidden || len(s.in.options.Namespaces) > 0
+	if !tenant || !s.in.lacks(ctx, g, r, "", err) {
+		found.missing = append(found.missing, missing{r, true, err})
+	}
+	return false
+}
+
+func (s *discovery) miss(resource schema.GroupVersionResource, namespaced bool, err error) {
+	s.missing = append(s.missing, missing{kube.Resource{GroupVersionResource: resource}, namespaced, err})
+}
+
+func (s *discovery) checkServices(services []graph.Object) {
+	s.aggregated = map[string]bool{}
+	for _, service := range services {
+		name, group, _ := strings.Cut(service.Name, ".")
+		s.aggregated[group] = true
+		if version := (schema.GroupVersion{Group: group, Version: name}); s.Failed[version] == nil && !slices.Contains(s.Versions, version) {
+			s.miss(version.WithResource("*"), true, errNotInDiscovery)
+		}
+	}
+}
+
+// checkCRDs reads a definition in full only if discovery has no version
+// of it or several, and only once for each change: they can be large.
+func (s *discoverer) checkCRDs(ctx context.Context, found *discovery, listed []graph.Object) {
+	versions := map[string]int{}
+	for _, served := range found.Resources {
+		versions[served.String()]++
+	}
+	listed = slices.DeleteFunc(listed, func(o graph.Object) bool { return versions[o.Name] == 1 })
+
+	ctx, giveUp := context.WithCancelCause(ctx)
+	defer giveUp(nil)
+	read := make([]definition, len(listed))
+	var reads errgroup.Group
+	reads.SetLimit(8)
+	for i, o := range listed {
+		if read[i] = s.definitions[o.Name]; read[i].version != o.Version || read[i].err != nil {
+			reads.Go(func() error {
+				d, err := timed(ctx, s.in, func(ctx context.Context) (kube.CRD, error) {
+					return s.in.client.CRD(ctx, o.Name)
+				})
+				if errors.Is(err, context.DeadlineExceeded) {
+					giveUp(err) // the others would each take as long
+				}
+				if err != nil {
+					read[i].err = cmp.Or(context.Cause(ctx), err)
+				} else {
+					read[i] = definition{CRD: d, version: o.Version}
+				}
+				return nil
+			})
+		}
+	}
+	_ = reads.Wait() // each read keeps its own error
+
+	s.definitions, found.storage = map[string]definition{}, map[schema.GroupResource]string{}
+	for i, o := range listed {
+		d, resource := read[i], schema.ParseGroupResource(o.Name)
+		s.definitions[o.Name], found.storage[resource] = d, d.Storage
+		switch {
+		case versions[o.Name] > 0, kube.Absent(d.err, kube.CRDs, o.Name):
+		case d.err != nil:
+			found.miss(resource.WithVersion(""), true, d.err)
+		case d.Accepted && d.Served: // with no served version, nobody can read or delete its objects
+			found.miss(resource.WithVersion(""), d.Namespaced, errNotInDiscovery)
+		}
+	}
+}

@@ -1,0 +1,161 @@
+// Package check finds faulty owner references, and repairs those that have one right answer.
+package check
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	"github.com/cascadegc/cascadegc/graph"
+	"github.com/cascadegc/cascadegc/internal/inspect/inventory"
+	"github.com/cascadegc/cascadegc/internal/inspect/phrase"
+	"github.com/cascadegc/cascadegc/propagation"
+)
+
+// Report is the result of a check.
+type Report struct {
+	Summary  Summary         `json:"summary"`
+	Findings []Finding       `json:"findings"`
+	Partial  []inventory.Gap `json:"partial,omitempty"`
+	// Namespace, unless empty, is the only one that was checked.
+	Namespace string `json:"-"`
+}
+
+// Summary counts what was checked.
+type Summary struct {
+	Objects    int `json:"objects"`
+	References int `json:"references"`
+	// Resolved counts the references whose UID is in the input.
+	Resolved    int `json:"resolved"`
+	Terminating int `json:"terminating"`
+}
+
+// Finding is one fault of one object.
+type Finding struct {
+	Type Type `json:"type"`
+	inventory.ID
+	// Owner is what the faulty reference names, if the fault is in one reference.
+	Owner *inventory.ID `json:"owner,omitempty"`
+	// Cycle is the members of a cycle.
+	Cycle  []inventory.ID `json:"cycle,omitempty"`
+	Reason string         `json:"reason"`
+	// Collector is what a collector will do about it.
+	Collector string `json:"collector"`
+	// Repair is nil unless the fault has one right answer.
+	Repair *Repair `json:"repair,omitempty"`
+}
+
+// Type tells findings apart.
+type Type string
+
+// The types of finding.
+const (
+	Dangling         Type = "dangling"
+	Restored         Type = "restored-owner"
+	CrossNamespace   Type = "cross-namespace"
+	NamespacedOwner  Type = "namespaced-owner"
+	WrongName        Type = "wrong-name"
+	WrongKind        Type = "wrong-kind"
+	KindNotServed    Type = "kind-not-served"
+	VersionNotServed Type = "version-not-served"
+	TwoControllers   Type = "two-controllers"
+	Cycle            Type = "cycle"
+)
+
+type checker struct {
+	inv       *inventory.Inventory
+	report    *Report
+	namesakes map[graph.Identity][]graph.Node // of missing owners, by identity without the UID
+	removed   map[typeName]string
+}
+
+// Run checks every object that the inventory's answers are about.
+func Run(inv *inventory.Inventory) *Report {
+	c := &checker{inv: inv, report: &Report{Findings: []Finding{}, Partial: inv.Partial(), Namespace: inv.Namespace}, removed: map[typeName]string{}}
+	c.findNamesakes()
+	for n := range inv.Objects() {
+		c.object(n)
+	}
+	for _, members := range inv.Graph.Cycles() {
+		c.cycle(members)
+	}
+	slices.SortStableFunc(c.report.Findings, func(a, b Finding) int { return cmp.Or(cmp.Compare(a.Type, b.Type), a.Compare(b.ID)) })
+	return c.report
+}
+
+func (c *checker) object(n graph.Node) {
+	summary := &c.report.Summary
+	if summary.Objects++; n.Phase() != graph.Live {
+		summary.Terminating++
+	}
+	var controllers []graph.Edge
+	for i, e := range inventory.References(n) {
+		summary.References++
+		_, resolves := e.Owner()
+		if _, mismatched := e.Mismatch(); resolves || mismatched {
+			summary.Resolved++
+		}
+		if c.inv.Reference(n, i).Controller {
+			controllers = append(controllers, e)
+		}
+		if f := c.reference(reference{e, i, c.inv.Reference(n, i)}); f.Type != "" {
+			f.ID, f.Owner, f.Collector = inventory.IDOf(n), new(inventory.IDFrom(e.Referent())), cmp.Or(f.Collector, c.collectorOn(n, i))
+			c.report.Findings = append(c.report.Findings, f)
+		}
+	}
+	if len(controllers) > 1 {
+		c.twoControllers(n, controllers)
+	}
+}
+
+// collectorOn puts into words what the rules say of an object with a faulty reference.
+func (c *checker) collectorOn(n graph.Node, index int) string {
+	switch step := inventory.Rules().AsDependent(n, c.inv.Now); {
+	case step.Hold != propagation.NotHeld:
+		return "keeps the object for now: " + step.Reason()
+	case step.Action == propagation.Delete && n.HasDependents() && !n.HasFinalizer(graph.FinalizerOrphan):
+		return "deletes the object, and then what it owns"
+	case step.Action == propagation.Delete:
+		return "deletes the object"
+	case slices.Contains(step.References, index):
+		return "keeps the object, and removes this reference"
+	case n.Phase() != graph.Live:
+		return "does nothing: the object is already being deleted"
+	}
+	return "keeps the object while it cannot prove this owner gone"
+}
+
+func (c *checker) twoControllers(n graph.Node, controllers []graph.Edge) {
+	var names []string
+	for _, e := range controllers {
+		names = append(names, e.Referent().String())
+	}
+	c.report.Findings = append(c.report.Findings, Finding{
+		Type: TwoControllers, ID: inventory.IDOf(n),
+		Reason:    fmt.Sprintf("it has %d controllers, where the API server allows one: %s", len(names), phrase.Some(names, mostNamed)),
+		Collector: "keeps the object until all its owners are gone; the server refuses any update that leaves two controllers",
+	})
+}
+
+const mostNamed = 5
+
+func (c *checker) cycle(members []graph.Node) {
+	slices.SortFunc(members, inventory.Compare)
+	if !c.inv.Covers(members[0]) {
+		return
+	}
+	f := Finding{
+		Type: Cycle, ID: inventory.IDOf(members[0]), Reason: "it owns itself",
+		Collector: "keeps the cycle, even when all its other owners are gone, until somebody deletes a member",
+	}
+	var others []string
+	for i, n := range members {
+		if f.Cycle = append(f.Cycle, inventory.IDOf(n)); i > 0 {
+			others = append(others, n.Identity().String())
+		}
+	}
+	if len(others) > 0 {
+		f.Reason = "it owns, and is owned by, " + phrase.Some(others, mostNamed)
+	}
+	c.report.Findings = append(c.report.Findings, f)
+}

@@ -1,0 +1,130 @@
+package dump
+
+import (
+	"bufio"
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"sigs.k8s.io/yaml"
+
+	"github.com/cascadegc/cascadegc/graph"
+	"github.com/cascadegc/cascadegc/internal/annotations"
+	"github.com/cascadegc/cascadegc/internal/inspect/inventory"
+)
+
+// A snapshot is a List with one more member, before its items.
+const (
+	headerKey       = annotations.Prefix + "snapshot"
+	snapshotVersion = 1
+)
+
+// header says what a plain List cannot: which kinds were served and read, even those with no objects.
+type header struct {
+	Version    int              `json:"version"`
+	Taken      time.Time        `json:"taken,omitzero"`
+	Discovered bool             `json:"discovered"`
+	Kinds      []inventory.Kind `json:"kinds"`
+	Listed     []listedScope    `json:"listed"`
+	Gaps       []inventory.Gap  `json:"gaps,omitempty"`
+}
+
+type listedScope struct {
+	Kind      string `json:"kind"` // as in "Deployment.apps"
+	Namespace string `json:"namespace,omitempty"`
+}
+
+func (s *stream) readHeader() error {
+	value, err := s.decoder.ReadValue()
+	if err != nil {
+		return err
+	}
+	var h header
+	if err := json.Unmarshal(value, &h); err != nil || h.Version != snapshotVersion {
+		return s.errorIn(value, 0, fmt.Errorf("this gc cannot read the snapshot's header: it knows only version %d", snapshotVersion))
+	}
+	s.described, s.discovered = append(s.described, h.Kinds...), s.discovered || h.Discovered
+	s.inv.Taken, s.inv.Gaps = h.Taken, append(s.inv.Gaps, h.Gaps...)
+	for _, scope := range h.Listed {
+		s.inv.MarkListed(inventory.Scope{Kind: schema.ParseGroupKind(scope.Kind), Namespace: scope.Namespace})
+	}
+	return nil
+}
+
+func headerOf(inv *inventory.Inventory) header {
+	h := header{Version: snapshotVersion, Taken: inv.Taken.UTC().Truncate(time.Second), Discovered: inv.Catalog.Discovered, Gaps: inv.Gaps}
+	for _, kind := range inv.Catalog.Kinds {
+		h.Kinds = append(h.Kinds, *kind)
+	}
+	for scope := range inv.ListedScopes() {
+		if kind := inv.Catalog.ByKind(scope.Kind); kind != nil && kind.Namespaced {
+			scope.Namespace = cmp.Or(scope.Namespace, inv.Namespace)
+		}
+		if scope.Namespace == "" || inv.Namespace == "" || scope.Namespace == inv.Namespace {
+			h.Listed = append(h.Listed, listedScope{scope.Kind.String(), scope.Namespace})
+		}
+	}
+	slices.SortFunc(h.Listed, func(a, b listedScope) int {
+		return cmp.Or(strings.Compare(a.Kind, b.Kind), strings.Compare(a.Namespace, b.Namespace))
+	})
+	return h
+}
+
+// snapshotObjects is those in scope, and what else bears on them.
+func snapshotObjects(inv *inventory.Inventory) []graph.Node {
+	return slices.DeleteFunc(inventory.Sorted(inv.Graph.Nodes()), func(n graph.Node) bool {
+		return !inv.Covers(n) && n.Namespace() != "" && n.Marks().Suspension == nil
+	})
+}
+
+func itemOf(inv *inventory.Inventory, n graph.Node) metav1.PartialObjectMetadata {
+	version := schema.GroupVersion{Group: n.Kind().Group, Version: cmp.Or(inv.Version(n), "v1")}
+	return metav1.PartialObjectMetadata{TypeMeta: metav1.TypeMeta{APIVersion: version.String(), Kind: n.Kind().Kind}, ObjectMeta: *inv.Metadata(n)}
+}
+
+// WriteJSON writes a snapshot of an inventory that kept its metadata, an object to a line.
+func WriteJSON(w io.Writer, inv *inventory.Inventory) error {
+	head, err := json.Marshal(headerOf(inv))
+	if err != nil {
+		return err
+	}
+	out := bufio.NewWriter(w)
+	fmt.Fprintf(out, "{\"apiVersion\":\"v1\",\"kind\":\"List\",\n%q:%s,\n\"items\":[", headerKey, head)
+	for i, n := range snapshotObjects(inv) {
+		item, err := json.Marshal(itemOf(inv, n))
+		if err != nil {
+			return err
+		}
+		if i > 0 {
+			fmt.Fprint(out, ",")
+		}
+		fmt.Fprintf(out, "\n%s", item)
+	}
+	fmt.Fprint(out, "\n]}\n")
+	return out.Flush()
+}
+
+// WriteYAML is WriteJSON in YAML. The kind comes last, so that a file that was cut short is noticed.
+func WriteYAML(w io.Writer, inv *inventory.Inventory) error {
+	head, err := yaml.Marshal(map[string]header{headerKey: headerOf(inv)})
+	if err != nil {
+		return err
+	}
+	out := bufio.NewWriter(w)
+	fmt.Fprintf(out, "apiVersion: v1\n%sitems:\n", head)
+	for _, n := range snapshotObjects(inv) {
+		item, err := yaml.Marshal([]metav1.PartialObjectMetadata{itemOf(inv, n)})
+		if err != nil {
+			return err
+		}
+		fmt.Fprintf(out, "%s", item)
+	}
+	fmt.Fprint(out, "kind: List\n")
+	return out.Flush()
+}

@@ -1,0 +1,101 @@
+package inventory
+
+import (
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"github.com/cascadegc/cascadegc/graph"
+)
+
+// The kinds whose objects mean more than their owner references say.
+var (
+	Namespace  = schema.GroupKind{Kind: "Namespace"}
+	Pod        = schema.GroupKind{Kind: "Pod"}
+	PVC        = schema.GroupKind{Kind: "PersistentVolumeClaim"}
+	Node       = schema.GroupKind{Kind: "Node"}
+	CRD        = schema.GroupKind{Group: "apiextensions.k8s.io", Kind: "CustomResourceDefinition"}
+	APIService = schema.GroupKind{Group: "apiregistration.k8s.io", Kind: "APIService"}
+)
+
+// The finalizers with which the server keeps a container until it is empty. A
+// namespace's is in its spec.
+const (
+	NamespaceFinalizer = "kubernetes"
+	CRDFinalizer       = "customresourcecleanup.apiextensions.k8s.io"
+)
+
+// IsContainer reports whether the kind is that of namespaces or of definitions.
+func IsContainer(kind schema.GroupKind) bool { return kind == Namespace || kind == CRD }
+
+// Holds returns what a namespace or a definition contains. Deleting it deletes
+// those objects, whoever owns them.
+func (inv *Inventory) Holds(n graph.Node) (Scope, bool) {
+	switch id := n.Identity(); id.Kind {
+	case Namespace:
+		return Scope{Namespace: id.Name}, true
+	case CRD:
+		if kind := inv.Catalog.ByResource(schema.ParseGroupResource(id.Name)); kind != nil {
+			return Scope{Kind: kind.GroupKind()}, true
+		}
+	}
+	return Scope{}, false
+}
+
+// Contents lists the objects that a namespace or a definition holds.
+func (inv *Inventory) Contents(container graph.Node) []graph.Node {
+	scope, ok := inv.Holds(container)
+	if !ok {
+		return nil
+	}
+	return inv.index()[scope]
+}
+
+// Containers lists the object's namespace and definition, as far as they were read.
+func (inv *Inventory) Containers(n graph.Node) []graph.Node {
+	var found []graph.Node
+	if namespace, ok := inv.Named(Namespace, n.Namespace()); ok {
+		found = append(found, namespace)
+	}
+	if kind := inv.Catalog.ByKind(n.Kind()); kind != nil {
+		if definition, ok := inv.Named(CRD, kind.GroupResource().String()); ok {
+			found = append(found, definition)
+		}
+	}
+	return found
+}
+
+// Named finds a cluster-scoped object.
+func (inv *Inventory) Named(kind schema.GroupKind, name string) (graph.Node, bool) {
+	inv.index()
+	n, ok := inv.named[graph.Identity{Kind: kind, Name: name}]
+	return n, ok
+}
+
+// index is built on demand, since a check of a large dump has no use for it.
+func (inv *Inventory) index() map[Scope][]graph.Node {
+	if inv.contents != nil {
+		return inv.contents
+	}
+	inv.contents, inv.named = map[Scope][]graph.Node{}, map[graph.Identity]graph.Node{}
+	for _, n := range Sorted(inv.Graph.Nodes()) {
+		id := n.Identity()
+		kind, namespace := Scope{Kind: id.Kind}, Scope{Namespace: id.Namespace}
+		inv.contents[kind] = append(inv.contents[kind], n)
+		if id.Namespace == "" {
+			inv.named[graph.Identity{Kind: id.Kind, Name: id.Name}] = n
+		} else {
+			inv.contents[namespace] = append(inv.contents[namespace], n)
+		}
+	}
+	return inv.contents
+}
+
+// ForeignFinalizers lists those that neither a collector nor the emptying of a container removes.
+func ForeignFinalizers(o graph.Object) []string {
+	var foreign []string
+	for _, f := range o.Finalizers {
+		if f != graph.FinalizerOrphan && f != graph.FinalizerForeground && (f != CRDFinalizer || o.Kind != CRD) {
+			foreign = append(foreign, f)
+		}
+	}
+	return foreign
+}

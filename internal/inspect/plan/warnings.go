@@ -1,0 +1,91 @@
+package plan
+
+import (
+	"fmt"
+	"slices"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"github.com/cascadegc/cascadegc/graph"
+	"github.com/cascadegc/cascadegc/internal/inspect/inventory"
+	"github.com/cascadegc/cascadegc/internal/inspect/phrase"
+	"github.com/cascadegc/cascadegc/propagation"
+)
+
+// Warning is something to read before deleting.
+type Warning struct {
+	inventory.ID
+	Type   WarningType `json:"type"`
+	Reason string      `json:"reason"`
+}
+
+// WarningType tells warnings apart.
+type WarningType string
+
+// The types of warning.
+const (
+	DataAtStake      WarningType = "data"
+	GuardBypassed    WarningType = "guard"
+	InvalidReference WarningType = "invalid-reference"
+	Refused          WarningType = "refused"
+)
+
+// HoldsData reports whether the deletion takes a claim, a volume, a namespace or a definition.
+func (p *Plan) HoldsData() bool {
+	return slices.ContainsFunc(p.Warnings, func(w Warning) bool { return w.Type == DataAtStake })
+}
+
+// warn adds the warnings about an object that is deleted.
+func (p *Plan) warn(s *simulation, n graph.Node, story *story) {
+	id := inventory.IDOf(n)
+	if stake := atStake(s.inv, n); stake != "" {
+		p.Warnings = append(p.Warnings, Warning{id, DataAtStake, stake})
+	}
+	if n.Marks().Protected && story.direct {
+		p.Warnings = append(p.Warnings, Warning{id, GuardBypassed,
+			"it is protected from cascades, but not from its own DELETE or that of its definition"})
+	}
+	if spared := s.spared(n); spared > 0 {
+		p.Warnings = append(p.Warnings, Warning{id, GuardBypassed, fmt.Sprintf(
+			"only cascadegc keeps %s in it: the stock namespace controller, if it runs, honours no guard", phrase.Count(spared, "object"))})
+	}
+	if id.GroupKind() == inventory.Namespace && slices.Contains([]string{metav1.NamespaceDefault, metav1.NamespaceSystem, metav1.NamespacePublic}, id.Name) {
+		p.Warnings = append(p.Warnings, Warning{id, Refused, "the API server refuses to delete this namespace"})
+	}
+	for e := range n.Mismatches() {
+		if d := e.Dependent(); s.stories[d.UID()] == nil {
+			p.Warnings = append(p.Warnings, Warning{inventory.IDOf(d), InvalidReference,
+				fmt.Sprintf("it refers to the UID of %s, yet this deletion has no say in its fate: %s", id, propagation.Describe(e))})
+		}
+	}
+}
+
+// spared counts the objects in a namespace that no collector deletes with it.
+func (s *simulation) spared(n graph.Node) (count int) {
+	if c := s.emptied[n.UID()]; c != nil {
+		for _, member := range s.remaining(c) {
+			if member.Phase() == graph.Live {
+				count++
+			}
+		}
+	}
+	return count
+}
+
+func atStake(inv *inventory.Inventory, n graph.Node) string {
+	const snapshots = "snapshot.storage.k8s.io"
+	switch n.Kind() {
+	case inventory.PVC:
+		return "its volume and the data on it go too, unless the volume's reclaim policy is Retain"
+	case schema.GroupKind{Kind: "PersistentVolume"}:
+		return "the data on it goes too, unless its reclaim policy is Retain"
+	case schema.GroupKind{Group: snapshots, Kind: "VolumeSnapshot"}, schema.GroupKind{Group: snapshots, Kind: "VolumeSnapshotContent"}:
+		return "the snapshot's data goes too, unless its deletion policy is Retain"
+	case inventory.Namespace:
+		return fmt.Sprintf("everything in it goes, under any policy (%s)", phrase.Count(len(inv.Contents(n)), "object"))
+	case inventory.CRD:
+		return fmt.Sprintf("every object of its kind goes, in all namespaces and under any policy (%s)", phrase.Count(len(inv.Contents(n)), "object"))
+	}
+	return ""
+}

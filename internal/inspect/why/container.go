@@ -1,0 +1,103 @@
+package why
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/cascadegc/cascadegc/graph"
+	"github.com/cascadegc/cascadegc/internal/inspect/inventory"
+	"github.com/cascadegc/cascadegc/internal/inspect/kubectl"
+	"github.com/cascadegc/cascadegc/internal/inspect/phrase"
+	"github.com/cascadegc/cascadegc/propagation"
+)
+
+// examineContainer explains a terminating namespace or definition.
+func (x *explainer) examineContainer(n graph.Node) (string, []graph.Node) {
+	contents, blamed := x.inv.Contents(n), false
+	if scope, ok := x.inv.Holds(n); ok && n.Kind() == inventory.CRD {
+		for _, gap := range x.inv.Gaps {
+			blamed = gap.Hides(scope.Kind) && x.outage(n, gap) || blamed
+		}
+	} else if n.Kind() == inventory.Namespace {
+		blamed = x.outages(n, true)
+		blamed = x.specFinalizers(n) || blamed
+		if record, suspended := propagation.SuspensionOf(n, x.inv.Now); suspended {
+			x.guarded(n, propagation.Suspended, record)
+			blamed = true
+		}
+	}
+	if len(contents) > 0 {
+		return "it still holds " + phrase.Count(len(contents), "object"), contents
+	}
+	o := n.Object()
+	if !blamed && (len(o.Finalizers) == 0 || slices.Contains(o.Finalizers, inventory.CRDFinalizer)) {
+		x.nobodyEmpties(n, n)
+	}
+	reason := "nothing that could be read is left in it"
+	for _, c := range x.inv.Facts(n).Conditions {
+		if c.Status == "True" {
+			reason += "; its status says: " + c.Message
+		}
+	}
+	return reason, nil
+}
+
+// specFinalizers blames the finalizers that a namespace has besides those in its metadata.
+func (x *explainer) specFinalizers(n graph.Node) bool {
+	foreign := slices.DeleteFunc(slices.Clone(x.inv.Facts(n).Finalizers), func(f string) bool { return f == inventory.NamespaceFinalizer })
+	if len(foreign) > 0 {
+		x.blame(n, Cause{
+			Type: Finalizer, Summary: "The namespace's spec.finalizers still has " + strings.Join(foreign, " and "),
+			Advice: "Its controller removes it after cleaning up. As a last resort, remove it in the editor that the command opens.",
+			Risk:   "The clean-up is skipped. Leave the entry \"kubernetes\", or the content stays in storage, unseen.",
+		}, x.Speller.Kubectl(kubectl.On("edit", inventory.IDOf(n), "--subresource=finalize")...))
+	}
+	return len(foreign) > 0
+}
+
+// examineContent finds out why an object of a terminating container has not been deleted.
+// The step is what its owners call for.
+func (x *explainer) examineContent(ctx context.Context, n, container graph.Node, step propagation.Step) (string, []graph.Node) {
+	reason := fmt.Sprintf("not deleted yet, although %s is", container.Identity())
+	if container.Kind() == inventory.Namespace {
+		if hold, record := x.inv.Guard(n, container); hold != propagation.NotHeld {
+			x.guarded(n, hold, record)
+			return reason + ": it is " + hold.String(), nil
+		}
+		if awaited := x.awaitedIn(container); !awaited[n.UID()] && step.Action != propagation.Delete {
+			var pods []graph.Node
+			if !x.seen[container] && !x.podsShown[container] {
+				x.podsShown[container] = true
+				pods = slices.DeleteFunc(slices.Clone(x.inv.Contents(container)), func(n graph.Node) bool { return !awaited[n.UID()] })
+			}
+			return reason + ": the Pods there go first", pods
+		}
+	}
+	if !x.refused(ctx, n, nil) {
+		x.nobodyEmpties(n, container)
+	}
+	return reason, nil
+}
+
+func (x *explainer) awaitedIn(namespace graph.Node) map[types.UID]bool {
+	if x.awaited[namespace] == nil {
+		x.awaited[namespace] = inventory.Awaited(x.inv.Contents(namespace))
+	}
+	return x.awaited[namespace]
+}
+
+func (x *explainer) nobodyEmpties(n, container graph.Node) {
+	summary := "No controller has finished emptying " + container.Identity().String()
+	if container.Kind() != inventory.CRD {
+		x.unattended(n, summary, "That is the job of kube-controller-manager, or of cascadegc. If this lasts, neither is acting.")
+		return
+	}
+	x.blame(n, Cause{
+		Type: NoCollector, Summary: summary, Risk: onlyReads,
+		Advice: "That is the API server's job. The definition's conditions say how far it has come.",
+	}, x.Speller.Kubectl(kubectl.On("describe", inventory.IDOf(container))...))
+}

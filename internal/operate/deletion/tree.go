@@ -1,0 +1,103 @@
+package deletion
+
+import (
+	"iter"
+	"slices"
+
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/cascadegc/cascadegc/graph"
+)
+
+// Tree is what to follow. It is finished when each root is gone and nothing
+// refers any longer to a member that is gone. That is the end under every
+// policy, since a dependent that survives loses its reference.
+type Tree struct {
+	// Namespace holds all of the tree, unless it is empty.
+	Namespace string
+	Roots     []graph.Identity
+	// Expected is what the roots will take with them. It gives the progress its
+	// total, and keeps the chain whole if a member goes before the watch begins.
+	Expected []graph.Object
+	// Departed is owners that are gone already, and whose dependents are part of the tree.
+	Departed []graph.Identity
+}
+
+// kinds is those that the tree is known to have objects of.
+func (t Tree) kinds() map[schema.GroupKind]bool {
+	kinds := map[schema.GroupKind]bool{}
+	for _, id := range t.Roots {
+		kinds[id.Kind] = true
+	}
+	for _, o := range t.Expected {
+		kinds[o.Kind] = true
+	}
+	return kinds
+}
+
+// members holds each object of a tree as it was last seen.
+type members map[types.UID]graph.Object
+
+func (t Tree) members() members {
+	m := members{}
+	for _, id := range slices.Concat(t.Roots, t.Departed) {
+		m[id.UID] = graph.Object{Identity: id}
+	}
+	for _, o := range t.Expected {
+		m[o.UID] = o
+	}
+	return m
+}
+
+// include reports whether an object is a member or lies below one. Watches of
+// different kinds do not keep in step, so its owner may not have gone yet.
+func (m members) include(n graph.Node) bool {
+	if _, member := m[n.UID()]; member {
+		return true
+	}
+	for _, above := range append(slices.Collect(n.Ancestors()), n) {
+		for e := range above.Owners() {
+			if owner, member := m[e.Referent().UID]; member && owner.Identity == e.Referent() {
+				return true
+			}
+		}
+	}
+	return false
+}
+
+// gone yields the members that the graph lacks.
+func (m members) gone(g *graph.Graph) iter.Seq[graph.Object] {
+	return func(yield func(graph.Object) bool) {
+		for uid, o := range m {
+			if _, there := g.Node(uid); !there && !yield(o) {
+				return
+			}
+		}
+	}
+}
+
+// pending lists the objects that keep the tree from being finished. A protected
+// dependent is not one: it keeps its reference for good.
+func (m members) pending(g *graph.Graph, roots []graph.Identity) []graph.Node {
+	var found []graph.Node
+	seen := map[graph.Node]bool{}
+	add := func(n graph.Node) {
+		if !seen[n] {
+			seen[n], found = true, append(found, n)
+		}
+	}
+	for _, root := range roots {
+		if n, there := g.Node(root.UID); there {
+			add(n)
+		}
+	}
+	for o := range m.gone(g) {
+		for e := range g.ReferencesTo(o.Identity) {
+			if n := e.Dependent(); !n.Marks().Protected || n.Phase() != graph.Live {
+				add(n)
+			}
+		}
+	}
+	return found
+}

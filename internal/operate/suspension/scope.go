@@ -1,0 +1,85 @@
+package suspension
+
+import (
+	"crypto/sha256"
+	"fmt"
+	"slices"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/cascadegc/cascadegc/graph"
+	"github.com/cascadegc/cascadegc/internal/annotations"
+)
+
+// Scope is what is suspended: the whole cluster if it is zero, a namespace if
+// that is all it has, or else an object with its subtree. It has no UID, so that
+// it still finds its record when the object is gone.
+type Scope struct {
+	Namespace string
+	Kind      schema.GroupKind
+	Name      string
+}
+
+// ScopeOf gives an object's scope. A Namespace stands for all that is in it.
+func ScopeOf(id graph.Identity) Scope {
+	if id.Kind == (schema.GroupKind{Kind: "Namespace"}) {
+		return Scope{Namespace: id.Name}
+	}
+	return Scope{id.Namespace, id.Kind, id.Name}
+}
+
+func (s Scope) String() string {
+	switch {
+	case s.Name != "":
+		return graph.Identity{Kind: s.Kind, Namespace: s.Namespace, Name: s.Name}.String()
+	case s.Namespace != "":
+		return "the namespace " + s.Namespace
+	}
+	return "the whole cluster"
+}
+
+func (s Scope) recordName() string {
+	switch {
+	case s.Name != "":
+		return fmt.Sprintf("cascadegc-suspend-object-%.10x", sha256.Sum256([]byte(s.String())))
+	case s.Namespace != "":
+		return "cascadegc-suspend-namespace-" + s.Namespace
+	}
+	return "cascadegc-suspend-all"
+}
+
+// leases lists where the scope is recorded. The first is for a collector that reads only that
+// namespace. The second, the copy, is there while the namespace is not.
+func (s Scope) leases() []types.NamespacedName {
+	inCluster := types.NamespacedName{Namespace: annotations.ClusterRecords, Name: s.recordName()}
+	if s.Namespace == "" || s.Namespace == annotations.ClusterRecords {
+		return []types.NamespacedName{inCluster}
+	}
+	return []types.NamespacedName{{Namespace: s.Namespace, Name: inCluster.Name}, inCluster}
+}
+
+// scopeRecordedBy reads a record's target. It fails for a record that Suspend did not write.
+func scopeRecordedBy(lease types.NamespacedName, namespace, target string) (Scope, bool) {
+	kind, path, _ := strings.Cut(target, " ")
+	object := Scope{namespace, schema.ParseGroupKind(kind), strings.TrimPrefix(path, namespace+"/")}
+	for _, scope := range []Scope{{Namespace: namespace}, object} {
+		if slices.Contains(scope.leases(), lease) {
+			return scope, true
+		}
+	}
+	return Scope{}, false
+}
+
+// Roots lists an object and every owner below it, nearest first. With those, a
+// suspension still finds the leaves after the objects in between are deleted.
+func Roots(n graph.Node) []types.UID {
+	roots := []types.UID{n.UID()}
+	for below := range n.Descendants() {
+		if below.HasDependents() {
+			roots = append(roots, below.UID())
+		}
+	}
+	return roots
+}

@@ -1,0 +1,170 @@
+package journal
+
+import (
+	"cmp"
+	"errors"
+	"hash/maphash"
+	"net/http"
+	"slices"
+	"strings"
+	"time"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/cascadegc/cascadegc/collector"
+	"github.com/cascadegc/cascadegc/graph"
+	"github.com/cascadegc/cascadegc/internal/inspect/inventory"
+	"github.com/cascadegc/cascadegc/propagation"
+)
+
+// explain turns a record into an entry, unless it is not worth a line.
+func (m *memory) explain(r collector.Record) (Entry, bool) {
+	if r.Type != collector.Stepped && r.Type != collector.Gone {
+		return Entry{}, false
+	}
+	m.age(r.Time)
+	e := Entry{Version: Version, Time: r.Time.UTC(), Object: objectOf(r.Object.Identity), Cause: m.causeOf(r)}
+	shared := m.share(e.Cause)
+	t := m.get(r.Object.UID)
+	if r.Type == collector.Gone {
+		e.Step, e.Policy, e.DeletedBy = Gone, policyOf(r.Object), m.deleterOf(r.Object, t)
+		t.cause, t.gone, t.clusterScoped = shared, true, r.Object.Namespace == ""
+		m.put(r.Object.UID, t)
+		return e, true
+	}
+
+	e.Step, e.Policy, e.Grace, e.Finalizer = stepOf(r.Action), r.Policy, r.Grace, r.Finalizer
+	e.Reason, e.Observed = clip(r.Reason)+onTheNode(r), r.Observed
+	if r.Err != nil {
+		e.Error = clip(r.Err.Error())
+		t.doubted = t.doubted || e.Step == Delete && !refused(r.Err)
+	}
+	if e.Deletes() {
+		t.cause, t.deleted = shared, true
+	}
+	// A step that is not made comes up again and again.
+	last := t.unmade
+	if t.unmade = 0; e.Observed || r.Err != nil {
+		t.unmade = uint32(maphash.String(m.seed, string(e.Step)+e.Finalizer)) | 1
+	}
+	m.put(r.Object.UID, t)
+	return e, t.unmade == 0 || t.unmade != last
+}
+
+// onTheNode says where a Pod's containers do not follow the grace period that was sent.
+func onTheNode(r collector.Record) string {
+	switch {
+	case r.Object.Kind != inventory.Pod || r.Grace == nil || r.Err != nil:
+		return ""
+	case *r.Grace == 0:
+		return "; this does not wait for its node, where its containers may run on"
+	case r.Action == propagation.Shorten:
+		return "; a kubelet that has begun to stop it keeps to the earlier grace period"
+	}
+	return ""
+}
+
+func stepOf(action propagation.Action) Step {
+	switch action {
+	case propagation.Delete:
+		return Delete
+	case propagation.DropReferences:
+		return DropReferences
+	case propagation.RemoveFinalizer:
+		return RemoveFinalizer
+	case propagation.Shorten:
+		return ShortenGrace
+	default:
+		return Step(strings.ReplaceAll(action.String(), " ", "-"))
+	}
+}
+
+// policyOf is the policy that an object's last state shows, if any.
+func policyOf(o graph.Object) metav1.DeletionPropagation {
+	switch o.Phase() {
+	case graph.Waiting:
+		return metav1.DeletePropagationForeground
+	case graph.Orphaning:
+		return metav1.DeletePropagationOrphan
+	default:
+		return ""
+	}
+}
+
+func (m *memory) deleterOf(o graph.Object, t trace) Deleter {
+	deletedAt := o.Deadline.Add(-time.Duration(o.Grace) * time.Second) // in whole seconds
+	switch {
+	case t.deleted:
+		return ByCollector
+	case t.doubted, o.Phase() != graph.Live && deletedAt.Before(m.since.Truncate(time.Second)):
+		return ByUnknown
+	}
+	return ByOther
+}
+
+// causeOf follows the owners that wait for the object, and then those that have departed.
+func (m *memory) causeOf(r collector.Record) Cause {
+	stepped := r.Type == collector.Stepped
+	dropping := stepped && r.Action == propagation.DropReferences
+	if t := m.get(r.Object.UID); t.deleted && t.cause != nil && !dropping {
+		return *t.cause
+	}
+	c, top, rest := Cause{}, r.Object, r.Chain
+	if !dropping {
+		c.Request = requestOf(top)
+	}
+	for ; len(rest) > 0; top, rest = rest[0], rest[1:] {
+
+		owner, first := rest[0], len(c.Owners) == 0
+		if phase := owner.Phase(); phase != graph.Waiting && (!first || !stepped || !explains(phase, r.Action)) {
+			break
+		}
+		c = c.joined(Cause{Owners: []Object{objectOf(owner.Identity)}, Request: requestOf(owner)})
+		if t := m.get(owner.UID); t.deleted && t.cause != nil {
+			return c.joined(*t.cause)
+		}
+		if len(rest) == 1 && owner.Kind == inventory.Namespace {
+			return c // the chain of a namespace's content does not go on to the namespace's owners
+		}
+	}
+	if len(rest) > 0 && (!dropping || len(c.Owners) > 0) {
+		return c // it has an owner that stays, so its deletion began with itself
+	}
+	return c.joined(m.departed(top, r))
+}
+
+// explains reports whether an owner that does not wait is still the reason for a step on its dependent.
+func explains(owner graph.Phase, action propagation.Action) bool {
+	return owner == graph.Orphaning && action == propagation.DropReferences || owner == graph.Terminating && action == propagation.Delete
+}
+
+// departed is the cause that comes through an object's owners which do not exist.
+func (m *memory) departed(o graph.Object, r collector.Record) Cause {
+	var unseen []Object
+	for _, ref := range o.Owners {
+		if ref.UID == r.Object.UID || slices.ContainsFunc(r.Chain, func(owner graph.Object) bool { return owner.UID == ref.UID }) {
+			continue
+		}
+		owner := objectOf(graph.Identity{Kind: ref.Kind, Namespace: o.Namespace, Name: ref.Name, UID: ref.UID})
+		t := m.get(ref.UID)
+		if t.clusterScoped {
+			owner.Namespace = ""
+		}
+		if t.gone {
+			return cmp.Or(t.cause, &Cause{}).through(owner)
+		}
+		unseen = append(unseen, owner)
+	}
+	// Beside an owner that exists, others may too, and the record does not say which.
+	if len(unseen) == 0 || len(unseen) > 1 && len(r.Chain) > 0 {
+		return Cause{}
+	}
+	return Cause{Owners: unseen[:1], Partial: true}
+}
+
+// refused reports an answer which shows that the request changed nothing.
+func refused(err error) bool {
+	status, answered := errors.AsType[*apierrors.StatusError](err)
+	return answered && status.ErrStatus.Code < http.StatusInternalServerError
+}

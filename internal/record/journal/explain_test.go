@@ -1,0 +1,225 @@
+package journal
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/cascadegc/cascadegc/collector"
+	"github.com/cascadegc/cascadegc/graph"
+	"github.com/cascadegc/cascadegc/internal/annotations"
+	"github.com/cascadegc/cascadegc/internal/kube"
+	"github.com/cascadegc/cascadegc/internal/memcluster"
+	"github.com/cascadegc/cascadegc/internal/memcluster/memtest"
+)
+
+const (
+	background = metav1.DeletePropagationBackground
+	foreground = metav1.DeletePropagationForeground
+)
+
+var widget = memtest.Widget
+
+// A rig is a collector with a journal, on an in-memory cluster.
+type rig struct {
+	*memtest.Cluster
+	t       *testing.T
+	options Options
+}
+
+func withRig(t *testing.T, test func(*testing.T, *rig)) {
+	synctest.Test(t, func(t *testing.T) { test(t, &rig{memtest.New(t), t, roomy(t)}) })
+}
+
+func (r *rig) start(options collector.Options) (stop func()) {
+	w, err := Open(r.options, quiet)
+	require.NoError(r.t, err)
+	options.Logger, options.OnRecord = quiet, w.Record
+	gc, err := collector.New(kube.InProcess(r.Faulty()), options)
+	require.NoError(r.t, err)
+	return r.Go(func(ctx context.Context) error { return errors.Join(gc.Run(ctx), w.Close()) })
+}
+
+func (r *rig) request(root graph.Object, policy metav1.DeletionPropagation) {
+	r.RecordDeletion(root, annotations.Deletion{Reason: "moving", Requester: "ci"})
+	r.Remove(root, policy)
+}
+
+func summary(e Entry) string {
+	parts := []string{string(e.Step), string(e.DeletedBy)}
+	for _, owner := range e.Owners {
+		parts = append(parts, "<"+owner.Name)
+	}
+	if e.Omitted > 0 {
+		parts = append(parts, fmt.Sprint("+", e.Omitted))
+	}
+	if e.Partial {
+		parts = append(parts, "partial")
+	}
+	return strings.Join(strings.Fields(strings.Join(append(parts, e.Request.Requester, e.Request.Reason, e.Error), " ")), " ")
+}
+
+// written sums up the object's lines as they are on disk, before a reader completes them.
+func (r *rig) written(o graph.Object) (lines []string) {
+	memtest.Pass(time.Second)
+	files, err := filesOf(r.options.Dir)
+	require.NoError(r.t, err)
+	s := scan{visit: func(e Entry) {
+		if e.Object.UID == o.UID {
+			lines = append(lines, summary(e))
+		}
+	}}
+	require.NoError(r.t, s.files(r.t.Context(), files))
+	return lines
+}
+
+func (r *rig) answered(o graph.Object) (lines []string) {
+	for _, e := range read(r.t, r.options.Dir, Query{UID: o.UID}).Entries {
+		lines = append(lines, summary(e))
+	}
+	return lines
+}
+
+func TestAChainReachesTheRootAndItsRequest(t *testing.T) {
+	for policy, ofRoot := range map[metav1.DeletionPropagation][]string{
+		background: {"gone other ci moving"},
+		foreground: {"remove-finalizer ci moving", "gone other ci moving"},
+	} {
+		for _, delay := range []time.Duration{0, time.Millisecond} {
+			withRig(t, func(t *testing.T, r *rig) {
+				root := r.Make(widget, "root", r.Make(widget, "staying"))
+				leaf := r.Make(memtest.Pod, "leaf", r.Make(memtest.Gadget, "middle", root))
+				r.SlowReplies(delay)
+				r.start(collector.Options{})
+				r.request(root, policy)
+				assert.Equal(t, []string{"delete <middle <root ci moving", "gone collector <middle <root ci moving"}, r.written(leaf), policy)
+				assert.Equal(t, ofRoot, r.written(root))
+			})
+		}
+	}
+}
+
+func TestAnOwnerThatStaysIsNoCause(t *testing.T) {
+	withRig(t, func(t *testing.T, r *rig) {
+		staying, leaving, orphaning := r.Make(widget, "staying"), r.Make(widget, "leaving"), r.Make(widget, "orphaning")
+		scaledDown, shared := r.Make(widget, "scaled-down", staying), r.Make(widget, "shared", staying, r.Make(widget, "staying-too"), leaving)
+		freed := r.Make(widget, "freed", orphaning)
+		r.RecordDeletion(staying, annotations.Deletion{Reason: "never sent"})
+		r.start(collector.Options{})
+		r.Remove(scaledDown, background)
+		r.request(leaving, background)
+		r.request(orphaning, metav1.DeletePropagationOrphan)
+		assert.Equal(t, []string{"gone other"}, r.written(scaledDown))
+		assert.Equal(t, []string{"drop-references <leaving ci moving"}, r.written(shared))
+		r.Remove(freed, background)
+		assert.Equal(t, []string{"drop-references <orphaning ci moving", "gone other"}, r.written(freed))
+	})
+}
+
+func TestAClusterScopedRootAndANamespace(t *testing.T) {
+	withRig(t, func(t *testing.T, r *rig) {
+		namespace := r.Make(memcluster.Namespace, "old")
+		inside, outside := r.Make(widget, "old/inside"), r.Make(widget, "outside", namespace)
+		r.start(collector.Options{})
+		r.request(namespace, background)
+		memtest.Pass(5 * time.Second)
+		for _, o := range []graph.Object{inside, outside} {
+			assert.Equal(t, []string{"delete <old ci moving", "gone collector <old ci moving"}, r.written(o))
+			assert.Equal(t, objectOf(namespace.Identity), read(t, r.options.Dir, Query{UID: o.UID}).Entries[0].Owners[0])
+		}
+	})
+}
+
+func TestALongChainKeepsItsRoot(t *testing.T) {
+	for _, policy := range []metav1.DeletionPropagation{background, foreground} {
+		withRig(t, func(t *testing.T, r *rig) {
+			root := r.Make(widget, "root")
+			last := root
+			for i := 1; i <= 30; i++ {
+				last = r.Make(widget, fmt.Sprint(i), last)
+			}
+			r.start(collector.Options{})
+			r.request(root, policy)
+			assert.Equal(t, "delete <29 <28 <27 <26 <25 <24 <23 <root +22 ci moving", r.written(last)[0], policy)
+		})
+	}
+}
+
+func TestAReaderJoinsWhatARestartCut(t *testing.T) {
+	withRig(t, func(t *testing.T, r *rig) {
+		root := r.Make(widget, "root")
+		middle := r.Make(widget, "middle", root)
+		leaf := r.Make(widget, "leaf", middle)
+		r.SetFinalizers(middle, "example.com/hold")
+		stop := r.start(collector.Options{})
+		r.request(root, background)
+		memtest.Pass(time.Minute)
+		stop()
+		r.start(collector.Options{})
+		r.SetFinalizers(middle)
+		assert.Equal(t, "gone unknown <root partial", r.written(middle)[1])
+		assert.Equal(t, "gone collector <root ci moving", r.answered(middle)[1])
+		assert.Equal(t, "delete <middle <root partial", r.written(leaf)[0])
+		assert.Equal(t, "delete <middle <root ci moving", r.answered(leaf)[0])
+	})
+}
+
+func TestAStepThatIsNotMadeIsWrittenOnce(t *testing.T) {
+	withRig(t, func(t *testing.T, r *rig) {
+		root := r.Make(widget, "root")
+		child := r.Make(widget, "child", root)
+		stop := r.start(collector.Options{Observe: true})
+		r.Remove(root, background)
+		require.Equal(t, []string{"delete <root"}, r.written(child))
+		r.Annotate(child, annotations.Protect, "true")
+		synctest.Wait()
+		r.Annotate(child, annotations.Protect, "false")
+		require.Equal(t, []string{"delete <root"}, r.written(child))
+		assert.True(t, read(t, r.options.Dir, Query{UID: child.UID}).Entries[0].Observed)
+		stop()
+
+		r.Intercept(func(_ context.Context, request memtest.Request) error {
+			if request.Verb == "delete" {
+				return errors.New("no answer")
+			}
+			return nil
+		})
+		r.start(collector.Options{})
+		memtest.Pass(time.Minute)
+		r.Remove(child, background)
+		assert.Equal(t, []string{"delete <root", "delete <root partial no answer", "gone unknown <root partial"}, r.written(child))
+	})
+}
+
+func TestMemoryCopesWithAWideTreeAndStaysBounded(t *testing.T) {
+	m := newMemory(time.Now())
+	root := object("root")
+	root.Marks = &graph.Marks{Deletion: &graph.Deletion{Reason: strings.Repeat("é", 1<<16)}}
+	busy, waiting := object("busy", root), object("waiting", root)
+	for _, o := range []graph.Object{root, busy, waiting} {
+		m.explain(goneRecord(o))
+	}
+	leavesOf := func(owner graph.Object, count int) (last Entry) {
+		for i := range count {
+			last, _ = m.explain(goneRecord(object(fmt.Sprint(owner.Name, count, i), owner)))
+		}
+		return last
+	}
+	leavesOf(busy, 30_000)
+	e := leavesOf(waiting, 1)
+	assert.Equal(t, []Object{objectOf(waiting.Identity), objectOf(root.Identity)}, e.Owners)
+	assert.Equal(t, strings.Repeat("é", 512)+"…", e.Request.Reason)
+
+	m.full = 1000 * traceWeight
+	assert.False(t, leavesOf(busy, 5000).Partial, "an owner that is in use is never forgotten")
+	assert.LessOrEqual(t, len(m.young)+len(m.old), 2002)
+	assert.True(t, leavesOf(waiting, 2).Partial)
+}
