@@ -8,19 +8,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/client-go/rest"
-	"k8s.io/client-go/util/connrotation"
 )
-
-// withOwnConnections returns a copy of config, and a function that closes the connections made with it so far.
-func withOwnConnections(config *rest.Config) (_ *rest.Config, hangUp func()) {
-	config = rest.CopyConfig(config)
-	if config.Dial == nil {
-		config.Dial = new(net.Dialer).DialContext
-	}
-	dialer := connrotation.NewDialer(config.Dial)
-	config.Dial = dialer.DialContext
-	return config, dialer.CloseAll
-}
 
 // whenStopping calls hangUp whenever the server takes no new connections. A
 // stopping kube-apiserver waits for open watches for longer than envtest waits for it.

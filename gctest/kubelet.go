@@ -18,6 +18,7 @@ import (
 	corev1client "k8s.io/client-go/kubernetes/typed/core/v1"
 
 	"github.com/cascadegc/cascadegc/internal/kube"
+	"github.com/cascadegc/cascadegc/objectmeta"
 )
 
 const (
@@ -124,7 +125,7 @@ func (k *kubelet) release(ctx context.Context, resource string, o metav1.Object,
 	if !slices.Contains(o.GetFinalizers(), finalizer) {
 		return nil
 	}
-	patch, err := json.Marshal(kube.RemoveFinalizer(kube.ObjectOf(schema.GroupKind{}, o), finalizer))
+	patch, err := json.Marshal(kube.RemoveFinalizer(objectmeta.Convert(schema.GroupKind{}, o), finalizer))
 	if err != nil {
 		return err
 	}

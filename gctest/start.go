@@ -16,6 +16,7 @@ import (
 	"k8s.io/client-go/rest"
 
 	"github.com/cascadegc/cascadegc/collector"
+	"github.com/cascadegc/cascadegc/internal/kube"
 )
 
 // An Option changes what [Start] and [InMemory] do.
@@ -70,7 +71,7 @@ func Start(t testing.TB, config *rest.Config, options ...Option) *Cluster {
 	if config == nil {
 		c.must(errors.New("no client configuration: pass the one that envtest's Start returns"))
 	}
-	config, hangUp := withOwnConnections(config)
+	config, hangUp := kube.WithOwnConnections(config)
 	t.Cleanup(hangUp)
 	core, err := c.connect(config)
 	c.must(err)

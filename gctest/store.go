@@ -11,6 +11,7 @@ import (
 
 	"github.com/cascadegc/cascadegc/graph"
 	"github.com/cascadegc/cascadegc/internal/kube"
+	"github.com/cascadegc/cascadegc/objectmeta"
 )
 
 // A store is the requests that a tree needs of a cluster.
@@ -61,7 +62,7 @@ func (s dynamicStore) list(ctx context.Context, k *kind, namespace string) ([]gr
 	}
 	objects := make([]graph.Object, len(list.Items))
 	for i := range list.Items {
-		objects[i] = kube.ObjectOf(k.GroupKind(), &list.Items[i])
+		objects[i] = objectmeta.Convert(k.GroupKind(), &list.Items[i])
 	}
 	return objects, nil
 }

@@ -77,7 +77,7 @@ func (in *Informers) runCatalog(ctx context.Context) error {
 				in.catalog.waiters = in.catalog.waiters[waiting:]
 			}
 			if err != nil || len(in.catalog.gaps) > 0 {
-				next = max(retries.next(), retryAfter(err))
+				next = max(retries.next(), kube.RetryAfter(err))
 			} else {
 				retries = backoff{}
 			}

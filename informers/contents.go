@@ -70,7 +70,7 @@ func (in *Informers) Contents(ctx context.Context, namespace string) (found Cont
 
 func (in *Informers) listAll(ctx context.Context, r kube.Resource, namespace string) (all []graph.Object, _ error) {
 	for options := (kube.ListOptions{Namespace: namespace, Limit: pageSize}); ; {
-		page, err := retry(ctx, func() (kube.Page, error) {
+		page, err := kube.Retry(ctx, kube.WhileFailing, func() (kube.Page, error) {
 			if err := in.awaitToken(ctx); err != nil {
 				return kube.Page{}, err
 			}

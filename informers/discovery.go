@@ -82,7 +82,7 @@ func (s *discoverer) discover(ctx context.Context) (found discovery, err error) 
 	reads.Go(func() {
 		services, servicesErr = s.list(ctx, kube.APIServices, unmanaged)
 	})
-	found.Discovery, err = retry(ctx, func() (kube.Discovery, error) { return s.in.client.Discover(ctx) })
+	found.Discovery, err = kube.Retry(ctx, kube.WhileFailing, func() (kube.Discovery, error) { return s.in.client.Discover(ctx) })
 	if err != nil {
 		cancel()
 		reads.Wait()
@@ -114,7 +114,7 @@ func timed[Reply any](ctx context.Context, in *Informers, read func(context.Cont
 }
 
 func (s *discoverer) list(ctx context.Context, r kube.Resource, labels string) ([]graph.Object, error) {
-	page, err := retry(ctx, func() (kube.Page, error) {
+	page, err := kube.Retry(ctx, kube.WhileFailing, func() (kube.Page, error) {
 		return timed(ctx, s.in, func(ctx context.Context) (kube.Page, error) {
 			return s.in.client.List(ctx, r, kube.ListOptions{Labels: labels})
 		})

@@ -155,7 +155,7 @@ func (l *listing) firstPage(ctx context.Context, options kube.ListOptions) (kube
 		if !behind {
 			return page, nil
 		}
-		if !sleep(ctx, pause) {
+		if !kube.Sleep(ctx, pause) {
 			return kube.Page{}, ctx.Err()
 		}
 	}
@@ -164,7 +164,7 @@ func (l *listing) firstPage(ctx context.Context, options kube.ListOptions) (kube
 func (l *listing) behind(page kube.Page) bool { return l.kind.trusted && older(page.Version, l.before) }
 
 func (l *listing) pageWithRetries(ctx context.Context, options kube.ListOptions) (kube.Page, error) {
-	return retry(ctx, func() (kube.Page, error) { return l.page(ctx, options) })
+	return kube.Retry(ctx, kube.WhileFailing, func() (kube.Page, error) { return l.page(ctx, options) })
 }
 
 func (l *listing) merge(page kube.Page) error {

@@ -113,7 +113,7 @@ func (f *reflector) failed(ctx context.Context, err error) <-chan time.Time {
 	if ctx.Err() != nil {
 		return nil
 	}
-	in, delay, leftOut := f.in, max(f.retries.next(), retryAfter(err)), f.mayLeaveOut(ctx, err)
+	in, delay, leftOut := f.in, max(f.retries.next(), kube.RetryAfter(err)), f.mayLeaveOut(ctx, err)
 	in.lock.Lock()
 	defer in.lock.Unlock()
 	f.fail(err, time.Now())

@@ -11,11 +11,6 @@ import (
 	"github.com/cascadegc/cascadegc/internal/kube"
 )
 
-// Events own nothing and are many. The metrics groups store nothing and are often broken.
-var ignoredByDefault = []string{
-	"events", "events.events.k8s.io", "*.metrics.k8s.io", "*.custom.metrics.k8s.io", "*.external.metrics.k8s.io",
-}
-
 func (o Options) validate() error {
 	for _, pattern := range o.Ignore {
 		if len(validation.IsDNS1123Subdomain(strings.ToLower(strings.TrimPrefix(pattern, "*.")))) > 0 {
@@ -44,14 +39,12 @@ func matches(pattern string, r kube.Resource) bool {
 }
 
 func (o Options) ignores(r kube.Resource, namespaced bool) bool {
-	return len(o.Namespaces) > 0 && !namespaced || o.names(r) || anyMatches(ignoredByDefault, r)
+	return len(o.Namespaces) > 0 && !namespaced || o.names(r) || kube.IgnoredByDefault(r.GroupKind())
 }
 
 // names reports whether the operator has asked for the resource to be left out.
-func (o Options) names(r kube.Resource) bool { return anyMatches(o.Ignore, r) }
-
-func anyMatches(patterns []string, r kube.Resource) bool {
-	return slices.ContainsFunc(patterns, func(pattern string) bool { return matches(pattern, r) })
+func (o Options) names(r kube.Resource) bool {
+	return slices.ContainsFunc(o.Ignore, func(pattern string) bool { return matches(pattern, r) })
 }
 
 // watchedNamespaces has one entry for each watch that a kind needs.

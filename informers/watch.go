@@ -73,7 +73,7 @@ func (f *reflector) endWatch() error {
 	}
 	err, delivered := f.watch.failure(), f.watch.delivered
 	f.stopWatch()
-	f.watchAfter = time.Now().Add(retryAfter(err))
+	f.watchAfter = time.Now().Add(kube.RetryAfter(err))
 	if delivered || f.refusedSince.IsZero() {
 		f.refusedSince = time.Now()
 	}

@@ -16,7 +16,7 @@ import (
 	"github.com/cascadegc/cascadegc/collector"
 	"github.com/cascadegc/cascadegc/e2e/internal/world"
 	"github.com/cascadegc/cascadegc/graph"
-	"github.com/cascadegc/cascadegc/internal/kube"
+	"github.com/cascadegc/cascadegc/objectmeta"
 )
 
 const replicas = 3
@@ -141,5 +141,5 @@ func TestTreesOfRealControllers(t *testing.T) {
 }
 
 func claimed(g *graph.Graph, o world.Object) bool {
-	return g.IsReferenced(kube.ObjectOf(o.GroupVersionKind().GroupKind(), o).Identity)
+	return g.IsReferenced(objectmeta.Convert(o.GroupVersionKind().GroupKind(), o).Identity)
 }

@@ -168,7 +168,7 @@ func (s *source) read(ctx context.Context, cluster *live.Cluster, options live.O
 	options.Progress = func(kindsRead, kinds, objects int) {
 		progress.show("Reading the cluster: %d of %d kinds, %d objects", kindsRead, kinds, objects)
 	}
-	return cluster.ReadWithHolds(ctx, options)
+	return cluster.Read(ctx, options)
 }
 
 // namespacesMeant lists the present namespace and those that are targets.

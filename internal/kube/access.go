@@ -9,10 +9,6 @@ import (
 	authorizationv1 "k8s.io/api/authorization/v1"
 )
 
-var accessReviews = Resource{
-	authorizationv1.SchemeGroupVersion.WithResource("selfsubjectaccessreviews"), "SelfSubjectAccessReview",
-}
-
 func (c *restClient) MayList(ctx context.Context, r Resource, namespace string) (bool, error) {
 	var question, answer authorizationv1.SelfSubjectAccessReview
 	question.SetGroupVersionKind(accessReviews.GroupVersion().WithKind(accessReviews.Kind))

@@ -14,6 +14,7 @@ import (
 
 	"github.com/cascadegc/cascadegc/graph"
 	"github.com/cascadegc/cascadegc/internal/annotations"
+	"github.com/cascadegc/cascadegc/objectmeta"
 )
 
 // status returns the reply as a Status, if it is one.
@@ -41,7 +42,7 @@ func (r reply) object(kind schema.GroupKind) (graph.Object, error) {
 	if err != nil {
 		return graph.Object{}, fmt.Errorf("decode a %s: %w", kind, err)
 	}
-	return ObjectOf(kind, &o.ObjectMeta), nil
+	return objectmeta.Convert(kind, &o.ObjectMeta), nil
 }
 
 func (r reply) page(kind schema.GroupKind) (Page, error) {
@@ -50,8 +51,9 @@ func (r reply) page(kind schema.GroupKind) (Page, error) {
 	if r.protobuf {
 		decode = decodeProtobufList
 	}
-	listKind, list, err := decode(r.data, func(meta *metav1.ObjectMeta) { page.Objects = append(page.Objects, ObjectOf(kind, meta)) })
-	if err == nil && !strings.HasSuffix(listKind, "List") { // an empty list is a strong claim
+	add := func(meta *metav1.ObjectMeta) { page.Objects = append(page.Objects, objectmeta.Convert(kind, meta)) }
+	listKind, list, err := decode(r.data, add)
+	if err == nil && !strings.HasSuffix(listKind, "List") { // anything else would pass for an empty list
 		err = fmt.Errorf("the reply is of kind %q", listKind)
 	}
 	if err != nil {

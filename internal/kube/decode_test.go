@@ -10,6 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 
 	"github.com/cascadegc/cascadegc/graph"
+	"github.com/cascadegc/cascadegc/objectmeta"
 )
 
 func TestListDecodesWhatTheServerEncodes(t *testing.T) {
@@ -74,6 +75,6 @@ func FuzzDecode(f *testing.F) {
 		require.NoError(t, stored.Unmarshal(message))
 		got, err := reply{encode(t, protobufType, &runtime.Unknown{Raw: message}), true}.object(widgets.GroupKind())
 		require.NoError(t, err)
-		require.Equal(t, ObjectOf(widgets.GroupKind(), &stored.ObjectMeta), got)
+		require.Equal(t, objectmeta.Convert(widgets.GroupKind(), &stored.ObjectMeta), got)
 	})
 }

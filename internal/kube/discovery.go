@@ -29,6 +29,8 @@ type Served struct {
 	Resource
 	Namespaced bool
 	Verbs      []string
+	Aliases    []string // the short names and the singular
+	Categories []string
 }
 
 // Allows reports whether the resource has all the verbs.
@@ -51,12 +53,17 @@ type CRD struct {
 }
 
 func (c *restClient) Discover(ctx context.Context) (Discovery, error) {
-	ctx, cancel := context.WithTimeout(ctx, discoveryTimeout)
+	ctx, cancel := context.WithTimeout(ctx, c.discoveryTimeout)
 	defer cancel()
 	groups, lists, err := c.discovery.ServerGroupsAndResourcesWithContext(ctx)
 	var found Discovery
 	if partial := (*discovery.ErrGroupDiscoveryFailed)(nil); errors.As(err, &partial) {
 		found.Failed = partial.Groups
+		for version, err := range found.Failed {
+			if errors.As(err, &discovery.StaleGroupVersionError{}) {
+				found.Failed[version] = errors.New("its APIService does not answer")
+			}
+		}
 	} else if err != nil {
 		return Discovery{}, transportError(err)
 	}
@@ -87,7 +94,10 @@ func (d *Discovery) add(group, version string, list *metav1.APIResourceList) {
 	for _, r := range list.APIResources {
 		if !strings.Contains(r.Name, "/") {
 			resource := Resource{schema.GroupVersionResource{Group: group, Version: version, Resource: r.Name}, r.Kind}
-			d.Resources = append(d.Resources, Served{resource, r.Namespaced, r.Verbs})
+			aliases := slices.DeleteFunc(append(r.ShortNames, r.SingularName), func(name string) bool {
+				return name == "" || strings.EqualFold(name, r.Kind)
+			})
+			d.Resources = append(d.Resources, Served{resource, r.Namespaced, r.Verbs, aliases, r.Categories})
 		}
 	}
 }
@@ -119,7 +129,8 @@ func (c *restClient) CRD(ctx context.Context, name string) (CRD, error) {
 		}
 	}
 	for _, condition := range crd.Status.Conditions {
-		d.Accepted = d.Accepted || condition.Status == "True" && (condition.Type == "Established" || condition.Type == "NamesAccepted")
+		accepts := condition.Type == "Established" || condition.Type == "NamesAccepted"
+		d.Accepted = d.Accepted || accepts && condition.Status == "True"
 	}
 	return d, nil
 }

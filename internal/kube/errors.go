@@ -4,6 +4,7 @@ import (
 	"context"
 	"crypto/tls"
 	"errors"
+	"fmt"
 	"net/http"
 	"strings"
 	"time"
@@ -46,8 +47,8 @@ func notFoundAs(err error, name string) string {
 // changed: a precondition gives 409, and a failed test in a patch 422.
 func Stale(err error) bool { return apierrors.IsConflict(err) || apierrors.IsInvalid(err) }
 
-// Expired reports whether a watch or a list cannot go on from its version.
-func Expired(err error) bool { return apierrors.IsResourceExpired(err) || apierrors.IsGone(err) }
+// ConversionFailed has only the message to go by: the server gives a failed conversion webhook no reason of its own.
+func ConversionFailed(err error) bool { return strings.Contains(err.Error(), "conversion webhook") }
 
 // Overloaded reports whether err asks for fewer requests, and for how long to wait.
 func Overloaded(err error) (time.Duration, bool) {
@@ -60,10 +61,11 @@ func Overloaded(err error) (time.Duration, bool) {
 // server's certificate, which waiting does not mend.
 // A process that has just started asks [Login] instead.
 func LoginRefused(err error) bool {
-	var certificate *tls.CertificateVerificationError
-	if apierrors.IsUnauthorized(err) || apierrors.IsForbidden(err) || errors.As(err, &certificate) || errors.Is(err, http.ErrSchemeMismatch) {
+	_, untrusted := errors.AsType[*tls.CertificateVerificationError](err)
+	if apierrors.IsUnauthorized(err) || apierrors.IsForbidden(err) || untrusted || errors.Is(err, http.ErrSchemeMismatch) {
 		return true
 	}
 	// Neither client-go's credential plugins nor TLS alerts have a type to test for.
-	return err != nil && (strings.Contains(err.Error(), "getting credentials") || strings.Contains(err.Error(), "remote error: tls"))
+	text := fmt.Sprint(err)
+	return strings.Contains(text, "getting credentials") || strings.Contains(text, "remote error: tls")
 }

@@ -1,5 +1,5 @@
-// Package kube is the few requests that collection needs, on metadata alone.
-// It is the one seam between cascadegc and a cluster, real or in memory.
+// Package kube is the one API client: the few requests that collection needs, on metadata
+// alone, for a real cluster or one in memory, and the [Connection] that commands use.
 package kube
 
 import (
@@ -9,12 +9,10 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/watch"
 	"k8s.io/client-go/rest"
 
 	"github.com/cascadegc/cascadegc/graph"
-	"github.com/cascadegc/cascadegc/internal/annotations"
 )
 
 // Client is a cluster. It is safe for concurrent use. No method retries or
@@ -49,24 +47,6 @@ type Client interface {
 	// Close releases the connections.
 	Close()
 }
-
-// Resource is where the objects of a kind are served.
-type Resource struct {
-	schema.GroupVersionResource
-	Kind string
-}
-
-// GroupKind is the kind of the resource's objects.
-func (r Resource) GroupKind() schema.GroupKind { return schema.GroupKind{Group: r.Group, Kind: r.Kind} }
-
-// String is the name that kubectl uses, as in "deployments.apps".
-func (r Resource) String() string { return r.GroupResource().String() }
-
-// The resources that say which other resources there are.
-var (
-	CRDs        = Resource{schema.GroupVersionResource{Group: "apiextensions.k8s.io", Version: "v1", Resource: "customresourcedefinitions"}, "CustomResourceDefinition"}
-	APIServices = Resource{schema.GroupVersionResource{Group: "apiregistration.k8s.io", Version: "v1", Resource: "apiservices"}, "APIService"}
-)
 
 // ListOptions selects a page.
 type ListOptions struct {
@@ -104,27 +84,6 @@ type Event struct {
 	Warning    bool
 	Reason     string
 	Message    string
-}
-
-// ObjectOf keeps what collection needs of an object.
-func ObjectOf(kind schema.GroupKind, meta metav1.Object) graph.Object {
-	o := graph.Object{
-		Identity: graph.Identity{Kind: kind, Namespace: meta.GetNamespace(), Name: meta.GetName(), UID: meta.GetUID()},
-		Version:  meta.GetResourceVersion(), Finalizers: meta.GetFinalizers(), Marks: annotations.Read(kind, meta),
-	}
-	if deadline := meta.GetDeletionTimestamp(); deadline != nil {
-		o.Deadline = deadline.UTC()
-		if grace := meta.GetDeletionGracePeriodSeconds(); grace != nil {
-			o.Grace = *grace
-		}
-	}
-	for _, ref := range meta.GetOwnerReferences() {
-		o.Owners = append(o.Owners, graph.Reference{
-			Kind: schema.FromAPIVersionAndKind(ref.APIVersion, ref.Kind).GroupKind(), Name: ref.Name, UID: ref.UID,
-			Blocking: ref.BlockOwnerDeletion != nil && *ref.BlockOwnerDeletion,
-		})
-	}
-	return o
 }
 
 // New connects to the cluster that config names. It ignores config's rate limit:

@@ -8,9 +8,6 @@ import (
 	corev1 "k8s.io/api/core/v1"
 )
 
-// Namespaces is the resource of namespaces.
-var Namespaces = Resource{corev1.SchemeGroupVersion.WithResource("namespaces"), "Namespace"}
-
 // NamespacePart is a subresource of a namespace.
 type NamespacePart string
 
@@ -24,8 +21,8 @@ func (c *restClient) Namespace(ctx context.Context, name string) (*corev1.Namesp
 	return c.namespace(ctx, request{method: http.MethodGet, name: name})
 }
 
-func (c *restClient) UpdateNamespace(ctx context.Context, namespace *corev1.Namespace, part NamespacePart) (*corev1.Namespace, error) {
-	update, err := withJSON(request{method: http.MethodPut, name: namespace.Name, subresource: string(part)}, namespace)
+func (c *restClient) UpdateNamespace(ctx context.Context, ns *corev1.Namespace, part NamespacePart) (*corev1.Namespace, error) {
+	update, err := withJSON(request{method: http.MethodPut, name: ns.Name, subresource: string(part)}, ns)
 	if err != nil {
 		return nil, err
 	}

@@ -1,9 +1,15 @@
 package kube
 
 import (
+	"context"
+	"encoding/json"
 	"slices"
 	"strconv"
 	"strings"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/client-go/metadata"
 
 	"github.com/cascadegc/cascadegc/graph"
 )
@@ -81,4 +87,14 @@ var pointerEscapes = strings.NewReplacer("~", "~0", "/", "~1")
 // Annotate sets an annotation on an object that has some already.
 func Annotate(o graph.Object, key, value string) Patch {
 	return append(onlyFor(o), Operation{"add", "/metadata/annotations/" + pointerEscapes.Replace(key), value})
+}
+
+// Send applies the patch through one of client-go's clients. With [metav1.DryRunAll] it changes nothing.
+func (p Patch) Send(ctx context.Context, client metadata.ResourceInterface, name string, dryRun ...string) error {
+	body, err := json.Marshal(p)
+	if err != nil {
+		return err
+	}
+	_, err = client.Patch(ctx, name, types.JSONPatchType, body, metav1.PatchOptions{DryRun: dryRun, FieldManager: "cascadegc"})
+	return err
 }

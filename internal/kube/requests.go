@@ -58,11 +58,14 @@ func (c *restClient) Get(ctx context.Context, r Resource, namespace, name string
 	return o, err
 }
 
-func (c *restClient) Delete(ctx context.Context, r Resource, namespace, name string, options metav1.DeleteOptions) (left *graph.Object, err error) {
+func (c *restClient) Delete(
+	ctx context.Context, r Resource, namespace, name string, options metav1.DeleteOptions,
+) (left *graph.Object, err error) {
 	if name == "" { // which would delete the whole collection
 		return nil, errors.New("an object's name cannot be empty")
 	}
-	remove, err := withJSON(request{method: http.MethodDelete, resource: r, namespace: namespace, name: name, accept: acceptObject}, options)
+	remove := request{method: http.MethodDelete, resource: r, namespace: namespace, name: name, accept: acceptObject}
+	remove, err = withJSON(remove, options)
 	if err != nil {
 		return nil, err
 	}
@@ -129,8 +132,8 @@ func (c *restClient) RecordEvent(ctx context.Context, event Event) error {
 	if event.Warning {
 		stored.Type = corev1.EventTypeWarning
 	}
-	events := Resource{corev1.SchemeGroupVersion.WithResource("events"), "Event"}
-	create, err := withJSON(request{method: http.MethodPost, resource: events, namespace: stored.Namespace, accept: acceptObject}, stored)
+	create := request{method: http.MethodPost, resource: events, namespace: stored.Namespace, accept: acceptObject}
+	create, err := withJSON(create, stored)
 	if err != nil {
 		return err
 	}

@@ -8,83 +8,16 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"net"
 	"net/http"
 	"net/url"
 	"strconv"
 	"strings"
 	"sync"
-	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/validate/content"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/client-go/discovery"
-	"k8s.io/client-go/rest"
-	"k8s.io/client-go/util/connrotation"
 )
-
-const (
-	requestTimeout   = 35 * time.Second // just over the longest that an admission webhook may take
-	discoveryTimeout = 10 * time.Second
-)
-
-// restClient takes its transport, and so all of authentication, from client-go.
-// It builds requests itself because client-go's sleep through Retry-After and
-// decode every field of an object.
-type restClient struct {
-	http      *http.Client
-	base      url.URL
-	discovery *discovery.DiscoveryClient
-	dialer    *connrotation.Dialer
-}
-
-func newREST(config *rest.Config) (*restClient, error) {
-	config = rest.CopyConfig(config)
-	c := &restClient{}
-	// A dialer of its own also keeps the transport out of client-go's global cache.
-	if config.Dial == nil {
-		config.Dial = (&net.Dialer{Timeout: 10 * time.Second, KeepAlive: 30 * time.Second}).DialContext
-	}
-	c.dialer = connrotation.NewDialer(config.Dial)
-	config.Dial = c.dialer.DialContext
-	config.UserAgent = cmp.Or(config.UserAgent, "cascadegc")
-	config.Timeout, config.QPS, config.RateLimiter = 0, -1, nil
-	config.WarningHandler, config.WarningHandlerWithContext = rest.NoWarnings{}, nil
-
-	base, _, err := rest.DefaultServerUrlFor(config)
-	if err != nil {
-		return nil, err
-	}
-	c.base = *base
-	if c.http, err = rest.HTTPClientFor(config); err != nil {
-		return nil, err
-	}
-	c.http.CheckRedirect = keepMethod
-	retrying, err := discovery.NewDiscoveryClientForConfigAndClient(config, c.http)
-	if err != nil {
-		return nil, err
-	}
-	c.discovery = discovery.NewDiscoveryClient(noRetries{retrying.RESTClient()})
-	return c, nil
-}
-
-func (c *restClient) Close() { c.dialer.CloseAll() }
-
-// keepMethod does not follow a redirect that turns a write into a GET, whose success would pass for the write's.
-func keepMethod(next *http.Request, via []*http.Request) error {
-	const mostRedirects = 10
-	if next.Method != via[0].Method || len(via) >= mostRedirects {
-		return http.ErrUseLastResponse
-	}
-	return nil
-}
-
-// noRetries keeps client-go's discovery from sleeping through ten dropped
-// connections or Retry-After replies, and then reporting only a timeout.
-type noRetries struct{ rest.Interface }
-
-func (c noRetries) Get() *rest.Request { return c.Interface.Get().MaxRetries(0) }
 
 type request struct {
 	method          string
@@ -107,7 +40,7 @@ var buffers = sync.Pool{New: func() any { return new(bytes.Buffer) }}
 
 // do sends a request with a deadline and hands a successful reply to read.
 func (c *restClient) do(ctx context.Context, r request, read func(reply) error) error {
-	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
+	ctx, cancel := context.WithTimeout(ctx, c.requestTimeout)
 	defer cancel()
 	response, err := c.open(ctx, r)
 	if err != nil {

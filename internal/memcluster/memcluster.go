@@ -25,6 +25,7 @@ import (
 	"github.com/cascadegc/cascadegc/graph"
 	"github.com/cascadegc/cascadegc/internal/kube"
 	"github.com/cascadegc/cascadegc/internal/model/apiserver"
+	"github.com/cascadegc/cascadegc/objectmeta"
 )
 
 // Cluster is the cluster. Make one with New. It is safe for concurrent use.
@@ -194,7 +195,7 @@ func (c *Cluster) update(actor string, kind schema.GroupKind, namespace, name st
 	}
 	s.meta.Annotations, s.meta.OwnerReferences, s.meta.Finalizers = edited.Annotations, edited.OwnerReferences, edited.Finalizers
 	if s.finished() {
-		reply := kube.ObjectOf(kind, &s.meta) // as the API server does: edited, and at the old version
+		reply := objectmeta.Convert(kind, &s.meta) // as the API server does: edited, and at the old version
 		c.commit(actor, t, s, watch.Deleted)
 		return reply, nil
 	}
@@ -250,7 +251,7 @@ func (c *Cluster) commit(actor string, t *table, s *stored, eventType watch.Even
 		s.object.Version = s.meta.ResourceVersion
 		delete(t.objects[s.meta.Namespace], s.meta.Name)
 	} else {
-		s.object = kube.ObjectOf(t.GroupKind(), &s.meta)
+		s.object = objectmeta.Convert(t.GroupKind(), &s.meta)
 	}
 	event := kube.WatchEvent{Type: eventType, Object: s.object}
 	t.history.add(c.revision, event)

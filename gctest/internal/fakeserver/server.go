@@ -20,8 +20,8 @@ import (
 	"k8s.io/apimachinery/pkg/watch"
 
 	"github.com/cascadegc/cascadegc/graph"
-	"github.com/cascadegc/cascadegc/internal/kube"
 	"github.com/cascadegc/cascadegc/internal/model/apiserver"
+	"github.com/cascadegc/cascadegc/objectmeta"
 )
 
 // An object is never changed once it is stored.
@@ -135,7 +135,7 @@ func (s *Server) put(k key, o *object) {
 	s.graph.Advance(time.Now())
 	s.namespaced[kind] = s.namespaced[kind] || k.namespace != ""
 	s.graph.SetKind(kind, graph.Kind{Served: true, Namespaced: s.namespaced[kind]})
-	s.graph.Put(kube.ObjectOf(kind, o))
+	s.graph.Put(objectmeta.Convert(kind, o))
 	if k.resource == namespaceResource && o.GetDeletionTimestamp() != nil {
 		s.emptying[k.name] = true
 	}

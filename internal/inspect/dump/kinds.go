@@ -107,11 +107,9 @@ func (r *reader) noteMissingKinds() {
 			continue
 		}
 		noted[owner.Kind] = true
-		if !slices.ContainsFunc(r.inv.Gaps, func(g inventory.Gap) bool { return g.Hides(owner.Kind) }) {
-			r.inv.Gaps = append(r.inv.Gaps, inventory.Gap{
-				Group: owner.Kind.Group, Kind: owner.Kind.Kind, Cause: inventory.NotInDump, Reason: "not in the dump",
-			})
-		}
+		r.inv.AddGap(inventory.Gap{
+			Group: owner.Kind.Group, Kind: owner.Kind.Kind, Cause: inventory.NotInDump, Reason: "not in the dump",
+		})
 	}
 }
 

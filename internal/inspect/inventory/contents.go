@@ -4,16 +4,17 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/cascadegc/cascadegc/graph"
+	"github.com/cascadegc/cascadegc/internal/kube"
 )
 
 // The kinds whose objects mean more than their owner references say.
 var (
-	Namespace  = schema.GroupKind{Kind: "Namespace"}
-	Pod        = schema.GroupKind{Kind: "Pod"}
+	Namespace  = kube.Namespaces.GroupKind()
+	Pod        = kube.Pods.GroupKind()
 	PVC        = schema.GroupKind{Kind: "PersistentVolumeClaim"}
 	Node       = schema.GroupKind{Kind: "Node"}
-	CRD        = schema.GroupKind{Group: "apiextensions.k8s.io", Kind: "CustomResourceDefinition"}
-	APIService = schema.GroupKind{Group: "apiregistration.k8s.io", Kind: "APIService"}
+	CRD        = kube.CRDs.GroupKind()
+	APIService = kube.APIServices.GroupKind()
 )
 
 // The finalizers with which the server keeps a container until it is empty. A

@@ -10,6 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/cascadegc/cascadegc/graph"
+	"github.com/cascadegc/cascadegc/internal/kube"
 	"github.com/cascadegc/cascadegc/propagation"
 )
 
@@ -47,7 +48,7 @@ const (
 // Subject names what is missing.
 func (g Gap) Subject() string {
 	if g.Kind != "" {
-		return schema.GroupKind{Group: g.Group, Kind: g.Kind}.String()
+		return g.groupKind().String()
 	}
 	return schema.GroupVersion{Group: g.Group, Version: g.Version}.String()
 }
@@ -57,14 +58,16 @@ func (g Gap) Hides(kind schema.GroupKind) bool {
 	return !g.Bypassed && g.Subject() != "" && g.Group == kind.Group && (g.Kind == "" || g.Kind == kind.Kind)
 }
 
-// Harmless reports whether collectors pay the gap no heed. The metrics APIs store nothing.
-func (g Gap) Harmless() bool { return g.Bypassed || strings.HasSuffix("."+g.Group, ".metrics.k8s.io") }
+// Harmless reports whether collectors pay the gap no heed.
+func (g Gap) Harmless() bool { return g.Bypassed || kube.IgnoredByDefault(g.groupKind()) }
+
+func (g Gap) groupKind() schema.GroupKind { return schema.GroupKind{Group: g.Group, Kind: g.Kind} }
 
 // Outages lists the gaps that are the server's own, and so a collector's too.
 // Within a namespace, those of cluster-scoped kinds do not count.
 func (inv *Inventory) Outages(withinNamespace bool) []Gap {
 	return slices.DeleteFunc(slices.Clone(inv.Gaps), func(g Gap) bool {
-		kind := inv.Catalog.ByKind(schema.GroupKind{Group: g.Group, Kind: g.Kind})
+		kind := inv.Catalog.ByKind(g.groupKind())
 		return g.Cause != APIUnavailable && g.Cause != ConversionFailed || withinNamespace && kind != nil && !kind.Namespaced
 	})
 }
@@ -134,6 +137,13 @@ func (inv *Inventory) hidden(kind schema.GroupKind) bool {
 	return slices.ContainsFunc(inv.Gaps, func(g Gap) bool { return g.Hides(kind) })
 }
 
+// AddGap adds the gap of one kind, unless another gap hides that kind already.
+func (inv *Inventory) AddGap(gap Gap) {
+	if !inv.hidden(gap.groupKind()) {
+		inv.Gaps = append(inv.Gaps, gap)
+	}
+}
+
 // Finish ends the reading, after Link. The owners for which absent is true are
 // gone, and the other missing ones are unknown.
 func (inv *Inventory) Finish(absent func(owner graph.Identity) bool) {
@@ -150,7 +160,7 @@ func (inv *Inventory) Finish(absent func(owner graph.Identity) bool) {
 	slices.SortStableFunc(inv.Gaps, func(a, b Gap) int {
 		return cmp.Or(cmp.Compare(a.Cause, b.Cause), strings.Compare(a.Subject(), b.Subject()))
 	})
-	inv.Gaps = slices.CompactFunc(inv.Gaps, func(a, b Gap) bool { return a == b })
+	inv.Gaps = slices.Compact(inv.Gaps)
 }
 
 // MarkNoNode records that the server has no Node of that name.

@@ -14,7 +14,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/resourceversion"
 
 	"github.com/cascadegc/cascadegc/graph"
-	"github.com/cascadegc/cascadegc/internal/kube"
+	"github.com/cascadegc/cascadegc/objectmeta"
 	"github.com/cascadegc/cascadegc/propagation"
 )
 
@@ -116,7 +116,7 @@ func (inv *Inventory) Add(o Object) graph.Node {
 		o.Kind = n.Kind().WithVersion(inv.Version(n))
 		delete(inv.extras, n)
 	}
-	inv.Graph.Put(kube.ObjectOf(o.Kind.GroupKind(), o.Meta))
+	inv.Graph.Put(objectmeta.Convert(o.Kind.GroupKind(), o.Meta))
 	n, _ := inv.Graph.Node(o.Meta.UID)
 	inv.keepDetails(n, o)
 	return n

@@ -62,7 +62,7 @@ func (r *reading) getInFull(ctx context.Context, id graph.Identity) *inventory.F
 	if err != nil {
 		return nil
 	}
-	found, err := r.dynamic.Resource(resource).Namespace(id.Namespace).Get(ctx, id.Name, metav1.GetOptions{})
+	found, err := r.Dynamic().Resource(resource).Namespace(id.Namespace).Get(ctx, id.Name, metav1.GetOptions{})
 	if kube.Absent(err, kube.Resource{GroupVersionResource: resource, Kind: id.Kind.Kind}, id.Name) && id.Kind == inventory.Node {
 		r.locked(func() { r.inv.MarkNoNode(id.Name) })
 	}

@@ -6,12 +6,12 @@ import (
 	"slices"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/cascadegc/cascadegc/graph"
 	"github.com/cascadegc/cascadegc/internal/inspect/inventory"
+	"github.com/cascadegc/cascadegc/internal/kube"
 	"github.com/cascadegc/cascadegc/propagation"
 )
 
@@ -52,14 +52,13 @@ func (r *reading) ask(ctx context.Context, owner graph.Identity) {
 	r.locked(func() {
 		// A list of the whole kind is the next best evidence.
 		listed := r.inv.Listed(inventory.Scope{Kind: owner.Kind, Namespace: owner.Namespace})
-		if err != nil && listed && (apierrors.IsForbidden(err) || conversionFailed(err)) {
-			absent, err = true, nil
+		if err != nil && listed && (apierrors.IsForbidden(err) || kube.ConversionFailed(err)) {
+			absent = true
+		} else if err != nil {
+			r.inv.AddGap(gapFor(kind, err))
 		}
 		r.absent[owner] = absent
 	})
-	if err != nil {
-		r.addGap(gapFor(kind, err))
-	}
 }
 
 // searchOtherNamespaces tells an owner that is gone from one that lies in
@@ -72,6 +71,6 @@ func (r *reading) searchOtherNamespaces(ctx context.Context) {
 		}
 	}
 	inParallel(slices.Collect(maps.Keys(kinds)), func(kind *inventory.Kind) {
-		_ = r.list(ctx, kind, kind.Versions[0], metav1.NamespaceAll, "", func(meta *metav1.ObjectMeta) bool { return missing[meta.UID] })
+		_ = r.list(ctx, listing{kind: kind, only: missing})
 	})
 }

@@ -1,6 +1,7 @@
 package live
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -12,7 +13,7 @@ import (
 	"golang.org/x/sync/errgroup"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/cascadegc/cascadegc/graph"
 	"github.com/cascadegc/cascadegc/internal/annotations"
@@ -20,7 +21,10 @@ import (
 	"github.com/cascadegc/cascadegc/internal/kube"
 )
 
-const pageSize = 2000
+const (
+	pageSize    = 2000
+	parallelism = 16
+)
 
 // Options says what to read. The zero value reads the metadata of the whole cluster.
 type Options struct {
@@ -42,21 +46,21 @@ type reading struct {
 	*Cluster
 	Options
 
-	mutex     sync.Mutex // guards all below while requests are under way
-	inv       *inventory.Inventory
-	absent    map[graph.Identity]bool
-	kinds     int
-	kindsRead int
+	mutex                  sync.Mutex // guards all below while requests are under way
+	inv                    *inventory.Inventory
+	absent                 map[graph.Identity]bool
+	kindsToRead, kindsRead int
 }
 
 // Read lists every kind that a collector follows. A kind that cannot be read
 // becomes a gap in the inventory, and only reading none at all is an error.
 func (c *Cluster) Read(ctx context.Context, options Options) (*inventory.Inventory, error) {
-	r := &reading{Cluster: c, Options: options, inv: inventory.New(c.Catalog, options.KeepMetadata), absent: map[graph.Identity]bool{}}
-	r.inv.Namespace, r.inv.Taken, r.inv.Gaps = options.Namespace, time.Now(), slices.Clone(c.gaps)
+	inv := inventory.New(c.Catalog, options.KeepMetadata)
+	inv.Namespace, inv.Taken, inv.Gaps = options.Namespace, time.Now(), slices.Clone(c.gaps)
+	r := &reading{Cluster: c, Options: options, inv: inv, absent: map[graph.Identity]bool{}}
 
-	kinds := slices.DeleteFunc(slices.Clone(c.collectable), func(k *inventory.Kind) bool { return r.Namespace != "" && !k.Namespaced })
-	r.kinds = len(kinds)
+	kinds := slices.DeleteFunc(slices.Clone(c.kinds), func(k *inventory.Kind) bool { return r.Namespace != "" && !k.Namespaced })
+	r.kindsToRead = len(kinds)
 	var failures []error
 	inParallel(kinds, func(kind *inventory.Kind) {
 		if err := r.readKind(ctx, kind); err != nil {
@@ -69,15 +73,10 @@ func (c *Cluster) Read(ctx context.Context, options Options) (*inventory.Invento
 		}
 		return nil, fmt.Errorf("no kind could be read: %w", failures[0])
 	}
-	if r.Namespace != "" {
-		if err := r.readSurroundings(ctx); err != nil {
-			return nil, err
-		}
-	} else if kind := r.Catalog.ByKind(inventory.Namespace); kind != nil && !r.inv.Listed(inventory.Scope{Kind: inventory.Namespace}) {
-		for _, name := range r.Fallback {
-			_, _ = r.get(ctx, kind, "", name) // a tenant may get its own, and the list has left a gap already
-		}
+	if err := r.readNamespaces(ctx); err != nil {
+		return nil, err
 	}
+	r.readHolds(ctx)
 	r.askAboutOwners(ctx)
 	if r.Facts && r.heldFromOutside() {
 		return c.readWider(ctx, options)
@@ -118,9 +117,10 @@ func (r *reading) readKind(ctx context.Context, kind *inventory.Kind) error {
 	}
 	gap := gapFor(kind, err)
 	if gap.Cause == inventory.Forbidden && kind.Namespaced && r.Namespace == "" {
-		read := slices.DeleteFunc(slices.Clone(r.Fallback), func(namespace string) bool { return r.readScope(ctx, kind, namespace) != nil })
+		read := slices.DeleteFunc(slices.Clone(r.Fallback), func(ns string) bool { return r.readScope(ctx, kind, ns) != nil })
 		if len(read) > 0 {
-			gap.Reason, err = "read only in namespace "+strings.Join(read, " and ")+", as you may not list them in the whole cluster", nil
+			names := strings.Join(read, " and ")
+			gap.Reason, err = "read only in namespace "+names+", as you may not list them in the whole cluster", nil
 		}
 	}
 	r.locked(func() { r.inv.Gaps = append(r.inv.Gaps, gap) })
@@ -128,13 +128,12 @@ func (r *reading) readKind(ctx context.Context, kind *inventory.Kind) error {
 }
 
 func (r *reading) readScope(ctx context.Context, kind *inventory.Kind, namespace string) error {
-	all := func(*metav1.ObjectMeta) bool { return true }
-	err := r.list(ctx, kind, kind.Versions[0], namespace, "", all)
+	err := r.list(ctx, listing{kind: kind, namespace: namespace})
 	if err != nil {
 		gap := gapFor(kind, err)
 		// The version that objects are stored in needs no conversion.
 		gap.Bypassed = gap.Cause == inventory.ConversionFailed && slices.ContainsFunc(kind.Versions[1:], func(version string) bool {
-			return r.list(ctx, kind, version, namespace, "", all) == nil
+			return r.list(ctx, listing{kind: kind, version: version, namespace: namespace}) == nil
 		})
 		if !gap.Bypassed {
 			return err
@@ -145,46 +144,71 @@ func (r *reading) readScope(ctx context.Context, kind *inventory.Kind, namespace
 	return nil
 }
 
-// list adds the wanted objects of a kind.
-func (r *reading) list(ctx context.Context, kind *inventory.Kind, version, namespace, selector string, wanted func(*metav1.ObjectMeta) bool) error {
-	client := r.metadata.Resource(kind.GroupResource().WithVersion(version)).Namespace(namespace)
-	for options := (metav1.ListOptions{Limit: pageSize, LabelSelector: selector}); ; {
-		page, err := insist(func() (*metav1.PartialObjectMetadataList, error) { return client.List(ctx, options) })
+// listing is one list of a kind.
+type listing struct {
+	kind      *inventory.Kind
+	version   string // the preferred one by default
+	namespace string
+	labels    string
+	only      map[types.UID]bool // nil for every object
+}
+
+// list adds the objects that a listing asks for.
+func (r *reading) list(ctx context.Context, l listing) error {
+	version := cmp.Or(l.version, l.kind.Versions[0])
+	client := r.Metadata().Resource(l.kind.GroupResource().WithVersion(version)).Namespace(l.namespace)
+	options := metav1.ListOptions{Limit: pageSize, LabelSelector: l.labels}
+	nextPage := func() (*metav1.PartialObjectMetadataList, error) { return client.List(ctx, options) }
+	for {
+		page, err := kube.Retry(ctx, kube.WhileBusy, nextPage)
 		if err != nil {
 			return err
 		}
 		r.locked(func() {
 			for i := range page.Items {
-				if meta := &page.Items[i].ObjectMeta; meta.UID != "" && wanted(meta) {
-					r.inv.Add(inventory.Object{Kind: kind.GroupKind().WithVersion(version), Meta: meta})
+				if meta := &page.Items[i].ObjectMeta; meta.UID != "" && (l.only == nil || l.only[meta.UID]) {
+					r.inv.Add(inventory.Object{Kind: l.kind.GroupKind().WithVersion(version), Meta: meta})
 				}
 			}
 			if r.Progress != nil {
-				r.Progress(r.kindsRead, r.kinds, r.inv.Graph.Len())
+				r.Progress(r.kindsRead, r.kindsToRead, r.inv.Graph.Len())
 			}
 		})
-		if options.Continue = page.Continue; page.Continue == "" {
+		if page.Continue == "" {
 			return nil
 		}
+		options.Continue = page.Continue
 	}
 }
 
-// readSurroundings adds what bears on a namespace from outside: the Namespace
-// itself and the cluster's suspensions. A tenant may not read them, which is no gap.
-func (r *reading) readSurroundings(ctx context.Context) error {
-	if kind := r.Catalog.ByKind(inventory.Namespace); kind != nil {
-		if found, err := r.get(ctx, kind, "", r.Namespace); err == nil && found == nil && r.inv.Graph.Len() == 0 {
-			names, _ := r.Names(ctx, kind, "") // they only add a hint
-			return fmt.Errorf("%w%s", &NoNamespaceError{r.Namespace}, inventory.Hint(r.Namespace, names))
-		}
+// readNamespaces gets the Namespaces that were not listed. A tenant may not read them, which is no gap.
+func (r *reading) readNamespaces(ctx context.Context) error {
+	kind := r.Catalog.ByKind(inventory.Namespace)
+	if kind == nil || r.inv.Listed(inventory.Scope{Kind: inventory.Namespace}) {
+		return nil
 	}
-	if kind := r.Catalog.ByKind(annotations.RecordKind); kind != nil {
-		err := r.list(ctx, kind, kind.Versions[0], annotations.ClusterRecords, annotations.SuspensionKey, func(*metav1.ObjectMeta) bool { return true })
-		if err != nil && !apierrors.IsForbidden(err) {
-			r.addGap(gapFor(kind, err))
+	if r.Namespace == "" {
+		for _, name := range r.Fallback {
+			_, _ = r.get(ctx, kind, "", name) // the list has left a gap already
 		}
+	} else if found, err := r.get(ctx, kind, "", r.Namespace); err == nil && found == nil && r.inv.Graph.Len() == 0 {
+		names, _ := r.Names(ctx, kind, "") // they only add a hint
+		return fmt.Errorf("%w%s", &NoNamespaceError{r.Namespace}, inventory.Hint(r.Namespace, names))
 	}
 	return nil
+}
+
+// readHolds adds the suspensions and the breaker's record in kube-system, or notes that they are hidden.
+func (r *reading) readHolds(ctx context.Context) {
+	kind := r.Catalog.ByKind(annotations.RecordKind)
+	if kind == nil || r.inv.Listed(inventory.Scope{Kind: annotations.RecordKind, Namespace: annotations.ClusterRecords}) {
+		return
+	}
+	err := r.list(ctx, listing{kind: kind, namespace: annotations.ClusterRecords, labels: annotations.SuspensionKey})
+	r.inv.HoldsHidden = apierrors.IsForbidden(err)
+	if err != nil && !r.inv.HoldsHidden {
+		r.inv.AddGap(gapFor(kind, err))
+	}
 }
 
 // NoNamespaceError is a namespace that does not exist. A mistyped one must not pass for a clean one.
@@ -194,8 +218,8 @@ func (e *NoNamespaceError) Error() string { return fmt.Sprintf("there is no name
 
 // get adds an object. It returns nil and no error if the server proves that there is none.
 func (r *reading) get(ctx context.Context, kind *inventory.Kind, namespace, name string) (*metav1.ObjectMeta, error) {
-	found, err := insist(func() (*metav1.PartialObjectMetadata, error) {
-		return r.metadata.Resource(preferred(kind)).Namespace(namespace).Get(ctx, name, metav1.GetOptions{})
+	found, err := kube.Retry(ctx, kube.WhileBusy, func() (*metav1.PartialObjectMetadata, error) {
+		return r.Metadata().Resource(preferred(kind)).Namespace(namespace).Get(ctx, name, metav1.GetOptions{})
 	})
 	switch {
 	case kube.AbsentOnGet(err, kube.Resource{GroupVersionResource: preferred(kind), Kind: kind.Kind}, namespace, name):
@@ -211,12 +235,15 @@ func (r *reading) get(ctx context.Context, kind *inventory.Kind, namespace, name
 	return &found.ObjectMeta, nil
 }
 
-// addGap keeps one gap for each kind.
-func (r *reading) addGap(gap inventory.Gap) {
-	r.locked(func() {
-		kind := schema.GroupKind{Group: gap.Group, Kind: gap.Kind}
-		if !slices.ContainsFunc(r.inv.Gaps, func(g inventory.Gap) bool { return g.Hides(kind) }) {
-			r.inv.Gaps = append(r.inv.Gaps, gap)
-		}
-	})
+func gapFor(kind *inventory.Kind, err error) inventory.Gap {
+	cause, reason := inventory.ReadFailed, err.Error()
+	switch {
+	case apierrors.IsForbidden(err):
+		cause, reason = inventory.Forbidden, "you are not allowed to read it"
+	case kube.ConversionFailed(err):
+		cause = inventory.ConversionFailed
+	case apierrors.IsServiceUnavailable(err):
+		cause = inventory.APIUnavailable
+	}
+	return inventory.Gap{Group: kind.Group, Version: kind.Versions[0], Kind: kind.Kind, Cause: cause, Reason: reason}
 }

@@ -20,6 +20,7 @@ import (
 	"github.com/cascadegc/cascadegc/graph"
 	"github.com/cascadegc/cascadegc/internal/annotations"
 	"github.com/cascadegc/cascadegc/internal/kube"
+	"github.com/cascadegc/cascadegc/objectmeta"
 )
 
 // Request is one way to end a tree.
@@ -102,7 +103,7 @@ func (r Request) record(ctx context.Context, t target) (Receipt, *metav1.Partial
 		if err != nil {
 			return Receipt{}, nil, err
 		}
-		o := kube.ObjectOf(t.id.Kind, meta)
+		o := objectmeta.Convert(t.id.Kind, meta)
 		if o.Marks != nil && o.Marks.Protected {
 			return Receipt{}, nil, ErrProtected
 		}

@@ -2,73 +2,62 @@ package live
 
 import (
 	"context"
-	"encoding/json"
 	"fmt"
 	"strings"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
-	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/metadata"
 
 	"github.com/cascadegc/cascadegc/graph"
 	"github.com/cascadegc/cascadegc/internal/inspect/inventory"
 	"github.com/cascadegc/cascadegc/internal/kube"
+	"github.com/cascadegc/cascadegc/objectmeta"
 )
 
-func (c *Cluster) clientFor(id inventory.ID) (metadata.ResourceInterface, error) {
+// ClientFor is the client for an object's kind and namespace.
+func (c *Cluster) ClientFor(id inventory.ID) (metadata.ResourceInterface, error) {
 	resource, err := c.Resource(id.GroupKind())
 	if err != nil {
 		return nil, err
 	}
-	return c.metadata.Resource(resource).Namespace(id.Namespace), nil
+	return c.Metadata().Resource(resource).Namespace(id.Namespace), nil
 }
 
 // TryDelete sends a DELETE as a server dry run, which changes nothing.
 func (c *Cluster) TryDelete(ctx context.Context, id inventory.ID) error {
-	return c.delete(ctx, id, []string{metav1.DryRunAll})
-}
-
-// Delete removes exactly that object.
-func (c *Cluster) Delete(ctx context.Context, id inventory.ID) error { return c.delete(ctx, id, nil) }
-
-func (c *Cluster) delete(ctx context.Context, id inventory.ID, dryRun []string) error {
-	client, err := c.clientFor(id)
+	client, err := c.ClientFor(id)
 	if err != nil {
 		return err
 	}
 	return client.Delete(ctx, id.Name, metav1.DeleteOptions{
-		DryRun: dryRun, Preconditions: &metav1.Preconditions{UID: &id.UID}, PropagationPolicy: new(metav1.DeletePropagationBackground),
+		DryRun: []string{metav1.DryRunAll}, Preconditions: &metav1.Preconditions{UID: &id.UID},
+		PropagationPolicy: new(metav1.DeletePropagationBackground),
 	})
 }
 
 // TryPatch sends a patch as a server dry run, which changes nothing.
 func (c *Cluster) TryPatch(ctx context.Context, id inventory.ID, patch kube.Patch) error {
-	return c.patch(ctx, id, patch, []string{metav1.DryRunAll})
+	client, err := c.ClientFor(id)
+	if err != nil {
+		return err
+	}
+	return patch.Send(ctx, client, id.Name, metav1.DryRunAll)
 }
 
 // Patch changes an object.
 func (c *Cluster) Patch(ctx context.Context, id inventory.ID, patch kube.Patch) error {
-	return c.patch(ctx, id, patch, nil)
-}
-
-func (c *Cluster) patch(ctx context.Context, id inventory.ID, patch kube.Patch, dryRun []string) error {
-	client, err := c.clientFor(id)
+	client, err := c.ClientFor(id)
 	if err != nil {
 		return err
 	}
-	body, err := json.Marshal(patch)
-	if err != nil {
-		return err
-	}
-	_, err = client.Patch(ctx, id.Name, types.JSONPatchType, body, metav1.PatchOptions{DryRun: dryRun, FieldManager: "cascadegc"})
-	return err
+	return patch.Send(ctx, client, id.Name)
 }
 
 // Current reads an object again. It is an error if its name now has another UID.
 func (c *Cluster) Current(ctx context.Context, id inventory.ID) (graph.Object, error) {
-	client, err := c.clientFor(id)
+	client, err := c.ClientFor(id)
 	if err != nil {
 		return graph.Object{}, err
 	}
@@ -79,14 +68,14 @@ func (c *Cluster) Current(ctx context.Context, id inventory.ID) (graph.Object, e
 	if found.UID != id.UID {
 		return graph.Object{}, fmt.Errorf("%s has been replaced", id)
 	}
-	return kube.ObjectOf(id.GroupKind(), found), nil
+	return objectmeta.Convert(id.GroupKind(), found), nil
 }
 
 // WebhookConfiguration finds what declares an admission webhook, as a target for kubectl.
 func (c *Cluster) WebhookConfiguration(ctx context.Context, webhook string) (string, bool) {
+	version := schema.GroupVersion{Group: "admissionregistration.k8s.io", Version: "v1"}
 	for _, resource := range []string{"validatingwebhookconfigurations", "mutatingwebhookconfigurations"} {
-		list, err := c.dynamic.Resource(schema.GroupVersionResource{Group: "admissionregistration.k8s.io", Version: "v1", Resource: resource}).
-			List(ctx, metav1.ListOptions{})
+		list, err := c.Dynamic().Resource(version.WithResource(resource)).List(ctx, metav1.ListOptions{})
 		if err != nil {
 			continue
 		}

@@ -1,0 +1,32 @@
+package objectmeta_test
+
+import (
+	"fmt"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"github.com/cascadegc/cascadegc/graph"
+	"github.com/cascadegc/cascadegc/objectmeta"
+)
+
+func ExampleConvert() {
+	pvc := &corev1.PersistentVolumeClaim{ObjectMeta: metav1.ObjectMeta{
+		Namespace: "shop", Name: "data", UID: "2",
+		OwnerReferences: []metav1.OwnerReference{{APIVersion: "apps/v1", Kind: "StatefulSet", Name: "db", UID: "1"}},
+	}}
+	metav1.SetMetaDataAnnotation(&pvc.ObjectMeta, objectmeta.ProtectAnnotation, "true")
+
+	g := graph.New()
+	g.Put(objectmeta.Convert(schema.GroupKind{Kind: "PersistentVolumeClaim"}, pvc))
+
+	n, _ := g.Node(pvc.UID)
+	fmt.Println(n.Identity(), "is protected:", n.Marks().Protected)
+	for reference := range n.Owners() {
+		fmt.Println("its owner is", reference.Referent())
+	}
+	// Output:
+	// PersistentVolumeClaim shop/data is protected: true
+	// its owner is StatefulSet.apps shop/db
+}
