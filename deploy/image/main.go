@@ -1,81 +1,52 @@
-// Command image builds gc into a container image, as a file that docker load,
-// kind and crane read. It needs no daemon and pulls no base image.
+// Command image builds the container image. It hands its arguments to
+// hack/image, which is a module of its own and so out of reach of `go run`.
 package main
 
 import (
-	"debug/buildinfo"
-	"flag"
+	"errors"
 	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
-	"runtime"
-
-	"github.com/google/go-containerregistry/pkg/name"
-	"github.com/google/go-containerregistry/pkg/v1/tarball"
-
-	"github.com/cascadegc/cascadegc/internal/daemon/version"
+	"strings"
 )
 
 func main() {
-	output := flag.String("o", "bin/cascadegc.tar", "the file to write")
-	tag := flag.String("tag", "cascadegc:dev", "the image's name")
-	arch := flag.String("arch", runtime.GOARCH, "the processor, as GOARCH names it")
-	if flag.Parse(); flag.NArg() > 0 {
-		flag.Usage()
-		os.Exit(2)
+	err := run(os.Args[1:])
+	if exit, ok := errors.AsType[*exec.ExitError](err); ok {
+		os.Exit(exit.ExitCode()) // the program that failed has said why
 	}
-	if err := run(*output, *tag, *arch); err != nil {
+	if err != nil {
 		fmt.Fprintln(os.Stderr, "image:", err)
 		os.Exit(1)
 	}
 }
 
-func run(output, tagged, arch string) error {
-	tag, err := name.NewTag(tagged)
+func run(args []string) error {
+	list := exec.Command("go", "list", "-m", "-f", "{{.Dir}}", "github.com/cascadegc/cascadegc")
+	list.Stderr = os.Stderr
+	root, err := list.Output()
 	if err != nil {
-		return fmt.Errorf("-tag: %w", err)
-	}
-	if err := os.MkdirAll(filepath.Dir(output), 0o755); err != nil {
 		return err
 	}
-	// Beside the output, so that a rename can put the finished file in place.
-	work, err := os.MkdirTemp(filepath.Dir(output), ".image-")
+	work, err := os.MkdirTemp("", "cascadegc-image-")
 	if err != nil {
 		return err
 	}
 	defer os.RemoveAll(work)
 
-	program, build, err := compile(filepath.Join(work, "gc"), arch)
-	if err != nil {
+	// Not `go run -C`, which would change what a relative -o means.
+	source := filepath.Join(strings.TrimSpace(string(root)), "hack", "image")
+	builder := filepath.Join(work, "image")
+	if err := execute("go", "build", "-C", source, "-o", builder); err != nil {
 		return err
 	}
-	image, err := assemble(program, build)
-	if err != nil {
-		return err
-	}
-	archive := filepath.Join(work, "image.tar")
-	if err := tarball.WriteToFile(archive, tag, image); err != nil {
-		return err
-	}
-	if err := os.Rename(archive, output); err != nil {
-		return err
-	}
-	fmt.Printf("wrote %s to %s: %s\n", tag, output, build)
-	return nil
+	return execute(builder, args...)
 }
 
-func compile(path, arch string) (program []byte, _ version.Build, _ error) {
-	cmd := exec.Command("go", "build", "-trimpath", "-ldflags=-s -w", "-o", path, "github.com/cascadegc/cascadegc/cmd/gc")
-	cmd.Env = append(os.Environ(), "CGO_ENABLED=0", "GOOS=linux", "GOARCH="+arch)
+func execute(program string, args ...string) error {
+	cmd := exec.Command(program, args...)
+	cmd.Stdout = os.Stdout
 	cmd.Stderr = os.Stderr
-	if err := cmd.Run(); err != nil {
-		return nil, version.Build{}, fmt.Errorf("build gc: %w", err)
-	}
-	info, err := buildinfo.ReadFile(path)
-	if err != nil {
-		return nil, version.Build{}, err
-	}
-	program, err = os.ReadFile(path)
-	return program, version.Of(info), err
+	return cmd.Run()
 }

@@ -12,14 +12,12 @@ import (
 	"github.com/google/go-containerregistry/pkg/v1/tarball"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
-
-	"github.com/cascadegc/cascadegc/internal/daemon/version"
 )
 
 func TestTheImageIsTheProgramAloneAndNotRoot(t *testing.T) {
 	tag, err := name.NewTag("cascadegc:dev")
 	require.NoError(t, err)
-	built, err := assemble([]byte("program"), version.Build{Version: "v1.2.3", Platform: "linux/arm64"})
+	built, err := assemble([]byte("program"), build{version: "v1.2.3", arch: "arm64"})
 	require.NoError(t, err)
 	path := filepath.Join(t.TempDir(), "image.tar")
 	require.NoError(t, tarball.WriteToFile(path, tag, built))
@@ -47,6 +45,7 @@ func TestTheImageIsTheProgramAloneAndNotRoot(t *testing.T) {
 }
 
 func TestBadInputWritesNothing(t *testing.T) {
+	t.Chdir("../..")
 	dir := t.TempDir()
 	output := filepath.Join(dir, "image.tar")
 	assert.ErrorContains(t, run(output, "Not A Name", "amd64"), "-tag")

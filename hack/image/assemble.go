@@ -4,34 +4,30 @@ import (
 	"archive/tar"
 	"bytes"
 	"io"
-	"strings"
 
 	v1 "github.com/google/go-containerregistry/pkg/v1"
 	"github.com/google/go-containerregistry/pkg/v1/empty"
 	"github.com/google/go-containerregistry/pkg/v1/mutate"
 	"github.com/google/go-containerregistry/pkg/v1/tarball"
-
-	"github.com/cascadegc/cascadegc/internal/daemon/version"
 )
 
 // assemble makes an image of the program alone: a Pod gets the cluster's
 // certificate with its token. It holds no time, so equal builds give equal digests.
-func assemble(program []byte, build version.Build) (v1.Image, error) {
+func assemble(program []byte, build build) (v1.Image, error) {
 	layer, err := layerOf("gc", program)
 	if err != nil {
 		return nil, err
 	}
-	system, arch, _ := strings.Cut(build.Platform, "/")
 	image, err := mutate.ConfigFile(empty.Image, &v1.ConfigFile{
-		OS: system, Architecture: arch, RootFS: v1.RootFS{Type: "layers"},
+		OS: "linux", Architecture: build.arch, RootFS: v1.RootFS{Type: "layers"},
 		Config: v1.Config{
 			Entrypoint: []string{"/gc"},
 			User:       "65532:65532", // a number, which is all that runAsNonRoot can check
 			Labels: map[string]string{
 				"org.opencontainers.image.title":    "cascadegc",
 				"org.opencontainers.image.licenses": "Apache-2.0",
-				"org.opencontainers.image.version":  build.Version,
-				"org.opencontainers.image.revision": build.Commit,
+				"org.opencontainers.image.version":  build.version,
+				"org.opencontainers.image.revision": build.commit,
 			},
 		},
 	})
