@@ -2,10 +2,14 @@
 
 PACKAGES ?= ./...
 TESTFLAGS ?=
+LINTFLAGS ?=
 CHURN ?= 10m
 ARGS ?=
 # The oldest and the newest Kubernetes that conda-forge has, from 1.30 on.
 VERSIONS ?= 1.30.3 1.34.3
+
+# Modules of their own, which ./... does not reach. They are left out when PACKAGES narrows a run.
+TOOL_MODULES = $(if $(filter ./...,$(PACKAGES)),hack/apidiff hack/image)
 
 # Begins a command that needs etcd and kube-apiserver.
 WITH_PLANE = KUBEBUILDER_ASSETS="$$(hack/control-plane.sh)" && export KUBEBUILDER_ASSETS &&
@@ -18,9 +22,10 @@ help: ## List the targets
 build: ## Build bin/gc
 	go build -o bin/gc ./cmd/gc
 
-# The end-to-end tests mostly wait, so more of them run at once than there are cores.
+# The end-to-end tests mostly wait, so more packages and tests run at once than there are cores.
 test: ## Run every test under the race detector, e2e/ on a real API server
-	$(WITH_PLANE) go test -race -parallel 8 -timeout 15m $(TESTFLAGS) $(PACKAGES)
+	$(WITH_PLANE) go test -race -p 4 -parallel 8 -timeout 15m $(TESTFLAGS) $(PACKAGES)
+	for module in $(TOOL_MODULES); do go test -C $$module -race $(TESTFLAGS) ./... || exit; done
 
 test-versions: PACKAGES = ./e2e/...
 test-versions: ## Run e2e/ on each Kubernetes in VERSIONS
@@ -33,7 +38,9 @@ test-versions: ## Run e2e/ on each Kubernetes in VERSIONS
 
 # -race lets the linter and the tests share what they compile.
 lint: ## Run golangci-lint on all code, tests included
-	GOFLAGS="$$(go env GOFLAGS) -race" golangci-lint run $(PACKAGES)
+	export GOFLAGS="$$(go env GOFLAGS) -race"; for module in . $(TOOL_MODULES); do \
+		(cd $$module && golangci-lint run $(LINTFLAGS) $(PACKAGES)) || exit; \
+	done
 
 sandbox: build ## Start a throwaway API server with the collector, to try with kubectl
 	go build -o bin/sandbox ./hack/sandbox
