@@ -24,10 +24,10 @@ The sandbox is ready. In another terminal:
   export PATH=%q:%q:"$PATH"
 
   gc tree deployment/web
-  gc plan deployment/web --cascade=orphan
-  kubectl delete deployment/web --cascade=foreground
 
-It has no kubelet and no controllers, so Pods never run and nothing is made again.
+docs/tutorial.md goes on from there.
+
+The sandbox has no kubelet and no controllers, so Pods never run and nothing is made again.
 The collector logs each step below. Ctrl-C stops the sandbox and removes its data.
 
 `
@@ -39,7 +39,7 @@ func main() {
 	}
 }
 
-func run() (err error) {
+func run() error {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
 	defer stop()
 	self, err := os.Executable() // gc is beside it
@@ -48,6 +48,13 @@ func run() (err error) {
 	}
 
 	fmt.Println("Starting etcd and kube-apiserver on loopback.")
+	return serve(ctx, func(kubeconfig string) {
+		fmt.Printf(welcome, kubeconfig, filepath.Dir(self), os.Getenv("KUBEBUILDER_ASSETS"))
+	})
+}
+
+// serve runs the sandbox until ctx ends. It calls ready once the collector is.
+func serve(ctx context.Context, ready func(kubeconfig string)) (err error) {
 	plane, err := controlplane.Start()
 	if err != nil {
 		return err
@@ -65,7 +72,7 @@ func run() (err error) {
 	running.Go(func() error { return c.Run(ctx) })
 	select {
 	case <-c.Ready():
-		fmt.Printf(welcome, plane.Kubeconfig, filepath.Dir(self), os.Getenv("KUBEBUILDER_ASSETS"))
+		ready(plane.Kubeconfig)
 	case <-ctx.Done():
 	}
 	return running.Wait()
