@@ -12,6 +12,7 @@ import (
 	"github.com/cascadegc/cascadegc/collector"
 	"github.com/cascadegc/cascadegc/e2e/internal/world"
 	"github.com/cascadegc/cascadegc/internal/annotations"
+	"github.com/cascadegc/cascadegc/internal/inspect/holds"
 	"github.com/cascadegc/cascadegc/internal/operate/suspension"
 )
 
@@ -160,7 +161,7 @@ func TestRepairEndsTheBreakersHold(t *testing.T) {
 }
 
 // suspend records a suspension without waiting for a collector.
-func (s stage) suspend(scope suspension.Scope, terms annotations.Suspension) {
+func (s stage) suspend(scope holds.Scope, terms annotations.Suspension) {
 	s.T.Helper()
 	_, err := suspension.Records{Client: s.Client}.Suspend(s.T.Context(), scope, terms)
 	require.NoError(s.T, err)
@@ -179,7 +180,7 @@ func TestResumeShowsWhatWillGoAndAsks(t *testing.T) {
 	child := s.Create(world.Secret, "child", s.absentOwner())
 	s.Create(claim, "data", child.Ref())
 	s.Create(world.Secret, "bystander")
-	s.suspend(suspension.Scope{Namespace: s.Namespace}, annotations.Suspension{})
+	s.suspend(holds.Scope{Namespace: s.Namespace}, annotations.Suspension{})
 
 	preview := s.gc("resume", "--dry-run").Stdout
 	assert.True(t, preview.Has("data at stake", "PersistentVolumeClaim/data"), preview)
@@ -207,7 +208,7 @@ func TestResumeShowsWhatWillGoAndAsks(t *testing.T) {
 func TestResumePreviewsTheEmptyingOfANamespace(t *testing.T) {
 	s := parallelStage(t)
 	s.Create(world.Secret, "content")
-	s.suspend(suspension.Scope{Namespace: s.Namespace}, annotations.Suspension{})
+	s.suspend(holds.Scope{Namespace: s.Namespace}, annotations.Suspension{})
 	require.NoError(t, s.Client.Resource(world.Namespace.GroupVersionResource).Delete(t.Context(), s.Namespace, metav1.DeleteOptions{}))
 
 	p := s.gc("resume", "namespace/"+s.Namespace)
@@ -222,7 +223,7 @@ func TestTheBreakerAndASuspensionEndApart(t *testing.T) {
 	meta, err := annotations.Suspension{Breaker: true}.Record(s.Namespace, annotations.BreakerRecord)
 	require.NoError(t, err)
 	breaker := s.CreateWith(lease, meta)
-	s.suspend(suspension.Scope{Namespace: s.Namespace}, annotations.Suspension{})
+	s.suspend(holds.Scope{Namespace: s.Namespace}, annotations.Suspension{})
 	for message, args := range map[string][]string{
 		"takes no target": {"resume", "--breaker", "cm/root"},
 		"needs --breaker": {"resume", "--cluster-scoped"},
@@ -233,7 +234,7 @@ func TestTheBreakerAndASuspensionEndApart(t *testing.T) {
 
 	assert.True(t, s.gc("resume", "namespace/"+s.Namespace).Stderr.Has("Secret/child", "if the collector saw"))
 	s.AssertAlive(breaker)
-	s.suspend(suspension.Scope{Namespace: s.Namespace}, annotations.Suspension{})
+	s.suspend(holds.Scope{Namespace: s.Namespace}, annotations.Suspension{})
 	assert.True(t, s.gc("resume", "--breaker").Stdout.Has("Still suspended: the namespace "+s.Namespace+" "))
 	assert.Nil(t, s.Get(breaker))
 }
@@ -251,7 +252,7 @@ func TestATenantIsToldOfTheCopyThatItCannotWrite(t *testing.T) {
 	assert.Contains(t, s.exits(1, "suspend", "--timeout=1ms").Stdout.String(), "It ends if the namespace "+s.Namespace+" is deleted")
 	assert.Contains(t, s.gc("resume").Stdout.String(), "Resumed")
 
-	admin.suspend(suspension.Scope{Namespace: s.Namespace}, annotations.Suspension{})
+	admin.suspend(holds.Scope{Namespace: s.Namespace}, annotations.Suspension{})
 	assert.Contains(t, s.exits(1, "suspend", "--timeout=1ms").Stdout.String(), "holds on its own terms")
 	refused := s.exits(2, "resume")
 	assert.Contains(t, refused.Stderr.String(), "also recorded in the Lease kube-system/")

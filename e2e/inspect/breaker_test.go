@@ -13,7 +13,6 @@ import (
 
 	"github.com/cascadegc/cascadegc/e2e/internal/world"
 	"github.com/cascadegc/cascadegc/internal/annotations"
-	"github.com/cascadegc/cascadegc/internal/inspect/check"
 	"github.com/cascadegc/cascadegc/internal/inspect/plan"
 )
 
@@ -87,14 +86,14 @@ func TestRepairEndsTheHoldOnlyWhereASecondReadingFindsNothing(t *testing.T) {
 	assert.Contains(t, repair.Stdout.String(), "more objects arrived during the repair")
 	assert.Equal(t, lease.GetResourceVersion(), w.Get(lease).GetResourceVersion())
 
-	assert.True(t, ask[check.Repairs](w, 0, "repair", "--yes").Breakers[0].Done)
+	assert.True(t, ask[repair.Repairs](w, 0, "repair", "--yes").Breakers[0].Done)
 	terms := termsOf(w, lease)
 	assert.Equal(t, []string{other.Namespace}, terms.Namespaces)
 	assert.Empty(t, terms.Released)
 
 	// Were it deleted while it still held somewhere, a collector would take that for a release.
 	mend := proxy.Inject(world.Any(world.Delete), world.Refuse(http.StatusInternalServerError, metav1.StatusReasonInternalError))
-	askAs[check.Repairs](other, proxy.Kubeconfig, 2, "repair", "--yes")
+	askAs[repair.Repairs](other, proxy.Kubeconfig, 2, "repair", "--yes")
 	assert.Equal(t, []string{}, termsOf(w, lease).Namespaces)
 	mend()
 	_, stderr, exit := world.RunGC(t, proxy.Kubeconfig, "repair", "--yes", "-n", other.Namespace)

@@ -15,6 +15,7 @@ import (
 	"github.com/cascadegc/cascadegc/e2e/internal/world"
 	"github.com/cascadegc/cascadegc/internal/annotations"
 	"github.com/cascadegc/cascadegc/internal/inspect/check"
+	"github.com/cascadegc/cascadegc/internal/operate/repair"
 )
 
 // The server refuses two controllers, so that finding is tested on a dump, in cmd/gc.
@@ -80,12 +81,12 @@ func TestRepairSavesARestoreAndEndsTheBreakersHold(t *testing.T) {
 	ancient.APIVersion = "extensions/v1beta1"
 	upgraded := w.Create(world.Secret, "upgraded", owner.Ref(), ancient)
 
-	proposal := ask[check.Repairs](w, 0, "repair")
+	proposal := ask[repair.Repairs](w, 0, "repair")
 	assert.Len(t, proposal.Repairs, 2)
 	assert.Equal(t, restored.GetResourceVersion(), w.Get(restored).GetResourceVersion(), "it wrote without --yes")
 	w.AssertAlive(breaker)
 
-	ask[check.Repairs](w, 0, "repair", "--yes")
+	ask[repair.Repairs](w, 0, "repair", "--yes")
 	relinked := owner.Ref()
 	relinked.Controller = new(true)
 	assert.Equal(t, []metav1.OwnerReference{relinked}, w.Get(restored).GetOwnerReferences())
@@ -100,7 +101,7 @@ func TestRepairLeavesTheBreakerWhileItHoldsSomethingElse(t *testing.T) {
 	breaker := record(w, annotations.BreakerRecord, annotations.Suspension{Breaker: true})
 	w.Create(world.Secret, "left", gone(w, "never-restored"))
 
-	assert.Len(t, ask[check.Repairs](w, 0, "repair", "--yes").Remaining, 1)
+	assert.Len(t, ask[repair.Repairs](w, 0, "repair", "--yes").Remaining, 1)
 	w.AssertAlive(breaker)
 }
 
@@ -120,7 +121,7 @@ func TestRepairRefusesAReferenceThatChangedMeanwhile(t *testing.T) {
 		server.ServeHTTP(reply, r)
 	})
 
-	result := askAs[check.Repairs](w, proxy.Kubeconfig, 2, "repair", "--yes")
+	result := askAs[repair.Repairs](w, proxy.Kubeconfig, 2, "repair", "--yes")
 	assert.Contains(t, result.Repairs[0].Error, "changed since it was read")
 	assert.Len(t, result.Tripped, 1)
 	assert.Equal(t, []metav1.OwnerReference{adopter.Ref()}, w.Get(o).GetOwnerReferences())

@@ -7,6 +7,8 @@ import (
 	"strings"
 
 	"k8s.io/cli-runtime/pkg/printers"
+
+	"github.com/cascadegc/cascadegc/internal/render"
 )
 
 // atTerminal reports whether a person can see a question and answer it.
@@ -29,4 +31,14 @@ func (s *source) ask(ctx context.Context, question string) bool {
 		fmt.Fprintln(screen)
 		return false
 	}
+}
+
+// say writes one line of a command's result.
+func (s *source) say(format string, args ...any) {
+	fmt.Fprintln(s.cmd.OutOrStdout(), render.Clean(fmt.Sprintf(format, args...)))
+}
+
+// note writes one line beside the result.
+func (s *source) note(format string, args ...any) {
+	fmt.Fprintln(s.cmd.ErrOrStderr(), render.Clean(fmt.Sprintf(format, args...)))
 }

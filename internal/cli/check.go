@@ -4,6 +4,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/cascadegc/cascadegc/internal/inspect/check"
+	"github.com/cascadegc/cascadegc/internal/inspect/target"
 	"github.com/cascadegc/cascadegc/internal/render"
 )
 
@@ -28,12 +29,12 @@ It exits with 0 if there are no findings, 1 if there are, and 2 on an error.`,
 	from := newSource(cmd).withDumps()
 	out := newOutput(cmd, asText, asJSON, asYAML)
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
-		v, err := from.load(cmd.Context(), nil, needs{})
+		v, err := from.load(cmd.Context(), nil, target.Needs{})
 		if err != nil {
 			return err
 		}
-		report := check.Run(v.inv)
-		err = writeReport(out, report, func(text render.Text, report *check.Report) error { return text.Check(report, v.scope()) })
+		report := check.Run(v.Inventory)
+		err = writeReport(out, report, func(text render.Text, report *check.Report) error { return text.Check(report, v.Scope()) })
 		if err == nil && len(report.Findings) > 0 {
 			return exitCode(exitFindings)
 		}

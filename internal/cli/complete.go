@@ -11,10 +11,14 @@ import (
 
 	"github.com/cascadegc/cascadegc/internal/inspect/dump"
 	"github.com/cascadegc/cascadegc/internal/inspect/inventory"
+	"github.com/cascadegc/cascadegc/internal/inspect/target"
 	"github.com/cascadegc/cascadegc/internal/render"
 )
 
-const completionTimeout = 5 * time.Second
+const (
+	completionTimeout = 5 * time.Second
+	noFiles           = cobra.ShellCompDirectiveNoFileComp
+)
 
 // mustComplete panics if the command has no such flag, which any test of it shows.
 func mustComplete(cmd *cobra.Command, flag string, complete cobra.CompletionFunc) {
@@ -24,18 +28,17 @@ func mustComplete(cmd *cobra.Command, flag string, complete cobra.CompletionFunc
 }
 
 func (s *source) completeConnection() {
-	mustComplete(s.cmd, "namespace", func(cmd *cobra.Command, _ []string, typed string) ([]cobra.Completion, cobra.ShellCompDirective) {
-		return offer(s.candidates(cmd.Context(), "namespaces"), "", typed), cobra.ShellCompDirectiveNoFileComp
+	mustComplete(s.cmd, "namespace", func(cmd *cobra.Command, _ []string, typed string) ([]string, cobra.ShellCompDirective) {
+		return offer(s.candidates(cmd.Context(), "namespaces"), "", typed), noFiles
 	})
-	mustComplete(s.cmd, "context", func(_ *cobra.Command, _ []string, typed string) ([]cobra.Completion, cobra.ShellCompDirective) {
+	mustComplete(s.cmd, "context", func(_ *cobra.Command, _ []string, typed string) ([]string, cobra.ShellCompDirective) {
 		config, _ := s.connection.loader().RawConfig() // a broken one has nothing to offer
-		return offer(slices.Collect(maps.Keys(config.Contexts)), "", typed), cobra.ShellCompDirectiveNoFileComp
+		return offer(slices.Collect(maps.Keys(config.Contexts)), "", typed), noFiles
 	})
 }
 
 // completeTarget completes both "TYPE/NAME" and "TYPE NAME".
-func (s *source) completeTarget(cmd *cobra.Command, args []string, typed string) ([]cobra.Completion, cobra.ShellCompDirective) {
-	const noFiles = cobra.ShellCompDirectiveNoFileComp
+func (s *source) completeTarget(cmd *cobra.Command, args []string, typed string) ([]string, cobra.ShellCompDirective) {
 	if typeName, _, ok := strings.Cut(typed, "/"); ok {
 		return offer(s.candidates(cmd.Context(), typeName), typeName+"/", typed), noFiles
 	}
@@ -53,7 +56,7 @@ func (s *source) completeTarget(cmd *cobra.Command, args []string, typed string)
 }
 
 // offer leaves out names that a shell or a terminal would not take as they are.
-func offer(names []string, prefix, typed string) (offered []cobra.Completion) {
+func offer(names []string, prefix, typed string) (offered []string) {
 	for _, name := range names {
 		if strings.HasPrefix(prefix+name, typed) && render.Clean(name) == name && !strings.ContainsAny(name, " $`\\\"';&|<>(){}*?!") {
 			offered = append(offered, prefix+name)
@@ -100,7 +103,7 @@ func (s *source) candidatesInDump(ctx context.Context, typeName string) (names [
 			names = append(names, inv.Catalog.ByKind(n.Kind()).GroupResource().String())
 		}
 	case "namespaces":
-		names = namespacesOf(inv)
+		names = target.NamespacesOf(inv)
 	}
 	found, _ := inv.Find(inventory.Target{Type: typeName}, s.connection.namespaceFlag(), nil)
 	for _, n := range found {

@@ -1,6 +1,8 @@
 package cli
 
 import (
+	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"math"
@@ -9,13 +11,18 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/cascadegc/cascadegc/internal/inspect/live"
+	"github.com/cascadegc/cascadegc/internal/inspect/phrase"
 	"github.com/cascadegc/cascadegc/internal/inspect/plan"
+	"github.com/cascadegc/cascadegc/internal/inspect/target"
+	"github.com/cascadegc/cascadegc/internal/operate/deletion"
+	"github.com/cascadegc/cascadegc/internal/render"
 )
 
 const targetsUsage = " (TYPE/NAME... | TYPE NAME... | TYPE -l SELECTOR)"
 
 func newDeleteCommand() *cobra.Command {
-	e := newEnding("Deleting", &cobra.Command{
+	e := newDeleteLike("Deleting", &cobra.Command{
 		Use:   "delete" + targetsUsage,
 		Short: "Delete objects, with one of the three policies for what they own",
 		Long: `Delete objects, with one of the three policies for what they own.
@@ -30,12 +37,13 @@ The grace period reaches only the objects that are named. To pass one down, use 
   gc delete jobs -l batch=nightly --reason="superseded" --dry-run`,
 	})
 	e.policy = addCascadeFlag(e.cmd)
-	e.cmd.Flags().Var(&e.grace, "grace-period", "the time that a named Pod has to stop, as in 30 or 2m (default: its own)")
+	e.cmd.Flags().Var(gracePeriod{&e.request}, "grace-period",
+		"the time that a named Pod has to stop, as in 30 or 2m (default: its own)")
 	return e.cmd
 }
 
 func newStopCommand() *cobra.Command {
-	e := newEnding("Stopping", &cobra.Command{
+	e := newDeleteLike("Stopping", &cobra.Command{
 		Use:   "stop" + targetsUsage,
 		Short: "Delete objects gracefully, giving everything below them time to wind down",
 		Long: `Delete objects in the foreground, and give every descendant the time that is left of
@@ -46,12 +54,13 @@ keeps to the earlier one. Zero removes a Pod at once, while its containers may r
 		Example: `  gc stop deploy/web --grace-period=2m --wait
   gc stop job/export --grace-period=30 --force-after=5m --reason="the input was wrong"`,
 	}).windingDown()
-	e.cmd.Flags().Var(&e.grace, "grace-period", "the time that the whole tree has to stop, as in 30 or 2m (default: each Pod's own)")
+	e.cmd.Flags().Var(gracePeriod{&e.request}, "grace-period",
+		"the time that the whole tree has to stop, as in 30 or 2m (default: each Pod's own)")
 	return e.cmd
 }
 
 func newCancelCommand() *cobra.Command {
-	e := newEnding("Cancelling", &cobra.Command{
+	e := newDeleteLike("Cancelling", &cobra.Command{
 		Use:   "cancel" + targetsUsage,
 		Short: "Delete objects at once, but cleanly",
 		Long: `Delete objects in the foreground, with one second of grace for every descendant.
@@ -60,23 +69,145 @@ Pods that their kubelet has not begun to stop.`,
 		Example: `  gc cancel job/export --wait
   gc cancel jobs -l run=42 --force-after=1m`,
 	}).windingDown()
-	e.grace.seconds = new(int64(1))
+	e.request.Grace = new(int64(1))
 	return e.cmd
 }
 
-func (e *ending) windingDown() *ending {
-	e.policy, e.windDown = new(plan.Foreground), true
+func (e *deleteCommand) windingDown() *deleteCommand {
+	e.policy, e.request.WindDown = new(plan.Foreground), true
 	e.cmd.Flags().DurationVar(&e.forceAfter, "force-after", 0,
-		"this long after the request, remove the Pods that are left, whose containers may run on, and the finalizers that the collector's operator allows (default: never)")
+		"this long after the request, remove the Pods that are left, whose containers may run on, "+
+			"and the finalizers that the collector's operator allows (default: never)")
 	return e
 }
 
-// gracePeriod is a flag that takes seconds, as kubectl's does, or a duration.
-type gracePeriod struct{ seconds *int64 }
+// longestReason is in bytes. The journal repeats the reason for each object.
+const longestReason = 1024
 
-func (g *gracePeriod) Set(value string) error {
+// deleteCommand is what delete, stop and cancel have in common, which is all but their request.
+type deleteCommand struct {
+	*source
+	out  *output
+	verb string
+
+	policy     *plan.Policy
+	request    deletion.Request
+	forceAfter time.Duration
+
+	timeout                           time.Duration
+	wait, ignoreNotFound, dryRun, yes bool
+}
+
+func newDeleteLike(verb string, cmd *cobra.Command) *deleteCommand {
+	e := &deleteCommand{source: newSource(cmd).withTargets(), out: newOutput(cmd, asText, asJSON, asYAML), verb: verb}
+	flags := cmd.Flags()
+	flags.StringVar(&e.request.Reason, "reason", "", "why, for the Events and the journal")
+	flags.BoolVar(&e.wait, "wait", false, "return only when the whole tree is gone")
+	flags.DurationVar(&e.timeout, "timeout", 0, "wait, but give up after this long and say why (default: no limit)")
+	flags.BoolVar(&e.ignoreNotFound, "ignore-not-found", false, "pass over a target that does not exist")
+	flags.BoolVar(&e.dryRun, "dry-run", false, "show the plan, and change nothing")
+	flags.BoolVarP(&e.yes, "yes", "y", false, "neither show the plan nor ask")
+	cmd.RunE = func(cmd *cobra.Command, args []string) error { return e.run(cmd.Context(), args) }
+	return e
+}
+
+func (e *deleteCommand) run(ctx context.Context, args []string) error {
+	if err := e.validate(args); err != nil {
+		return err
+	}
+	v, err := e.load(ctx, args, target.Needs{IgnoreNotFound: e.ignoreNotFound})
+	if e.ignoreNotFound && errors.As(err, new(*live.NoNamespaceError)) {
+		e.note("Nothing to delete: %s.", err)
+		return nil
+	} else if err != nil {
+		return err
+	}
+	d := &deletion.Deletion{Waiter: e.waiter(v, e.timeout), Request: e.request, Verb: e.verb, Wait: e.wait}
+	preview, err := d.Preview(*e.policy)
+	switch {
+	case err != nil:
+		return err
+	case e.dryRun:
+		defer e.warn(d.Cautions(preview))
+		return writeReport(e.out, preview, render.Text.Plan)
+	case len(v.Objects) == 0:
+		d.NoteNothing()
+		return nil
+	}
+	if err := e.confirm(ctx, d, preview); err != nil {
+		return err
+	}
+	return e.printIfStuck(d.Run(ctx, preview))
+}
+
+// confirm shows a person the plan, and asks if much is at stake.
+func (e *deleteCommand) confirm(ctx context.Context, d *deletion.Deletion, preview *plan.Plan) error {
+	cautions := d.Cautions(preview)
+	if e.yes || !e.atTerminal() {
+		e.warn(cautions)
+		return warnIfPartial(e.cmd, preview.Partial)
+	}
+	if err := textTo(e.cmd.ErrOrStderr(), e.out.expand).Plan(preview); err != nil {
+		return err
+	}
+	e.cmd.PrintErrln()
+	e.warn(cautions)
+	risky := len(cautions) > 0 || deletion.WorthAsking(d.View.Inventory, preview)
+	if risky && !e.ask(ctx, "Delete "+phrase.Count(len(preview.Deleted), "object")+"?") {
+		e.note("Nothing was deleted.")
+		return exitCode(exitFindings)
+	}
+	return nil
+}
+
+func (e *deleteCommand) warn(cautions []string) {
+	for _, caution := range cautions {
+		e.note("Warning: %s", caution)
+	}
+}
+
+func (e *deleteCommand) validate(args []string) error {
+	choice, err := e.parse(args)
+	switch {
+	case err != nil:
+		return err
+	case e.timeout < 0:
+		return errNegativeTimeout
+	case e.forceAfter < 0:
+		return errors.New("--force-after cannot be negative")
+	case len(e.request.Reason) > longestReason:
+		return errLongReason
+	case e.out.format != asText && !e.dryRun:
+		return errors.New("-o is the format of the plan, so it needs --dry-run")
+	}
+	if e.cmd.Flags().Changed("force-after") {
+		e.request.ForceAfter = &e.forceAfter
+	}
+	if !e.cmd.Flags().Changed("wait") {
+		e.wait = e.cmd.Flags().Changed("timeout")
+	}
+	if release, _ := choice.FirstRelease(); release.Name != "" {
+		namespace, err := e.namespace()
+		if err != nil {
+			return err
+		}
+		return fmt.Errorf("uninstalling a release is Helm's job, so that its hooks run and its record goes:\n  %s",
+			e.speller().Uninstall(release.Name, cmp.Or(namespace, "NAMESPACE"), "--cascade="+string(*e.policy), "--wait"))
+	}
+	return choice.RequireNames()
+}
+
+var (
+	errNegativeTimeout = errors.New("--timeout cannot be negative")
+	errLongReason      = fmt.Errorf("--reason is longer than %d bytes", longestReason)
+)
+
+// gracePeriod is a flag that takes seconds, as kubectl's does, or a duration.
+type gracePeriod struct{ *deletion.Request }
+
+func (g gracePeriod) Set(value string) error {
 	if value == "-1" { // kubectl's way to ask for the default
-		g.seconds = nil
+		g.Grace = nil
 		return nil
 	}
 	if _, err := strconv.Atoi(value); err == nil {
@@ -86,15 +217,15 @@ func (g *gracePeriod) Set(value string) error {
 	if err != nil || d < 0 || d%time.Second != 0 || d > math.MaxInt32*time.Second {
 		return errors.New("it must be a whole number of seconds, zero or more, as in 30 or 2m")
 	}
-	g.seconds = new(int64(d / time.Second))
+	g.Grace = new(int64(d / time.Second))
 	return nil
 }
 
-func (g *gracePeriod) String() string {
-	if g.seconds == nil {
+func (g gracePeriod) String() string {
+	if g.Grace == nil {
 		return ""
 	}
-	return fmt.Sprint(*g.seconds, "s")
+	return fmt.Sprint(*g.Grace, "s")
 }
 
-func (*gracePeriod) Type() string { return "duration" }
+func (gracePeriod) Type() string { return "duration" }

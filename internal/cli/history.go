@@ -98,7 +98,8 @@ func parseSince(text string, now time.Time) (time.Time, error) {
 		ago = 24 * min(ago, beyondAnyJournal)
 	}
 	if err != nil || ago <= 0 {
-		return time.Time{}, fmt.Errorf("--since is %q, and must be a time span such as 30m, 1h or 7d, or a time such as 2026-03-01T12:00:00Z", text)
+		const forms = "a time span such as 30m, 1h or 7d, or a time such as 2026-03-01T12:00:00Z"
+		return time.Time{}, fmt.Errorf("--since is %q, and must be %s", text, forms)
 	}
 	return now.Add(-ago), nil
 }

@@ -19,7 +19,7 @@ import (
 	"github.com/cascadegc/cascadegc/internal/record/journal"
 )
 
-const sampleJournal = "../journal/testdata/v1"
+const sampleJournal = "../record/journal/testdata/v1"
 
 func runHistory(t *testing.T, from string, args ...string) (stdout, stderr string, code int) {
 	t.Setenv("KUBECONFIG", historyFile(t, "this is no kubeconfig, and history must not need one"))

@@ -2,6 +2,7 @@ package cli
 
 import (
 	"fmt"
+	"io"
 	"slices"
 	"strings"
 
@@ -54,15 +55,13 @@ func (o *output) Set(format string) error {
 	return nil
 }
 
-func (o *output) text() render.Text {
-	out := o.cmd.OutOrStdout()
-	return render.Text{Out: out, Colour: printers.AllowsColorOutput(out), Expand: o.expand}
+func textTo(out io.Writer, expand bool) render.Text {
+	return render.Text{Out: out, Colour: printers.AllowsColorOutput(out), Expand: expand}
 }
 
 // warnIfPartial is for the formats that have no room to say so.
-func (o *output) warnIfPartial(gaps []inventory.Gap) error {
-	out := o.cmd.ErrOrStderr()
-	return render.Text{Out: out, Colour: printers.AllowsColorOutput(out)}.Partial(gaps)
+func warnIfPartial(cmd *cobra.Command, gaps []inventory.Gap) error {
+	return textTo(cmd.ErrOrStderr(), false).Partial(gaps)
 }
 
 // writeReport writes JSON or YAML, or else calls asText.
@@ -73,7 +72,7 @@ func writeReport[Report any](o *output, report Report, asText func(render.Text, 
 	case asYAML:
 		return render.YAML(o.cmd.OutOrStdout(), report)
 	}
-	return asText(o.text(), report)
+	return asText(textTo(o.cmd.OutOrStdout(), o.expand), report)
 }
 
 func (o *output) isDrawing() bool {
@@ -82,7 +81,7 @@ func (o *output) isDrawing() bool {
 
 // draw writes a forest as a picture, coloured by the preview unless that is nil.
 func (o *output) draw(inv *inventory.Inventory, forest *tree.Tree, preview *plan.Plan) error {
-	if err := o.warnIfPartial(forest.Partial); err != nil {
+	if err := warnIfPartial(o.cmd, forest.Partial); err != nil {
 		return err
 	}
 	switch out := o.cmd.OutOrStdout(); o.format {

@@ -2,13 +2,12 @@ package cli
 
 import (
 	"errors"
-	"maps"
 
 	"github.com/spf13/cobra"
 
-	"github.com/cascadegc/cascadegc/graph"
 	"github.com/cascadegc/cascadegc/internal/inspect/inventory"
 	"github.com/cascadegc/cascadegc/internal/inspect/plan"
+	"github.com/cascadegc/cascadegc/internal/inspect/target"
 	"github.com/cascadegc/cascadegc/internal/inspect/tree"
 	"github.com/cascadegc/cascadegc/internal/render"
 )
@@ -41,22 +40,22 @@ A namespace's plan includes its content, and a CustomResourceDefinition's its ob
 		case *compare && (out.format == asDOT || out.format == asMermaid):
 			return errors.New("a diagram shows one policy: use --cascade, or -o html")
 		}
-		v, err := from.load(cmd.Context(), args, needs{})
+		v, err := from.load(cmd.Context(), args, target.Needs{})
 		if err != nil {
 			return err
 		}
-		if !v.inv.Catalog.Discovered && !v.inv.Listed(inventory.Scope{Kind: inventory.PVC}) {
+		if !v.Inventory.Catalog.Discovered && !v.Inventory.Listed(inventory.Scope{Kind: inventory.PVC}) {
 			from.note("The dump leaves kinds out, PersistentVolumeClaims among them, so the deletion may take more than this plan shows.")
 		}
 		if *compare && !out.isDrawing() {
 			return writeComparison(out, v)
 		}
-		preview, err := v.plan(*policy)
+		preview, err := v.Plan(*policy)
 		if err != nil {
 			return err
 		}
 		if out.isDrawing() {
-			return out.draw(v.inv, forestOf(v.inv, preview), preview)
+			return out.draw(v.Inventory, tree.OfPlan(v.Inventory, preview), preview)
 		}
 		return writeReport(out, preview, render.Text.Plan)
 	}
@@ -75,30 +74,17 @@ func addCascadeFlag(cmd *cobra.Command) *plan.Policy {
 	return policy
 }
 
-func writeComparison(out *output, v *view) error {
+func writeComparison(out *output, v *target.View) error {
 	var previews []*plan.Plan
 	byPolicy := map[plan.Policy]*plan.Plan{}
 	for _, policy := range plan.Policies() {
-		preview, err := v.plan(policy)
+		preview, err := v.Plan(policy)
 		if err != nil {
 			return err
 		}
 		previews, byPolicy[policy] = append(previews, preview), preview
 	}
-	return writeReport(out, byPolicy, func(text render.Text, _ map[plan.Policy]*plan.Plan) error { return text.Comparison(previews) })
-}
-
-// forestOf has the objects of a plan and their owners, which show why some are kept.
-func forestOf(inv *inventory.Inventory, preview *plan.Plan) *tree.Tree {
-	nodes := map[graph.Node]bool{}
-	for item := range preview.Fates() {
-		n, _ := inv.Graph.Node(item.UID)
-		nodes[n] = true
-		for e := range n.Owners() {
-			if owner, ok := e.Owner(); ok {
-				nodes[owner] = true
-			}
-		}
-	}
-	return tree.Over(inv, maps.Keys(nodes))
+	return writeReport(out, byPolicy, func(text render.Text, _ map[plan.Policy]*plan.Plan) error {
+		return text.Comparison(previews)
+	})
 }

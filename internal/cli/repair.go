@@ -11,6 +11,8 @@ import (
 	"github.com/cascadegc/cascadegc/internal/inspect/inventory"
 	"github.com/cascadegc/cascadegc/internal/inspect/live"
 	"github.com/cascadegc/cascadegc/internal/inspect/phrase"
+	"github.com/cascadegc/cascadegc/internal/inspect/target"
+	"github.com/cascadegc/cascadegc/internal/operate/repair"
 	"github.com/cascadegc/cascadegc/internal/operate/suspension"
 	"github.com/cascadegc/cascadegc/internal/render"
 )
@@ -37,19 +39,19 @@ breaker's hold in each namespace where nothing is left to hold.`,
 		if dump && *yes {
 			return errors.New("a dump is never written: leave out --yes to see the commands, or -f to repair the cluster")
 		}
-		v, err := from.load(cmd.Context(), nil, needs{})
+		v, err := from.load(cmd.Context(), nil, target.Needs{})
 		if err != nil {
 			return err
 		}
-		repairs := check.Propose(v.inv, check.Run(v.inv))
+		repairs := repair.Propose(v.Inventory, check.Run(v.Inventory))
 		if *yes {
-			repairs.Apply(cmd.Context(), v.cluster)
+			repairs.Apply(cmd.Context(), v.Cluster)
 			repairs.EndHolds(cmd.Context(), func(ctx context.Context) (*inventory.Inventory, error) {
-				return from.read(ctx, v.cluster, live.Options{Namespace: v.inv.Namespace})
-			}, suspension.Records{Client: v.cluster.Dynamic()})
+				return from.read(ctx, v.Cluster, live.Options{Namespace: v.Inventory.Namespace})
+			}, suspension.Records{Client: v.Cluster.Dynamic()})
 		}
-		err = writeReport(out, repairs, func(text render.Text, r *check.Repairs) error {
-			return text.Repairs(r, v.scope(), from.speller(), dump)
+		err = writeReport(out, repairs, func(text render.Text, r *repair.Repairs) error {
+			return text.Repairs(r, v.Scope(), from.speller(), dump)
 		})
 		if failed := repairs.Failed(); err == nil && failed > 0 {
 			return fmt.Errorf("%s could not be made", phrase.Count(failed, "change"))

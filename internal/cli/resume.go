@@ -1,20 +1,17 @@
 package cli
 
 import (
-	"cmp"
 	"context"
 	"errors"
-	"fmt"
-	"time"
 
 	"github.com/spf13/cobra"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
+	"github.com/cascadegc/cascadegc/internal/inspect/holds"
+	"github.com/cascadegc/cascadegc/internal/inspect/phrase"
+	"github.com/cascadegc/cascadegc/internal/inspect/plan"
 	"github.com/cascadegc/cascadegc/internal/operate/suspension"
+	"github.com/cascadegc/cascadegc/internal/render"
 )
-
-// mostConflicts bounds the tries at a breaker's record that a collector keeps changing.
-const mostConflicts = 3
 
 type resuming struct {
 	*scoping
@@ -78,20 +75,21 @@ func (r *resuming) run(ctx context.Context, args []string) error {
 	if err != nil {
 		return err
 	}
-	var scopes []suspension.Scope
+	var scopes []holds.Scope
 	if !r.breaker {
 		for _, c := range chosen {
 			scopes = append(scopes, c.Scope)
 		}
 	}
-	ending, err := r.records.Find(ctx, scopes, r.area(args))
+	resumption := suspension.Resumption{Operator: r.operator(), Area: r.area(args), Read: r.read, Confirm: r.confirm}
+	ending, err := resumption.Find(ctx, scopes, resumption.Area)
 	if err != nil {
 		return err
 	}
 	if r.dryRun {
-		err = r.showOnly(ctx, ending)
+		err = r.showOnly(ctx, resumption, ending)
 	} else if !ending.Empty() {
-		err = r.end(ctx, ending, r.area(args))
+		err = resumption.End(ctx, ending)
 	}
 	if err != nil {
 		return err
@@ -99,46 +97,32 @@ func (r *resuming) run(ctx context.Context, args []string) error {
 	return r.sumUp(ctx, ending, len(args) > 0)
 }
 
-func (r *resuming) end(ctx context.Context, ending *suspension.Ending, area *suspension.Area) error {
-	agreed, err := r.confirm(ctx, ending)
-	if err != nil {
+func (r *resuming) showOnly(ctx context.Context, resumption suspension.Resumption, ending *suspension.Ending) error {
+	preview, err := resumption.Preview(ctx, ending)
+	if err != nil || ending.Empty() && r.out.format == asText {
 		return err
 	}
-	for conflicts := 0; ; conflicts++ {
-		if err := r.requireNoMore(ctx, ending, agreed); err != nil {
-			return err
-		}
-		err := r.carryOut(ctx, ending)
-		if !apierrors.IsConflict(err) || conflicts == mostConflicts {
-			return err
-		}
-		// The suspensions have ended, and the breaker may now hold more than was read.
-		ending, err = r.records.Find(ctx, nil, area)
-		if err != nil || ending.Empty() {
-			return err
-		}
-		if agreed == nil {
-			if agreed, err = r.confirm(ctx, ending); err != nil {
-				return err
-			}
-		}
-	}
+	return writeReport(r.out, preview, func(text render.Text, p *plan.Plan) error { return text.Resumption(ending.Holds(), p) })
 }
 
-func (r *resuming) carryOut(ctx context.Context, ending *suspension.Ending) error {
-	for _, s := range ending.Suspensions {
-		if err := r.records.Resume(ctx, s); err != nil {
-			return err
-		}
-		r.say("Resumed %s", s.Scope)
+// confirm shows what will go, and asks a person.
+func (r *resuming) confirm(ctx context.Context, ending *suspension.Ending, preview *plan.Plan) (asked bool, err error) {
+	if err := textTo(r.cmd.ErrOrStderr(), r.out.expand).Resumption(ending.Holds(), preview); err != nil {
+		return false, err
 	}
-	for _, release := range ending.Releases {
-		if err := r.records.Release(ctx, release); err != nil {
-			return err
-		}
-		r.say("Ended %s", release)
+	r.cmd.PrintErrln()
+	if r.yes || !r.atTerminal() {
+		return false, nil
 	}
-	return nil
+	question := "Resume, and let " + phrase.Count(len(preview.AtRisk()), "object") + " go"
+	if len(preview.Partial) > 0 {
+		question += ", besides what could not be read"
+	}
+	if !r.ask(ctx, question+"?") {
+		r.note("Nothing was resumed.")
+		return true, exitCode(exitFindings)
+	}
+	return true, nil
 }
 
 // sumUp says what was not there to end, and what still holds.
@@ -154,31 +138,11 @@ func (r *resuming) sumUp(ctx context.Context, ending *suspension.Ending, named b
 		r.note("You may not read the Leases in kube-system, so a hold that is recorded there is hidden from you, and stays.")
 	}
 	if !r.dryRun {
-		r.listHolds(ctx)
+		namespace, _ := r.namespace() // it has worked before
+		r.operator().ListHolds(ctx, namespace)
 	}
 	if named && len(ending.Unsuspended) > 0 && r.selector == "" {
 		return exitCode(exitFindings)
 	}
 	return nil
-}
-
-func (r *resuming) listHolds(ctx context.Context) {
-	namespace, _ := r.namespace()                 // it has worked before
-	active, _ := r.records.Active(ctx, namespace) // who may not list them is not told
-	for _, hold := range active {
-		what := cmp.Or(hold.Target, "something")
-		if hold.Breaker {
-			what = "what the breaker holds"
-		}
-		if len(hold.Namespaces) > 0 {
-			what += " " + suspension.Describe(hold.Namespaces...)
-		}
-		if !hold.Until.IsZero() {
-			what += " until " + hold.Until.UTC().Format(time.RFC3339)
-		}
-		if hold.Reason != "" && !hold.Breaker {
-			what += fmt.Sprintf(", with the reason %q", hold.Reason)
-		}
-		r.say("Still suspended: %s (%s)", what, recordsOf(hold))
-	}
 }

@@ -17,6 +17,8 @@ import (
 	"k8s.io/cli-runtime/pkg/genericiooptions"
 	"k8s.io/cli-runtime/pkg/printers"
 	"k8s.io/klog/v2"
+
+	"github.com/cascadegc/cascadegc/internal/operate"
 )
 
 // Exit codes.
@@ -55,6 +57,8 @@ func report(stderr io.Writer, program string, err error) int {
 		return 0
 	case errors.As(err, &code):
 		return int(code)
+	case errors.Is(err, operate.ErrNo):
+		return exitFindings
 	}
 	message := strings.TrimSpace(err.Error())
 	if errors.Is(err, context.Canceled) { // only a signal cancels a command
@@ -86,9 +90,20 @@ When in doubt, it keeps the object and says why.`,
 	root.AddCommand(newVersionCommand())
 	root.AddCommand(newDemoCommand())
 	root.AddCommand(newRunCommand())
-	root.AddCommand(newTreeCommand(), newPlanCommand(), newWhyCommand(), newCheckCommand(), newRepairCommand(), newSnapshotCommand())
+	root.AddCommand(newTreeCommand(), newPlanCommand(), newWhyCommand())
+	root.AddCommand(newCheckCommand(), newRepairCommand(), newSnapshotCommand())
 	root.AddCommand(newHistoryCommand())
-	root.AddCommand(newDeleteCommand(), newStopCommand(), newCancelCommand(), newWaitCommand(), newSuspendCommand(), newResumeCommand())
+	root.AddCommand(newDeleteCommand(), newStopCommand(), newCancelCommand(), newWaitCommand())
+	root.AddCommand(newSuspendCommand(), newResumeCommand())
 	spellExamples(root)
 	return root
+}
+
+// spellExamples makes the examples in each help call the program as its user does.
+func spellExamples(root *cobra.Command) {
+	program := root.DisplayName()
+	spelling := strings.NewReplacer("  gc ", "  "+program+" ", "| gc ", "| "+program+" ")
+	for _, cmd := range root.Commands() {
+		cmd.Example = spelling.Replace(cmd.Example)
+	}
 }

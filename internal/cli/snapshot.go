@@ -4,6 +4,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/cascadegc/cascadegc/internal/inspect/dump"
+	"github.com/cascadegc/cascadegc/internal/inspect/target"
 )
 
 func newSnapshotCommand() *cobra.Command {
@@ -25,17 +26,17 @@ missing. With -f it reduces another dump to the same form.`,
 	out := newOutput(cmd, asJSON, asYAML)
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		from.allNamespaces = from.connection.namespaceFlag() == ""
-		v, err := from.load(cmd.Context(), nil, needs{metadata: true})
+		v, err := from.load(cmd.Context(), nil, target.Needs{Metadata: true})
 		if err != nil {
 			return err
 		}
-		if err := out.warnIfPartial(v.inv.Partial()); err != nil {
+		if err := warnIfPartial(cmd, v.Inventory.Partial()); err != nil {
 			return err
 		}
 		if out.format == asYAML {
-			return dump.WriteYAML(cmd.OutOrStdout(), v.inv)
+			return dump.WriteYAML(cmd.OutOrStdout(), v.Inventory)
 		}
-		return dump.WriteJSON(cmd.OutOrStdout(), v.inv)
+		return dump.WriteJSON(cmd.OutOrStdout(), v.Inventory)
 	}
 	return cmd
 }

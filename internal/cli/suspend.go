@@ -3,12 +3,14 @@ package cli
 import (
 	"context"
 	"errors"
-	"fmt"
 	"time"
 
 	"github.com/spf13/cobra"
 
-	"github.com/cascadegc/cascadegc/internal/annotations"
+	"github.com/cascadegc/cascadegc/internal/inspect/holds"
+	"github.com/cascadegc/cascadegc/internal/inspect/inventory"
+	"github.com/cascadegc/cascadegc/internal/inspect/live"
+	"github.com/cascadegc/cascadegc/internal/inspect/target"
 	"github.com/cascadegc/cascadegc/internal/operate/suspension"
 )
 
@@ -63,63 +65,80 @@ func (s *suspending) run(ctx context.Context, args []string) error {
 	if len(chosen) == 0 {
 		return errors.New("nothing to suspend: name an object that exists or a namespace, or give --all")
 	}
-	terms, until := annotations.Suspension{Reason: s.reason, Requester: s.cluster.User(ctx)}, "it is resumed"
-	if s.lasting > 0 {
-		terms.Until = time.Now().Add(s.clockOffset(ctx)).Add(s.lasting).UTC()
-		until = terms.Until.Format(time.RFC3339)
+	receipts, err := s.operator().SuspendAll(ctx, chosen, s.reason, s.lasting)
+	if err != nil {
+		return err
 	}
-	var receipts []suspension.Receipt
-	for _, c := range chosen {
-		terms.Roots = c.roots
-		receipt, err := s.records.Suspend(ctx, c.Scope, terms)
-		if err != nil {
-			return fmt.Errorf("cannot suspend %s: %w", c, err)
-		}
-		receipts = append(receipts, receipt)
-		s.say("Suspended %s until %s (%s)", c, until, recordsOf(receipt.Hold))
-		s.warnOfMissingRecord(receipt)
-		if len(c.roots) > suspension.MostRoots {
-			s.note("Warning: the record has room for the top %d of the tree's %d owners. What lies below the others is held "+
-				"only while they exist. Suspend the namespace to hold it all.", suspension.MostRoots, len(c.roots))
-		}
-	}
-	s.note("This holds cascadegc alone, and not the stock collector in kube-controller-manager.")
-	return s.awaitConfirmation(ctx, receipts)
-}
-
-func (s *suspending) warnOfMissingRecord(r suspension.Receipt) {
-	const unread = "A collector started with --namespace obeys a record in kube-system only if it may list Leases there."
-	switch {
-	case r.NotCopied != nil && r.Copied:
-		s.say("Its earlier copy in kube-system could not be changed, and holds on its own terms: %s", r.NotCopied)
-	case r.NotCopied != nil:
-		s.say("It ends if the namespace %s is deleted, since it could not be copied to kube-system: %s", r.Namespace, r.NotCopied)
-	case suspension.NoNamespace(r.NotInNamespace):
-		s.note("The namespace %s is absent or terminating, so the only record is in kube-system. %s", r.Namespace, unread)
-	case r.NotInNamespace != nil:
-		s.note("Warning: the record in the namespace %s could not be written: %s. %s", r.Namespace, r.NotInNamespace, unread)
-	}
-}
-
-func (s *suspending) awaitConfirmation(ctx context.Context, receipts []suspension.Receipt) error {
-	limited := ctx
-	if s.timeout > 0 {
-		var cancel context.CancelFunc
-		limited, cancel = context.WithTimeout(ctx, s.timeout)
-		defer cancel()
-	}
-	unconfirmed := s.records.AwaitConfirmation(limited, receipts)
-	for _, r := range unconfirmed {
-		s.say("No collector confirmed the suspension of %s. It is recorded, but if a collector is running, "+
-			"it may not have stopped yet.", r.Scope)
-	}
-	switch {
-	case len(unconfirmed) == 0:
-		s.say("A collector has confirmed that it has stopped there.")
-	case ctx.Err() != nil:
+	switch confirmed := s.operator().Confirmed(ctx, receipts, s.timeout); {
+	case !confirmed && ctx.Err() != nil:
 		return ctx.Err()
-	case s.cmd.Flags().Changed("timeout"):
+	case !confirmed && s.cmd.Flags().Changed("timeout"):
 		return exitCode(exitFindings)
 	}
 	return nil
+}
+
+const scopesUsage = " [TYPE/NAME... | TYPE NAME... | namespace/NAME | --all]"
+
+// scoping is what suspend and resume have in common: the choice of scopes.
+type scoping struct {
+	*source
+	all     bool
+	cluster *live.Cluster
+}
+
+func newScoping(cmd *cobra.Command) *scoping {
+	s := &scoping{source: newSource(cmd).withTargets()}
+	cmd.Flags().BoolVar(&s.all, "all", false, "the whole cluster, or with -n the whole namespace")
+	return s
+}
+
+// choose reads the arguments. It reads the cluster only if names alone will not do.
+func (s *scoping) choose(ctx context.Context, args []string, withRoots bool) (chosen []holds.Choice, err error) {
+	asked, err := s.parse(args)
+	targets, selector := asked.Targets, asked.Selector
+	switch {
+	case err != nil:
+	case s.all && len(targets) > 0:
+		err = errors.New("give either targets or --all, not both")
+	case len(targets) > 0 || selector != nil:
+		err = asked.RequireNames()
+	case s.cmd.Flags().Changed("namespace"): // also if it is empty, which must not widen the choice
+		targets = []inventory.Target{{Type: "namespaces", Name: s.connection.namespaceFlag()}}
+	}
+	if _, named := asked.FirstRelease(); err == nil && named {
+		err = errors.New("a release has no one root: name its namespace, or its objects")
+	}
+	if err != nil {
+		return nil, err
+	}
+	s.cluster, err = s.connect(ctx)
+	if err != nil {
+		return nil, err
+	}
+	if len(targets) == 0 && (s.all || s.allNamespaces) {
+		return []holds.Choice{{}}, nil
+	}
+	if selector == nil {
+		namespace, err := s.namespace()
+		if err != nil {
+			return nil, err
+		}
+		chosen, args, err = holds.ByName(s.cluster.Catalog, targets, namespace, withRoots)
+		if err != nil || len(args) == 0 {
+			return chosen, err
+		}
+	}
+	v, err := s.load(ctx, args, target.Needs{})
+	if err != nil {
+		return nil, err
+	}
+	for _, n := range v.Objects {
+		chosen = append(chosen, holds.Of(n))
+	}
+	return chosen, warnIfPartial(s.cmd, v.Inventory.Partial())
+}
+
+func (s *scoping) operator() suspension.Operator {
+	return suspension.Operator{Session: s.session(), Records: suspension.Records{Client: s.cluster.Dynamic()}, Cluster: s.cluster}
 }

@@ -5,6 +5,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/cascadegc/cascadegc/internal/inspect/target"
 	"github.com/cascadegc/cascadegc/internal/inspect/tree"
 	"github.com/cascadegc/cascadegc/internal/render"
 )
@@ -30,26 +31,26 @@ objects that are terminating, and those that a guard holds.`,
 		if *up && len(args) == 0 && from.selector == "" {
 			return errors.New("--up needs a target, such as pod/NAME")
 		}
-		v, err := from.load(cmd.Context(), args, needs{})
+		v, err := from.load(cmd.Context(), args, target.Needs{})
 		if err != nil {
 			return err
 		}
 		var forest *tree.Tree
 		switch {
-		case !v.chosen:
-			forest = tree.Over(v.inv, v.inv.Objects())
+		case !v.Chosen():
+			forest = tree.Over(v.Inventory, v.Inventory.Objects())
 		case *up:
-			forest = tree.Up(v.inv, v.targets)
+			forest = tree.Up(v.Inventory, v.Objects)
 		default:
-			forest = tree.Down(v.inv, v.withLeftovers())
+			forest = tree.Down(v.Inventory, v.WithLeftovers())
 		}
 		if !out.isDrawing() {
 			return writeReport(out, forest, render.Text.Tree)
 		}
 		if *up { // a picture always has owners on the left
-			forest = tree.Over(v.inv, forest.Nodes())
+			forest = tree.Over(v.Inventory, forest.Nodes())
 		}
-		return out.draw(v.inv, forest, nil)
+		return out.draw(v.Inventory, forest, nil)
 	}
 	return cmd
 }

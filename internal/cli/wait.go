@@ -1,15 +1,15 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"time"
 
 	"github.com/spf13/cobra"
 
-	"github.com/cascadegc/cascadegc/graph"
-	"github.com/cascadegc/cascadegc/internal/inspect/inventory"
 	"github.com/cascadegc/cascadegc/internal/inspect/live"
+	"github.com/cascadegc/cascadegc/internal/inspect/target"
 	"github.com/cascadegc/cascadegc/internal/operate/deletion"
 )
 
@@ -39,87 +39,34 @@ func (s *source) wait(ctx context.Context, args []string, timeout time.Duration)
 	case timeout < 0:
 		return errNegativeTimeout
 	}
-	v, err := s.load(ctx, args, needs{ignoreNotFound: true, remnants: true})
+	v, err := s.load(ctx, args, target.Needs{IgnoreNotFound: true, Remnants: true})
 	if errors.As(err, new(*live.NoNamespaceError)) {
 		s.say("Nothing to wait for: %s.", err)
 		return nil
 	} else if err != nil {
 		return err
 	}
-	looseEnds, err := s.looseEnds(v, args)
+	looseEnds, notes, err := v.LooseEnds()
+	for _, note := range notes {
+		s.note("%s", note)
+	}
 	if err != nil {
 		return err
 	}
-	if err := (&output{cmd: s.cmd}).warnIfPartial(v.inv.Partial()); err != nil {
+	if err := warnIfPartial(s.cmd, v.Inventory.Partial()); err != nil {
 		return err
 	}
-	if len(v.targets)+len(looseEnds) == 0 {
-		s.say("Nothing to wait for.")
-		return nil
-	}
-	tree, err := deletion.Awaited(v.inv, v.targets, looseEnds)
-	if err != nil {
-		return err
-	}
-	w, err := s.follow(ctx, v, tree)
-	if err != nil {
-		return err
-	}
-	defer w.Close()
-	return w.await(ctx, nil, timeout)
+	return s.printIfStuck(s.waiter(v, timeout).Await(ctx, looseEnds))
 }
 
-// looseEnds finds what may be left of the targets that are gone already.
-func (s *source) looseEnds(v *view, args []string) (ends []graph.Edge, err error) {
-	namespace, err := s.namespace()
-	if err != nil {
-		return nil, err
-	}
-	targets, selector, err := s.parse(args)
-	if err != nil {
-		return nil, err
-	}
-	var gone []inventory.Target
-	for _, missing := range v.missing {
-		s.note("%s", missing)
-		gone = append(gone, missing.Target)
-	}
-	switch {
-	case targets[0].Name != "":
-	case len(v.targets) == 0:
-		gone = targets
-	case selector != nil: // some of what it would have matched may be gone
-		ends = deletion.LooseEnds(v.inv, func(e graph.Edge) bool {
-			return inNamespace(namespace)(e) && v.inv.Selected(e.Dependent(), selector)
-		})
-	}
-	for _, t := range gone {
-		ends = append(ends, deletion.LooseEnds(v.inv, mayBeLeftOf(t, v.inv.Catalog, namespace))...)
-	}
-	for _, r := range v.releases {
-		if len(r.Unread) > 0 {
-			return nil, errors.New("cannot tell when the release is gone: " + r.Unread[0].String() + " could not be read")
-		}
-		if ends = append(ends, r.looseEnds...); r.Uninstalled {
-			s.note("helm/%s is not installed in namespace %s", r.Name, r.Namespace)
-		}
-	}
-	if len(ends) > 0 {
-		s.note("Objects whose owners are gone may be part of the tree, so the wait includes them.")
-	}
-	return ends, nil
+func (s *source) waiter(v *target.View, timeout time.Duration) deletion.Waiter {
+	return deletion.Waiter{Session: s.session(), View: v, Timeout: timeout, Display: newProgress(s.cmd.ErrOrStderr(), lineInterval)}
 }
 
-// mayBeLeftOf matches the references that may lead up to a target that is gone.
-// In a whole cluster something is always stuck, so there only a direct one counts.
-func mayBeLeftOf(t inventory.Target, catalog *inventory.Catalog, namespace string) func(graph.Edge) bool {
-	switch kinds := catalog.Match(t.Type); {
-	case t.Type == "uid":
-		return func(e graph.Edge) bool { return string(e.Referent().UID) == t.Name }
-	case len(kinds) > 0 && !kinds[0].Namespaced:
-		return func(e graph.Edge) bool {
-			return e.Referent().Kind == kinds[0].GroupKind() && (t.Name == "" || e.Referent().Name == t.Name)
-		}
+// printIfStuck writes why a wait timed out, and passes on any other result.
+func (s *source) printIfStuck(err error) error {
+	if stuck, ok := errors.AsType[*deletion.StuckError](err); ok {
+		return cmp.Or[error](textTo(s.cmd.OutOrStdout(), false).Why(stuck.Report), exitCode(exitFindings))
 	}
-	return inNamespace(namespace)
+	return err
 }

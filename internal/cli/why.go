@@ -3,6 +3,7 @@ package cli
 import (
 	"github.com/spf13/cobra"
 
+	"github.com/cascadegc/cascadegc/internal/inspect/target"
 	"github.com/cascadegc/cascadegc/internal/inspect/why"
 	"github.com/cascadegc/cascadegc/internal/render"
 )
@@ -24,24 +25,17 @@ It changes nothing. To find a webhook that refuses a write, it sends that write 
 	from := newSource(cmd).withDumps().withTargets()
 	out := newOutput(cmd, asText, asJSON, asYAML)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		v, err := from.load(cmd.Context(), args, needs{facts: true, remnants: true})
+		v, err := from.load(cmd.Context(), args, target.Needs{Facts: true, Remnants: true})
 		if err != nil {
 			return err
 		}
-		if v.chosen {
-			return writeReport(out, from.explain(cmd.Context(), v, v.targets), render.Text.Why)
+		if v.Chosen() {
+			return writeReport(out, why.ExplainView(cmd.Context(), v, v.Objects, from.speller()), render.Text.Why)
 		}
-		return writeReport(out, why.Stuck(cmd.Context(), v.inv, from.whyOptions(v)), func(text render.Text, report *why.Report) error {
-			return text.Stuck(report, v.scope())
+		stuck := why.Stuck(cmd.Context(), v.Inventory, why.OptionsFor(v, from.speller()))
+		return writeReport(out, stuck, func(text render.Text, report *why.Report) error {
+			return text.Stuck(report, v.Scope())
 		})
 	}
 	return cmd
-}
-
-func (s *source) whyOptions(v *view) why.Options {
-	options := why.Options{Speller: s.speller()}
-	if v.cluster != nil {
-		options.Server = v.cluster
-	}
-	return options
 }

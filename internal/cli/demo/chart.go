@@ -41,11 +41,13 @@ func (p *page) chart(r *run) {
 		if !l.deleted.IsZero() {
 			live, terminating = column(l.deleted), live-column(l.deleted)
 		}
-		bar := p.paint(green, strings.Repeat(liveCell, live)) + p.paint(yellow, strings.Repeat(terminatingCell, terminating)) + p.paint(red, end)
+		bar := p.paint(green, strings.Repeat(liveCell, live)) + p.paint(yellow, strings.Repeat(terminatingCell, terminating))
+		bar += p.paint(red, end)
 		name := pad(short(l.Identity), treeWidth-utf8.RuneCountInString(l.branch))
 		p.line("  %s%s%s %s", p.paint(faint, l.branch), name, bar, r.fateOf(l))
 	}
-	p.line("  %s%s live  %s terminating  %s gone", pad("", treeWidth), p.paint(green, liveCell), p.paint(yellow, terminatingCell), p.paint(red, goneCell))
+	p.line("  %s%s live  %s terminating  %s gone", pad("", treeWidth),
+		p.paint(green, liveCell), p.paint(yellow, terminatingCell), p.paint(red, goneCell))
 }
 
 func (r *run) fateOf(l *life) string {

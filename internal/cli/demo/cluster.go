@@ -45,7 +45,8 @@ func (s sketch) create(cluster *memcluster.Cluster, owners []metav1.OwnerReferen
 	if s.kind == pod {
 		traits.Running, traits.DefaultGrace = true, 30
 	}
-	o, err := cluster.CreateWith(s.kind.GroupKind(), metav1.ObjectMeta{Namespace: "shop", Name: s.name, OwnerReferences: owners}, traits)
+	meta := metav1.ObjectMeta{Namespace: "shop", Name: s.name, OwnerReferences: owners}
+	o, err := cluster.CreateWith(s.kind.GroupKind(), meta, traits)
 	if err != nil {
 		return nil, err
 	}
@@ -68,7 +69,9 @@ func (s sketch) create(cluster *memcluster.Cluster, owners []metav1.OwnerReferen
 // slowClient takes writeTime over each of the collector's writes.
 type slowClient struct{ kube.Client }
 
-func (c slowClient) Delete(ctx context.Context, r kube.Resource, namespace, name string, options metav1.DeleteOptions) (*graph.Object, error) {
+func (c slowClient) Delete(ctx context.Context, r kube.Resource, namespace, name string,
+	options metav1.DeleteOptions,
+) (*graph.Object, error) {
 	if err := pause(ctx, writeTime); err != nil {
 		return nil, err
 	}

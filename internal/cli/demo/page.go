@@ -60,7 +60,8 @@ func (p *page) introduce(r *run) {
 func (p *page) announce(r *run) {
 	p.heading(string(r.policy))
 	p.line("%s\n", r.summary)
-	p.line("  $ %s\n", p.paint(bold, fmt.Sprintf("kubectl delete %s --cascade=%s", strings.ToLower(short(r.root().Identity)), r.cascade())))
+	root := strings.ToLower(short(r.root().Identity))
+	p.line("  $ %s\n", p.paint(bold, fmt.Sprintf("kubectl delete %s --cascade=%s", root, r.cascade())))
 }
 
 // tell gives a reason only when it is not the one just given.

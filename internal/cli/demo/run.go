@@ -70,12 +70,14 @@ func (r *run) play(ctx context.Context, tell func(event)) error {
 		return r.cluster.Delete(r.root().Identity, metav1.DeleteOptions{PropagationPolicy: &r.policy})
 	}
 	for _, step := range []func() error{settle, remove, settle, kubelet.Wait, settle} {
-		if err = step(); err != nil {
+		err = step()
+		if err != nil {
 			break
 		}
 	}
 	stop()
-	if err = errors.Join(err, parts.Wait(), kubelet.Wait()); ctx.Err() != nil {
+	err = errors.Join(err, parts.Wait(), kubelet.Wait())
+	if ctx.Err() != nil {
 		return errors.New("interrupted")
 	}
 	return err

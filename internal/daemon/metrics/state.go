@@ -59,7 +59,8 @@ func newState(source Source) *state {
 }
 
 func (s *state) Describe(out chan<- *prometheus.Desc) {
-	for _, desc := range []*prometheus.Desc{s.leader, s.queue, s.objects, s.breaker, s.unreadable, s.unreadableAge, s.stuck, s.stuckAge} {
+	all := []*prometheus.Desc{s.leader, s.queue, s.objects, s.breaker, s.unreadable, s.unreadableAge, s.stuck, s.stuckAge}
+	for _, desc := range all {
 		out <- desc
 	}
 }

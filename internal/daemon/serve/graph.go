@@ -3,6 +3,7 @@ package serve
 import (
 	"bytes"
 	"fmt"
+	"io"
 	"iter"
 	"maps"
 	"net/http"
@@ -10,18 +11,17 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/cascadegc/cascadegc/graph"
-	"github.com/cascadegc/cascadegc/internal/inspect/inventory"
-	"github.com/cascadegc/cascadegc/internal/inspect/tree"
-	"github.com/cascadegc/cascadegc/internal/render"
-	"github.com/cascadegc/cascadegc/propagation"
 )
 
 // mostDrawn bounds the memory of a drawing, and is more than Graphviz lays out.
 const mostDrawn = 10_000
 
+// Draw writes objects as DOT.
+type Draw func(io.Writer, iter.Seq[graph.Node]) error
+
 // Graph draws the objects that ?uid= names, their owners and their dependents
 // as DOT. View lends the graph, as a collector's View does.
-func Graph(view func(func(*graph.Graph))) http.Handler {
+func Graph(view func(func(*graph.Graph)), draw Draw) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		uids := r.URL.Query()["uid"]
 		if len(uids) == 0 {
@@ -32,8 +32,9 @@ func Graph(view func(func(*graph.Graph))) http.Handler {
 		var refused *refusal
 		view(func(g *graph.Graph) {
 			var members map[graph.Node]bool
-			if members, refused = family(g, uids); refused == nil {
-				_ = render.DOT(&drawing, &tree.Tree{Objects: describe(members)}, nil) // a buffer takes every write
+			members, refused = family(g, uids)
+			if refused == nil {
+				_ = draw(&drawing, maps.Keys(members)) // a buffer takes every write
 			}
 		})
 		if refused != nil {
@@ -60,28 +61,13 @@ func family(g *graph.Graph, uids []string) (map[graph.Node]bool, *refusal) {
 		members[n] = true
 		for _, relatives := range []iter.Seq[graph.Node]{n.Ancestors(), n.Descendants()} {
 			for relative := range relatives {
-				if members[relative] = true; len(members) > mostDrawn {
-					return nil, &refusal{http.StatusUnprocessableEntity, fmt.Sprintf("that is more than %d objects: name one further down, or use gc tree", mostDrawn)}
+				members[relative] = true
+				if len(members) > mostDrawn {
+					message := fmt.Sprintf("that is more than %d objects: name one further down, or use gc tree", mostDrawn)
+					return nil, &refusal{http.StatusUnprocessableEntity, message}
 				}
 			}
 		}
 	}
 	return members, nil
-}
-
-// describe does without package tree's layout, which reads the whole graph.
-func describe(members map[graph.Node]bool) (objects []*tree.Object) {
-	for _, n := range inventory.Sorted(maps.Keys(members)) {
-		described := &tree.Object{ID: inventory.IDOf(n), Node: n, Finalizers: n.Object().Finalizers, Protected: n.Marks().Protected}
-		for e := range n.Owners() {
-			owner := tree.Owner{ID: inventory.IDFrom(e.Referent()), State: propagation.StateOf(e).String(), Blocking: e.Blocking()}
-			if _, resolves := e.Owner(); !resolves {
-				owner.Problem = propagation.Describe(e)
-			}
-			described.Owners = append(described.Owners, owner)
-			described.Shared = described.Shared || owner.UID != described.Owners[0].UID
-		}
-		objects = append(objects, described)
-	}
-	return objects
 }

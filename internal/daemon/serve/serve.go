@@ -55,7 +55,8 @@ func Listen(config *rest.Config, options Options, log *slog.Logger) (*Server, er
 		}
 		s.scheme, s.guard, secure = "https", reviews.guard, &tls.Config{GetCertificate: pair.current, MinVersion: tls.VersionTLS12}
 	}
-	if s.listener, err = net.ListenTCP("tcp", address); err != nil {
+	s.listener, err = net.ListenTCP("tcp", address)
+	if err != nil {
 		return nil, err
 	}
 	if secure != nil {
@@ -74,7 +75,8 @@ func (o Options) resolve() (*net.TCPAddr, error) {
 		return nil, fmt.Errorf("--listen must be HOST:PORT: %w", err)
 	}
 	if o.Private && o.CertFile == "" && !address.IP.IsLoopback() {
-		return nil, fmt.Errorf("%q is not on loopback, so callers of --serve must send a token, and that needs --tls-cert-file and --tls-key-file", o.Address)
+		return nil, fmt.Errorf("%q is not on loopback, so callers of --serve must send a token, "+
+			"and that needs --tls-cert-file and --tls-key-file", o.Address)
 	}
 	return address, nil
 }

@@ -2,6 +2,8 @@ package serve
 
 import (
 	"fmt"
+	"io"
+	"iter"
 	"net/http"
 	"net/http/httptest"
 	"os"
@@ -18,6 +20,8 @@ import (
 	"k8s.io/client-go/util/cert"
 
 	"github.com/cascadegc/cascadegc/graph"
+	"github.com/cascadegc/cascadegc/internal/inspect/tree"
+	"github.com/cascadegc/cascadegc/internal/render"
 )
 
 // Nothing here binds or dials an address.
@@ -94,7 +98,9 @@ func TestGraph(t *testing.T) {
 	for i := range mostDrawn {
 		put(fmt.Sprint("many-", i), "sibling")
 	}
-	handler := Graph(func(look func(*graph.Graph)) { look(g) })
+	handler := Graph(func(look func(*graph.Graph)) { look(g) }, func(out io.Writer, objects iter.Seq[graph.Node]) error {
+		return render.DOT(out, tree.Flat(objects), nil)
+	})
 
 	dot := get(handler, "/graph?uid=middle").Body.String()
 	for _, name := range []string{"ns/missing", "ns/root", "ns/middle", `ns/le\"af`} {

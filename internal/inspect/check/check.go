@@ -1,4 +1,4 @@
-// Package check finds faulty owner references, and repairs those that have one right answer.
+// Package check finds faulty owner references, and the repair of those that have one right answer.
 package check
 
 import (
@@ -71,7 +71,8 @@ type checker struct {
 
 // Run checks every object that the inventory's answers are about.
 func Run(inv *inventory.Inventory) *Report {
-	c := &checker{inv: inv, report: &Report{Findings: []Finding{}, Partial: inv.Partial(), Namespace: inv.Namespace}, removed: map[typeName]string{}}
+	report := &Report{Findings: []Finding{}, Partial: inv.Partial(), Namespace: inv.Namespace}
+	c := &checker{inv: inv, report: report, removed: map[typeName]string{}}
 	c.findNamesakes()
 	for n := range inv.Objects() {
 		c.object(n)
@@ -85,7 +86,8 @@ func Run(inv *inventory.Inventory) *Report {
 
 func (c *checker) object(n graph.Node) {
 	summary := &c.report.Summary
-	if summary.Objects++; n.Phase() != graph.Live {
+	summary.Objects++
+	if n.Phase() != graph.Live {
 		summary.Terminating++
 	}
 	var controllers []graph.Edge
@@ -150,7 +152,8 @@ func (c *checker) cycle(members []graph.Node) {
 	}
 	var others []string
 	for i, n := range members {
-		if f.Cycle = append(f.Cycle, inventory.IDOf(n)); i > 0 {
+		f.Cycle = append(f.Cycle, inventory.IDOf(n))
+		if i > 0 {
 			others = append(others, n.Identity().String())
 		}
 	}

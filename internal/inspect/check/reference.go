@@ -30,7 +30,8 @@ func (c *checker) reference(r reference) Finding {
 	case invalid && r.Dependent().Namespace() == "":
 		return Finding{Type: NamespacedOwner, Reason: fmt.Sprintf("it is cluster-scoped, and its owner %s is namespaced", referent)}
 	case invalid:
-		return Finding{Type: CrossNamespace, Reason: fmt.Sprintf("its owner %s is in another namespace, and so counts as gone", other.Identity())}
+		reason := fmt.Sprintf("its owner %s is in another namespace, and so counts as gone", other.Identity())
+		return Finding{Type: CrossNamespace, Reason: reason}
 	case mismatched:
 		return c.mismatch(r, other)
 	case !r.OwnerKind().Served:
@@ -56,7 +57,8 @@ func (c *checker) mismatch(r reference, other graph.Node) Finding {
 		f.Type = WrongName
 	case referent.Kind.Kind != actual.Kind.Kind || referent.Name != actual.Name:
 	case !r.OwnerKind().Served:
-		f.Type, f.Reason = KindNotServed, fmt.Sprintf("it names its owner by %s, which is not served; the owner is now %s", r.APIVersion, actual)
+		f.Type = KindNotServed
+		f.Reason = fmt.Sprintf("it names its owner by %s, which is not served; the owner is now %s", r.APIVersion, actual)
 		f.Repair = c.repair(r, other)
 	case propagation.StateOf(r.Edge) == propagation.Unknown:
 		return Finding{} // some servers have one object in two groups, and the other was not read
@@ -122,16 +124,17 @@ type typeName struct{ apiVersion, kind string }
 // notServed is empty unless the reference's version is known not to be served.
 func (c *checker) notServed(r reference, owner graph.Node) string {
 	name := typeName{r.APIVersion, r.Referent().Kind.Kind}
-	claimed := schema.FromAPIVersionAndKind(name.apiVersion, name.kind)
-	if kind := c.inv.Catalog.ByKind(claimed.GroupKind()); kind != nil && kind.Versions != nil {
-		unread := func(g inventory.Gap) bool { return g.Group == claimed.Group && g.Version == claimed.Version }
-		if slices.Contains(kind.Versions, claimed.Version) || slices.ContainsFunc(c.inv.Gaps, unread) {
+	named := schema.FromAPIVersionAndKind(name.apiVersion, name.kind)
+	if kind := c.inv.Catalog.ByKind(named.GroupKind()); kind != nil && kind.Versions != nil {
+		unread := func(g inventory.Gap) bool { return g.Group == named.Group && g.Version == named.Version }
+		if slices.Contains(kind.Versions, named.Version) || slices.ContainsFunc(c.inv.Gaps, unread) {
 			return ""
 		}
 		return "is not served"
 	}
 	// A dump does not say what was served, but Kubernetes says what it has removed.
-	if version := c.inv.Version(owner); version == "" || claimed == owner.Kind().WithVersion(version) || c.removal(c.typeOf(owner)) != "" {
+	version := c.inv.Version(owner)
+	if version == "" || named == owner.Kind().WithVersion(version) || c.removal(c.typeOf(owner)) != "" {
 		return ""
 	}
 	return c.removal(name)

@@ -24,8 +24,17 @@ type Speller struct {
 // Kubectl spells a kubectl command.
 func (s Speller) Kubectl(args ...string) string { return s.spell("kubectl", args) }
 
-// Helm spells a helm command.
-func (s Speller) Helm(args ...string) string { return s.spell("helm", args) }
+// Uninstall spells helm uninstall, with Helm's names for the connection flags that it has.
+func (s Speller) Uninstall(release, namespace string, more ...string) string {
+	args := append([]string{"uninstall", release, "-n", namespace}, more...)
+	inHelm := map[string]string{"--kubeconfig": "--kubeconfig", "--context": "--kube-context", "--server": "--kube-apiserver"}
+	for _, flag := range s.Connection {
+		if name, value, _ := strings.Cut(flag, "="); inHelm[name] != "" {
+			args = append(args, inHelm[name]+"="+value)
+		}
+	}
+	return Speller{}.spell("helm", args)
+}
 
 // GC spells a command of this program.
 func (s Speller) GC(args ...string) string {

@@ -3,6 +3,7 @@ package tree
 
 import (
 	"iter"
+	"maps"
 	"slices"
 	"time"
 
@@ -10,6 +11,7 @@ import (
 
 	"github.com/cascadegc/cascadegc/graph"
 	"github.com/cascadegc/cascadegc/internal/inspect/inventory"
+	"github.com/cascadegc/cascadegc/internal/inspect/plan"
 	"github.com/cascadegc/cascadegc/propagation"
 )
 
@@ -76,20 +78,36 @@ type link struct {
 
 // Down lays out all that the roots own.
 func Down(inv *inventory.Inventory, roots []graph.Node) *Tree {
-	b := newBuilder(inv, dependents)
-	for _, root := range roots {
-		b.walk(root)
-	}
-	return b.tree
+	return newBuilder(inv, dependents).from(roots)
 }
 
 // Up lays out all that owns the roots.
 func Up(inv *inventory.Inventory, roots []graph.Node) *Tree {
-	b := newBuilder(inv, owners)
-	for _, root := range roots {
-		b.walk(root)
+	return newBuilder(inv, owners).from(roots)
+}
+
+// Flat has the objects for a diagram, and no layout, which would read the whole graph.
+func Flat(nodes iter.Seq[graph.Node]) *Tree {
+	t := &Tree{}
+	for _, n := range inventory.Sorted(nodes) {
+		t.Objects = append(t.Objects, describe(n))
 	}
-	return b.tree
+	return t
+}
+
+// OfPlan has the objects of a plan and their owners, which show why some are kept.
+func OfPlan(inv *inventory.Inventory, preview *plan.Plan) *Tree {
+	nodes := map[graph.Node]bool{}
+	for item := range preview.Fates() {
+		n, _ := inv.Graph.Node(item.UID)
+		nodes[n] = true
+		for e := range n.Owners() {
+			if owner, ok := e.Owner(); ok {
+				nodes[owner] = true
+			}
+		}
+	}
+	return Over(inv, maps.Keys(nodes))
 }
 
 // Over lays out exactly the given objects, each below its owners among them.
@@ -152,6 +170,13 @@ func newBuilder(inv *inventory.Inventory, next func(graph.Node) []link) *builder
 	return b
 }
 
+func (b *builder) from(roots []graph.Node) *Tree {
+	for _, root := range roots {
+		b.walk(root)
+	}
+	return b.tree
+}
+
 func (b *builder) walk(root graph.Node) {
 	type visit struct {
 		link
@@ -174,23 +199,26 @@ func (b *builder) walk(root graph.Node) {
 }
 
 func (b *builder) describe(n graph.Node) *Object {
-	o := n.Object()
-	_, suspended := propagation.SuspensionOf(n, b.inv.Now)
-	described := &Object{
-		ID: inventory.IDOf(n), Node: n, Phase: n.Phase().String(), Deadline: o.Deadline, Finalizers: o.Finalizers,
-		Cycle: b.inCycle[n], Protected: n.Marks().Protected, Suspended: suspended,
-		Breaker: inventory.Rules().AsDependent(n, b.inv.Now).Hold == propagation.Breaker,
+	o := describe(n)
+	o.Phase, o.Deadline, o.Cycle = n.Phase().String(), n.Object().Deadline, b.inCycle[n]
+	_, o.Suspended = propagation.SuspensionOf(n, b.inv.Now)
+	o.Breaker = inventory.Rules().AsDependent(n, b.inv.Now).Hold == propagation.Breaker
+	for i := range o.Owners {
+		o.Owners[i].Controller = b.inv.Reference(n, i).Controller
 	}
-	for i, e := range inventory.References(n) {
-		owner := Owner{
-			ID: inventory.IDFrom(e.Referent()), State: propagation.StateOf(e).String(),
-			Blocking: e.Blocking(), Controller: b.inv.Reference(n, i).Controller,
-		}
+	return o
+}
+
+// describe needs no inventory.
+func describe(n graph.Node) *Object {
+	o := &Object{ID: inventory.IDOf(n), Node: n, Finalizers: n.Object().Finalizers, Protected: n.Marks().Protected}
+	for e := range n.Owners() {
+		owner := Owner{ID: inventory.IDFrom(e.Referent()), State: propagation.StateOf(e).String(), Blocking: e.Blocking()}
 		if _, resolves := e.Owner(); !resolves {
 			owner.Problem = propagation.Describe(e)
 		}
-		described.Owners = append(described.Owners, owner)
-		described.Shared = described.Shared || owner.UID != described.Owners[0].UID
+		o.Owners = append(o.Owners, owner)
+		o.Shared = o.Shared || owner.UID != o.Owners[0].UID
 	}
-	return described
+	return o
 }

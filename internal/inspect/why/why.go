@@ -1,4 +1,5 @@
 // Package why explains why objects still exist, down to the root causes.
+// A new cause gets a CauseType here, and its rule in a cause_*.go file.
 package why
 
 import (
@@ -10,6 +11,7 @@ import (
 	"github.com/cascadegc/cascadegc/graph"
 	"github.com/cascadegc/cascadegc/internal/inspect/inventory"
 	"github.com/cascadegc/cascadegc/internal/inspect/kubectl"
+	"github.com/cascadegc/cascadegc/internal/inspect/target"
 	"github.com/cascadegc/cascadegc/propagation"
 )
 
@@ -75,6 +77,14 @@ type Options struct {
 	Speller kubectl.Speller
 }
 
+// OptionsFor asks the view's cluster, if it has one.
+func OptionsFor(v *target.View, speller kubectl.Speller) Options {
+	if v.Cluster == nil {
+		return Options{Speller: speller}
+	}
+	return Options{Server: v.Cluster, Speller: speller}
+}
+
 // Explain says why each target still exists. A live inventory should have been read with its facts.
 func Explain(ctx context.Context, inv *inventory.Inventory, targets []graph.Node, options Options) *Report {
 	x := newExplainer(inv, options)
@@ -94,7 +104,7 @@ func Stuck(ctx context.Context, inv *inventory.Inventory, options Options) *Repo
 			stuck = append(stuck, n)
 		}
 	}
-	slices.SortFunc(stuck, inventory.Compare) // which puts namespaces and definitions before their content
+	slices.SortFunc(stuck, inventory.Compare) // which puts namespaces and CRDs before their content
 	for _, topsOnly := range []bool{true, false} {
 		for _, n := range stuck {
 			if !x.seen[n] && (!topsOnly || !awaited(n)) {

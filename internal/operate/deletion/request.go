@@ -64,8 +64,11 @@ func (r Receipt) acknowledgeable() bool {
 }
 
 // Send records the request on exactly that object, and deletes it.
-func (r Request) Send(ctx context.Context, client metadata.Interface, resource schema.GroupVersionResource, root graph.Identity) (Receipt, error) {
-	t := target{client.Resource(resource).Namespace(root.Namespace), kube.Resource{GroupVersionResource: resource, Kind: root.Kind.Kind}, root}
+func (r Request) Send(ctx context.Context, client metadata.Interface, resource schema.GroupVersionResource,
+	root graph.Identity,
+) (Receipt, error) {
+	kind := kube.Resource{GroupVersionResource: resource, Kind: root.Kind.Kind}
+	t := rootClient{client.Resource(resource).Namespace(root.Namespace), kind, root}
 	receipt, before, err := r.record(ctx, t)
 	if err != nil {
 		return receipt, err
@@ -96,7 +99,7 @@ func (r Request) Send(ctx context.Context, client metadata.Interface, resource s
 }
 
 // record also returns the object as it was before.
-func (r Request) record(ctx context.Context, t target) (Receipt, *metav1.PartialObjectMetadata, error) {
+func (r Request) record(ctx context.Context, t rootClient) (Receipt, *metav1.PartialObjectMetadata, error) {
 	const mostConflicts = 5 // then it goes on the UID alone, so that a busy object can be deleted
 	for conflicts := 0; ; conflicts++ {
 		meta, err := t.get(ctx)
@@ -168,13 +171,13 @@ func (r Request) graceFor(o graph.Object, now time.Time) *int64 {
 	return new(*r.Grace + max(int64(now.Sub(start)/time.Second), 0))
 }
 
-type target struct {
+type rootClient struct {
 	client   metadata.ResourceInterface
 	resource kube.Resource
 	id       graph.Identity
 }
 
-func (t target) get(ctx context.Context) (*metav1.PartialObjectMetadata, error) {
+func (t rootClient) get(ctx context.Context) (*metav1.PartialObjectMetadata, error) {
 	meta, err := t.client.Get(ctx, t.id.Name, metav1.GetOptions{})
 	switch {
 	case kube.Absent(err, t.resource, t.id.Name):
@@ -187,7 +190,7 @@ func (t target) get(ctx context.Context) (*metav1.PartialObjectMetadata, error) 
 
 // annotate sets the record, or removes it if value is nil. The server refuses
 // the patch if the object has another UID or, unless it is empty, another version.
-func (t target) annotate(ctx context.Context, version string, value *string) error {
+func (t rootClient) annotate(ctx context.Context, version string, value *string) error {
 	var patch struct {
 		Metadata struct {
 			UID         types.UID          `json:"uid"`

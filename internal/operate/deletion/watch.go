@@ -55,17 +55,21 @@ func Follow(ctx context.Context, config *rest.Config, tree Tree) (*Watch, error)
 	config.Timeout = 0 // it would cut off the watches
 	w := &Watch{tree: tree, graph: graph.New(), members: tree.members(), stopped: make(chan struct{})}
 	var err error
-	if w.client, err = kube.New(config); err != nil {
+	w.client, err = kube.New(config)
+	if err != nil {
 		return nil, err
 	}
-	if w.unwatchable, err = unwatchable(ctx, w.client, tree.Roots); err != nil {
+	w.unwatchable, err = unwatchable(ctx, w.client, tree.Roots)
+	if err != nil {
 		return nil, err
 	}
-	options := informers.Options{Logger: slog.New(slog.DiscardHandler), IgnoreForbidden: true, BarrierTimeout: brokenPatience, OnGone: w.onGone}
+	quiet := slog.New(slog.DiscardHandler)
+	options := informers.Options{Logger: quiet, IgnoreForbidden: true, BarrierTimeout: brokenPatience, OnGone: w.onGone}
 	if tree.Namespace != "" {
 		options.Namespaces = []string{tree.Namespace}
 	}
-	if w.informers, err = informers.New(config, w.graph, &w.mu, options); err != nil {
+	w.informers, err = informers.New(config, w.graph, &w.mu, options)
+	if err != nil {
 		return nil, err
 	}
 	var running context.Context

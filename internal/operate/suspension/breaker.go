@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -14,29 +13,13 @@ import (
 
 	"github.com/cascadegc/cascadegc/graph"
 	"github.com/cascadegc/cascadegc/internal/annotations"
-	"github.com/cascadegc/cascadegc/internal/inspect/phrase"
+	"github.com/cascadegc/cascadegc/internal/inspect/holds"
 )
 
 // Area is where the breaker's hold is to end. The zero value is the cluster-scoped objects.
 type Area struct {
 	Everywhere bool
 	Namespace  string
-}
-
-// Describe names the namespaces of a breaker's record, as in "in the namespace shop".
-func Describe(namespaces ...string) string {
-	const mostNamed = 5
-	var parts []string
-	named := slices.DeleteFunc(slices.Clone(namespaces), func(name string) bool { return name == "" })
-	if len(named) == 1 {
-		parts = append(parts, "in the namespace "+named[0])
-	} else if len(named) > 1 {
-		parts = append(parts, "in the namespaces "+phrase.Some(named, mostNamed))
-	}
-	if len(named) < len(namespaces) {
-		parts = append(parts, "on cluster-scoped objects")
-	}
-	return strings.Join(parts, " and ")
 }
 
 // Release is the end of one breaker record's hold in an area.
@@ -51,7 +34,7 @@ func (r Release) String() string {
 	if r.Area.Everywhere {
 		return "the breaker's hold"
 	}
-	return "the breaker's hold " + Describe(r.Area.Namespace)
+	return "the breaker's hold " + holds.Describe(r.Area.Namespace)
 }
 
 func breakerIn(namespace string) types.NamespacedName {
@@ -90,7 +73,8 @@ func (r Records) findWhole(ctx context.Context, e *Ending, area Area, lease type
 	record, err := r.get(ctx, lease)
 	if apierrors.IsForbidden(err) {
 		var found bool
-		if found, err = r.tryRemove(ctx, lease); found {
+		found, err = r.tryRemove(ctx, lease)
+		if found {
 			record = &Record{Lease: lease}
 		}
 	}

@@ -7,6 +7,8 @@ import (
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/cascadegc/cascadegc/internal/inspect/holds"
 )
 
 // Ending is what a resume would end. Finding it changes nothing.
@@ -14,20 +16,20 @@ type Ending struct {
 	Suspensions []Suspended
 	Releases    []Release
 	// Unsuspended is the scopes that have no record.
-	Unsuspended []Scope
+	Unsuspended []holds.Scope
 	// Hidden means that the caller may not read kube-system, where a further hold may be.
 	Hidden bool
 }
 
 // Suspended is a scope and the records that it has.
 type Suspended struct {
-	Scope  Scope
+	Scope  holds.Scope
 	Leases []types.NamespacedName
 }
 
 // Find looks up the suspensions of the scopes and, unless it is nil, the breaker's hold in an area.
 // It fails if the caller could end a suspension only in part.
-func (r Records) Find(ctx context.Context, scopes []Scope, breaker *Area) (*Ending, error) {
+func (r Records) Find(ctx context.Context, scopes []holds.Scope, breaker *Area) (*Ending, error) {
 	e := &Ending{}
 	for _, scope := range scopes {
 		if err := r.findSuspension(ctx, e, scope); err != nil {
@@ -42,8 +44,8 @@ func (r Records) Find(ctx context.Context, scopes []Scope, breaker *Area) (*Endi
 	return e, nil
 }
 
-func (r Records) findSuspension(ctx context.Context, e *Ending, scope Scope) error {
-	suspended, leases := Suspended{Scope: scope}, scope.leases()
+func (r Records) findSuspension(ctx context.Context, e *Ending, scope holds.Scope) error {
+	suspended, leases := Suspended{Scope: scope}, scope.Leases()
 	for i, lease := range leases {
 		found, err := r.tryRemove(ctx, lease)
 		if i > 0 && apierrors.IsForbidden(err) { // a tenant has no say in the copy

@@ -13,6 +13,7 @@ import (
 	"k8s.io/client-go/util/retry"
 
 	"github.com/cascadegc/cascadegc/internal/annotations"
+	"github.com/cascadegc/cascadegc/internal/inspect/holds"
 )
 
 // MostRoots keeps a record within the 256 KiB that an object's annotations may take.
@@ -22,7 +23,7 @@ const pollInterval = 100 * time.Millisecond
 
 // Receipt is a suspension that has been recorded at least once.
 type Receipt struct {
-	Scope Scope
+	Scope holds.Scope
 	Hold
 	// NotInNamespace and NotCopied say why one of a namespaced scope's two records was not written.
 	NotInNamespace, NotCopied error
@@ -30,9 +31,9 @@ type Receipt struct {
 
 // Suspend writes the scope's records under a fresh ID. If there are any, they
 // take the new terms and still hold for the objects that they held for.
-func (r Records) Suspend(ctx context.Context, scope Scope, terms annotations.Suspension) (Receipt, error) {
+func (r Records) Suspend(ctx context.Context, scope holds.Scope, terms annotations.Suspension) (Receipt, error) {
 	terms.ID, terms.Namespace, terms.Target = string(uuid.NewUUID()), scope.Namespace, scope.String()
-	receipt, leases := Receipt{Scope: scope}, scope.leases()
+	receipt, leases := Receipt{Scope: scope}, scope.Leases()
 	if len(leases) > 1 {
 		local, _ := r.get(ctx, leases[0]) // the write of it reports the error
 		if local.holds() {

@@ -5,6 +5,7 @@ import (
 	"context"
 	"encoding/json"
 	"slices"
+	"strings"
 	"time"
 
 	coordinationv1 "k8s.io/api/coordination/v1"
@@ -151,4 +152,13 @@ func read(lease metav1.Object) Record {
 func (r *Record) holds() bool {
 	return r != nil && (r.Namespaces == nil || len(r.Namespaces) > 0) &&
 		(&graph.Suspension{Until: r.Until}).ActiveAt(time.Now())
+}
+
+// records names the hold's records, as in "Lease shop/hold".
+func (hold Hold) records() string {
+	names := make([]string, len(hold.Leases))
+	for i, lease := range hold.Leases {
+		names[i] = "Lease " + lease.String()
+	}
+	return strings.Join(names, " and ")
 }

@@ -16,9 +16,10 @@ import (
 	clienttesting "k8s.io/client-go/testing"
 
 	"github.com/cascadegc/cascadegc/internal/annotations"
+	"github.com/cascadegc/cascadegc/internal/inspect/holds"
 )
 
-var web = Scope{"shop", schema.GroupKind{Group: "apps", Kind: "Deployment"}, "web"}
+var web = holds.Scope{Namespace: "shop", Kind: schema.GroupKind{Group: "apps", Kind: "Deployment"}, Name: "web"}
 
 func newRecords() Records {
 	client := fake.NewSimpleDynamicClientWithCustomListKinds(runtime.NewScheme(), map[schema.GroupVersionResource]string{leases: "LeaseList"})
@@ -40,7 +41,7 @@ func TestSuspendingAgainStillHoldsWhatWasHeld(t *testing.T) {
 	require.Len(t, active, 1)
 	assert.Equal(t, []types.UID{"new", "both", "old"}, active[0].Roots)
 	assert.Equal(t, "second", active[0].Reason)
-	assert.ElementsMatch(t, web.leases(), active[0].Leases)
+	assert.ElementsMatch(t, web.Leases(), active[0].Leases)
 }
 
 func TestTheRecordOfAHugeTreeFitsAnAnnotation(t *testing.T) {
@@ -58,13 +59,13 @@ func TestTheRecordOfAHugeTreeFitsAnAnnotation(t *testing.T) {
 
 func TestSuspendingKubeSystemIsNotSuspendingAll(t *testing.T) {
 	records := newRecords()
-	record, err := records.Suspend(t.Context(), Scope{Namespace: annotations.ClusterRecords}, annotations.Suspension{})
+	record, err := records.Suspend(t.Context(), holds.Scope{Namespace: annotations.ClusterRecords}, annotations.Suspension{})
 	require.NoError(t, err)
 	lease, err := records.leases(annotations.ClusterRecords).Get(t.Context(), record.Leases[0].Name, metav1.GetOptions{})
 	require.NoError(t, err)
 	assert.Equal(t, annotations.ClusterRecords, annotations.Read(annotations.RecordKind, lease).Suspension.Namespace)
 
-	ending, err := records.Find(t.Context(), []Scope{{}}, nil)
+	ending, err := records.Find(t.Context(), []holds.Scope{{}}, nil)
 	require.NoError(t, err)
 	assert.True(t, ending.Empty())
 }
@@ -85,17 +86,4 @@ func TestAnEarlierConfirmationDoesNotCount(t *testing.T) {
 	assert.False(t, records.confirmed(t.Context(), second))
 	acknowledge(second)
 	assert.Empty(t, records.AwaitConfirmation(t.Context(), []Receipt{second}))
-}
-
-func TestARecordTellsItsScope(t *testing.T) {
-	role := Scope{Kind: schema.GroupKind{Group: "rbac.authorization.k8s.io", Kind: "ClusterRole"}, Name: "a b:c"}
-	for _, scope := range []Scope{{}, {Namespace: "shop"}, {Namespace: annotations.ClusterRecords}, web, role} {
-		for _, lease := range scope.leases() {
-			found, ours := scopeRecordedBy(lease, scope.Namespace, scope.String())
-			assert.True(t, ours, lease)
-			assert.Equal(t, scope, found)
-		}
-	}
-	_, ours := scopeRecordedBy(types.NamespacedName{Namespace: "shop", Name: "by-hand"}, "shop", web.String())
-	assert.False(t, ours)
 }

@@ -47,5 +47,6 @@ func (c Cause) Root() (Object, bool) {
 }
 
 func (c Cause) equal(other Cause) bool {
-	return slices.Equal(c.Owners, other.Owners) && c.Omitted == other.Omitted && c.Partial == other.Partial && c.Request == other.Request
+	return slices.Equal(c.Owners, other.Owners) && c.Omitted == other.Omitted &&
+		c.Partial == other.Partial && c.Request == other.Request
 }

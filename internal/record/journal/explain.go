@@ -11,10 +11,10 @@ import (
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/cascadegc/cascadegc/collector"
 	"github.com/cascadegc/cascadegc/graph"
-	"github.com/cascadegc/cascadegc/internal/inspect/inventory"
 	"github.com/cascadegc/cascadegc/propagation"
 )
 
@@ -45,7 +45,8 @@ func (m *memory) explain(r collector.Record) (Entry, bool) {
 	}
 	// A step that is not made comes up again and again.
 	last := t.unmade
-	if t.unmade = 0; e.Observed || r.Err != nil {
+	t.unmade = 0
+	if e.Observed || r.Err != nil {
 		t.unmade = uint32(maphash.String(m.seed, string(e.Step)+e.Finalizer)) | 1
 	}
 	m.put(r.Object.UID, t)
@@ -55,7 +56,7 @@ func (m *memory) explain(r collector.Record) (Entry, bool) {
 // onTheNode says where a Pod's containers do not follow the grace period that was sent.
 func onTheNode(r collector.Record) string {
 	switch {
-	case r.Object.Kind != inventory.Pod || r.Grace == nil || r.Err != nil:
+	case r.Object.Kind != (schema.GroupKind{Kind: "Pod"}) || r.Grace == nil || r.Err != nil:
 		return ""
 	case *r.Grace == 0:
 		return "; this does not wait for its node, where its containers may run on"
@@ -124,7 +125,7 @@ func (m *memory) causeOf(r collector.Record) Cause {
 		if t := m.get(owner.UID); t.deleted && t.cause != nil {
 			return c.joined(*t.cause)
 		}
-		if len(rest) == 1 && owner.Kind == inventory.Namespace {
+		if len(rest) == 1 && owner.Kind == (schema.GroupKind{Kind: "Namespace"}) {
 			return c // the chain of a namespace's content does not go on to the namespace's owners
 		}
 	}
@@ -136,7 +137,8 @@ func (m *memory) causeOf(r collector.Record) Cause {
 
 // explains reports whether an owner that does not wait is still the reason for a step on its dependent.
 func explains(owner graph.Phase, action propagation.Action) bool {
-	return owner == graph.Orphaning && action == propagation.DropReferences || owner == graph.Terminating && action == propagation.Delete
+	return owner == graph.Orphaning && action == propagation.DropReferences ||
+		owner == graph.Terminating && action == propagation.Delete
 }
 
 // departed is the cause that comes through an object's owners which do not exist.

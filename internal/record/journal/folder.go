@@ -122,7 +122,8 @@ func (f *folder) prune() error {
 		if gone != nil || !info.Mode().IsRegular() || !ours.MatchString(name.Name()) || f.current != nil && path == f.current.Name() {
 			continue
 		}
-		if total += info.Size(); total > f.MaxSize || time.Since(info.ModTime()) > f.MaxAge {
+		total += info.Size()
+		if total > f.MaxSize || time.Since(info.ModTime()) > f.MaxAge {
 			if failure := os.Remove(path); !errors.Is(failure, fs.ErrNotExist) {
 				err = errors.Join(err, failure)
 			}

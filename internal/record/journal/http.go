@@ -75,7 +75,8 @@ func parseQuery(raw string) (q Query, _ error) {
 		case "since":
 			q.Since, err = time.Parse(time.RFC3339, value)
 		case "limit":
-			if q.Limit, err = strconv.Atoi(value); q.Limit < 0 {
+			q.Limit, err = strconv.Atoi(value)
+			if q.Limit < 0 {
 				err = errors.New("it is negative")
 			}
 		default:

@@ -1,14 +1,14 @@
 package journal
 
 import (
+	"regexp"
 	"slices"
+	"strings"
 	"time"
 
 	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
-
-	"github.com/cascadegc/cascadegc/internal/inspect/inventory"
 )
 
 // Query picks entries. The zero value picks all.
@@ -48,7 +48,13 @@ func (q Query) names(o Object) bool {
 
 // isType has no discovery to ask, so it knows only the regular plurals.
 func isType(spelled string, o Object) bool {
+	name, qualifier, _ := strings.Cut(strings.ToLower(spelled), ".")
+	version, group, _ := strings.Cut(qualifier, ".")
+	versioned := group == o.Group && apiVersion.MatchString(version)
+	inGroup := qualifier == "" || versioned || strings.HasPrefix(o.Group+".", qualifier+".")
 	plural, singular := meta.UnsafeGuessKindToResource(schema.GroupVersionKind{Kind: o.Kind})
-	kind := inventory.Kind{Group: o.Group, Kind: o.Kind, Plural: plural.Resource, Aliases: []string{singular.Resource + "s", singular.Resource + "es"}}
-	return len((&inventory.Catalog{Kinds: []*inventory.Kind{&kind}}).Match(spelled)) > 0
+	kind := singular.Resource
+	return inGroup && slices.Contains([]string{kind, plural.Resource, kind + "s", kind + "es"}, name)
 }
+
+var apiVersion = regexp.MustCompile(`^v\d`)

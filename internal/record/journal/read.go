@@ -39,12 +39,14 @@ func Read(ctx context.Context, path string, q Query) (History, error) {
 		if e.Step == Gap && !e.Time.Before(q.Since) {
 			gap.Lost, gap.Time = gap.Lost+e.Lost, e.Time
 		} else if e.Step != Gap && picker.picks(e) {
-			if h.Entries = append(h.Entries, e); q.Limit > 0 && len(h.Entries)/2 > q.Limit {
+			h.Entries = append(h.Entries, e)
+			if q.Limit > 0 && len(h.Entries)/2 > q.Limit {
 				h.keepNewest(q.Limit)
 			}
 		}
 	}}
-	if err = s.files(ctx, files); err == nil {
+	err = s.files(ctx, files)
+	if err == nil {
 		h.keepNewest(q.Limit)
 		err = complete(ctx, files, h.Entries)
 	}
@@ -54,11 +56,13 @@ func Read(ctx context.Context, path string, q Query) (History, error) {
 	if s.entries == 0 && s.skipped > s.torn {
 		return History{}, fmt.Errorf("%s holds no journal entry that can be read: %s", path, s.warnings[0])
 	}
-	if h.Warnings = s.warnings; s.skipped > mostWarnings {
+	h.Warnings = s.warnings
+	if s.skipped > mostWarnings {
 		h.Warnings = append(h.Warnings, fmt.Sprintf("skipped %d lines in all", s.skipped))
 	}
 	if gap.Lost > 0 {
-		h.Warnings = append(h.Warnings, fmt.Sprintf("the disk was full or slow, and %d entries up to %s were never written", gap.Lost, gap.Time.Format(time.RFC3339)))
+		const lost = "the disk was full or slow, and %d entries up to %s were never written"
+		h.Warnings = append(h.Warnings, fmt.Sprintf(lost, gap.Lost, gap.Time.Format(time.RFC3339)))
 	}
 	return h, nil
 }

@@ -91,7 +91,8 @@ func (s *scan) file(ctx context.Context, path string) error {
 
 // isTorn reports the start of a JSON object that is sound as far as it goes.
 func isTorn(line []byte) bool {
-	return bytes.HasPrefix(line, []byte("{")) && errors.Is(json.NewDecoder(bytes.NewReader(line)).Decode(&struct{}{}), io.ErrUnexpectedEOF)
+	decoder := json.NewDecoder(bytes.NewReader(line))
+	return bytes.HasPrefix(line, []byte("{")) && errors.Is(decoder.Decode(&struct{}{}), io.ErrUnexpectedEOF)
 }
 
 func (s *scan) line(line []byte) error {
@@ -118,7 +119,8 @@ func (s *scan) line(line []byte) error {
 const mostWarnings = 10
 
 func (s *scan) skip(warning string) {
-	if s.skipped++; s.skipped <= mostWarnings {
+	s.skipped++
+	if s.skipped <= mostWarnings {
 		s.warnings = append(s.warnings, warning)
 	}
 }

@@ -148,7 +148,8 @@ func (w *Writer) drain() error {
 			}
 		}
 		var err error
-		if written, err = w.folder.append(lines.Bytes()); err != nil {
+		written, err = w.folder.append(lines.Bytes())
+		if err != nil {
 			w.advance(written)
 			return err
 		}
@@ -159,7 +160,8 @@ func (w *Writer) drain() error {
 func (w *Writer) advance(written int) []Entry {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	if w.waiting = w.waiting[written:]; len(w.waiting) == 0 {
+	w.waiting = w.waiting[written:]
+	if len(w.waiting) == 0 {
 		w.waiting = nil
 	}
 	if written > 0 && w.gap.Lost > 0 {

@@ -11,7 +11,6 @@ import (
 	"testing/synctest"
 	"time"
 
-	"github.com/spf13/pflag"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	"k8s.io/apimachinery/pkg/types"
@@ -197,21 +196,14 @@ func TestAFolderThatIsRemovedIsMadeAgain(t *testing.T) {
 	})
 }
 
-func TestBadFlagsAreNamedAndLeaveNoFolder(t *testing.T) {
+func TestBadOptionsAreNamedAndLeaveNoFolder(t *testing.T) {
 	dir := roomy(t).Dir
-	for flag, want := range map[string]string{
-		"--journal-max-size=10MB":         "such as 64Mi",
-		"--journal-max-size=256m":         "at least 64Ki",
-		"--journal-max-age=0":             "at least 1m",
-		"--journal=" + saved(t, "a file"): "not a directory",
+	for want, options := range map[string]Options{
+		"at least 64Ki":   {dir, 1, time.Hour},
+		"at least 1m":     {dir, 1 << 20, 0},
+		"not a directory": {saved(t, "a file"), 1 << 20, time.Hour},
 	} {
-		var options Options
-		flags := pflag.NewFlagSet("run", pflag.ContinueOnError)
-		options.AddFlags(flags)
-		err := flags.Parse([]string{"--journal", dir, flag})
-		if err == nil {
-			_, err = Open(options, quiet)
-		}
+		_, err := Open(options, quiet)
 		assert.ErrorContains(t, err, want)
 		assert.NoDirExists(t, dir)
 	}

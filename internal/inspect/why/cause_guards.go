@@ -6,9 +6,9 @@ import (
 	"github.com/cascadegc/cascadegc/graph"
 	"github.com/cascadegc/cascadegc/internal/annotations"
 	"github.com/cascadegc/cascadegc/internal/inspect/check"
+	"github.com/cascadegc/cascadegc/internal/inspect/holds"
 	"github.com/cascadegc/cascadegc/internal/inspect/inventory"
 	"github.com/cascadegc/cascadegc/internal/inspect/kubectl"
-	"github.com/cascadegc/cascadegc/internal/operate/suspension"
 	"github.com/cascadegc/cascadegc/propagation"
 )
 
@@ -48,9 +48,9 @@ func (x *explainer) breaker(n, record graph.Node) {
 	}
 	x.blame(n, Cause{
 		Type:    Breaker,
-		Summary: fmt.Sprintf("The breaker is tripped %s: too many owners went missing unseen (%s)", suspension.Describe(namespace), id),
+		Summary: fmt.Sprintf("The breaker is tripped %s: too many owners went missing unseen (%s)", holds.Describe(namespace), id),
 		Advice: "After a restore, the fix relinks the objects and ends the hold. If they are garbage, let them go with: " +
-			suspension.ReleaseCommand(x.Speller, id, namespace),
+			holds.ReleaseCommand(x.Speller, id, namespace),
 		Risk: relinkRisk,
 	}, repair)
 }
@@ -65,5 +65,5 @@ func (x *explainer) suspended(n, record graph.Node) {
 	if terms.Reason != "" {
 		cause.Summary += " (" + terms.Reason + ")"
 	}
-	x.blame(n, cause, suspension.ResumeCommand(x.Speller, x.inv, record))
+	x.blame(n, cause, holds.ResumeCommand(x.Speller, x.inv, record))
 }

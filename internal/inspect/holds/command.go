@@ -1,12 +1,16 @@
-package suspension
+package holds
 
 import (
+	"slices"
+	"strings"
+
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/cascadegc/cascadegc/graph"
 	"github.com/cascadegc/cascadegc/internal/annotations"
 	"github.com/cascadegc/cascadegc/internal/inspect/inventory"
 	"github.com/cascadegc/cascadegc/internal/inspect/kubectl"
+	"github.com/cascadegc/cascadegc/internal/inspect/phrase"
 )
 
 // ResumeCommand spells the command that ends the suspension in a record, and no other hold.
@@ -34,4 +38,20 @@ func ReleaseCommand(speller kubectl.Speller, record inventory.ID, namespace stri
 		return speller.GC("resume", "--breaker", "--cluster-scoped")
 	}
 	return speller.GC("resume", "--breaker", "-n", namespace)
+}
+
+// Describe names the namespaces of a breaker's record, as in "in the namespace shop".
+func Describe(namespaces ...string) string {
+	const mostNamed = 5
+	var parts []string
+	named := slices.DeleteFunc(slices.Clone(namespaces), func(name string) bool { return name == "" })
+	if len(named) == 1 {
+		parts = append(parts, "in the namespace "+named[0])
+	} else if len(named) > 1 {
+		parts = append(parts, "in the namespaces "+phrase.Some(named, mostNamed))
+	}
+	if len(named) < len(namespaces) {
+		parts = append(parts, "on cluster-scoped objects")
+	}
+	return strings.Join(parts, " and ")
 }

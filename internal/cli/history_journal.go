@@ -24,18 +24,21 @@ type journalSource struct {
 }
 
 func (s *journalSource) addFlags(flags *pflag.FlagSet) {
-	flags.StringVar(&s.location, "journal", "", "the journal's folder, one of its files, or the URL of a collector that has --serve=journal")
+	flags.StringVar(&s.location, "journal", "",
+		"the journal's folder, one of its files, or the URL of a collector that has --serve=journal")
 	flags.StringVar(&s.tokenFile, "token-file", "", "for an https URL: a file with a bearer token that the cluster accepts")
 	flags.StringVar(&s.tls.CAFile, "certificate-authority", "", "for an https URL: the certificate that signed the collector's")
-	flags.StringVar(&s.tls.ServerName, "tls-server-name", "", "for an https URL: the name in the collector's certificate, as behind a port-forward")
+	flags.StringVar(&s.tls.ServerName, "tls-server-name", "",
+		"for an https URL: the name in the collector's certificate, as behind a port-forward")
 }
 
 func (s *journalSource) read(ctx context.Context, q journal.Query) (journal.History, error) {
+	const needHTTPS = "--token-file, --certificate-authority and --tls-server-name need an https URL in --journal"
 	switch {
 	case s.location == "":
 		return journal.History{}, errors.New("--journal is needed: the folder that 'gc run --journal' writes, or the collector's URL")
 	case !strings.HasPrefix(s.location, "https://") && s.tokenFile+s.tls.CAFile+s.tls.ServerName != "":
-		return journal.History{}, errors.New("--token-file, --certificate-authority and --tls-server-name need an https URL in --journal")
+		return journal.History{}, errors.New(needHTTPS)
 	case !strings.Contains(s.location, "://"):
 		return journal.Read(ctx, s.location, q)
 	}
@@ -57,7 +60,8 @@ func (s *journalSource) client() (*http.Client, error) {
 		if err != nil {
 			return nil, fmt.Errorf("read --token-file: %w", err)
 		}
-		if config.BearerToken = strings.TrimSpace(string(token)); config.BearerToken == "" {
+		config.BearerToken = strings.TrimSpace(string(token))
+		if config.BearerToken == "" {
 			return nil, fmt.Errorf("--token-file %s is empty", s.tokenFile)
 		}
 	}

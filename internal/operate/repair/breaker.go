@@ -1,4 +1,4 @@
-package check
+package repair
 
 import (
 	"context"
@@ -9,6 +9,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/cascadegc/cascadegc/graph"
+	"github.com/cascadegc/cascadegc/internal/inspect/check"
 	"github.com/cascadegc/cascadegc/internal/inspect/inventory"
 	"github.com/cascadegc/cascadegc/internal/operate/suspension"
 	"github.com/cascadegc/cascadegc/propagation"
@@ -18,7 +19,7 @@ import (
 const mostReadings = 3
 
 // judgeBreakers says where each tripped breaker may end its hold and where not, if only these findings are left.
-func judgeBreakers(inv *inventory.Inventory, findings []Finding) (ending, staying []Attempt) {
+func judgeBreakers(inv *inventory.Inventory, findings []check.Finding) (ending, staying []Attempt) {
 	unread := slices.ContainsFunc(inv.Partial(), func(g inventory.Gap) bool { return !g.Harmless() })
 	for record, terms := range inv.Graph.Suspensions() {
 		if !terms.Breaker {
@@ -76,7 +77,7 @@ func without(all, some []string) []string {
 }
 
 // heldBy lists the namespaces in which the record holds the object of some finding.
-func heldBy(inv *inventory.Inventory, record graph.Node, findings []Finding) (namespaces []string, reason string) {
+func heldBy(inv *inventory.Inventory, record graph.Node, findings []check.Finding) (namespaces []string, reason string) {
 	held, reason := map[string]bool{}, "it holds objects that no repair saves"
 	for _, f := range findings {
 		n, _ := inv.Graph.Node(f.UID)
@@ -115,7 +116,7 @@ func (r *Repairs) EndHolds(ctx context.Context, read Reader, records suspension.
 			}
 			break
 		}
-		ending, staying := judgeBreakers(inv, Run(inv).Findings)
+		ending, staying := judgeBreakers(inv, check.Run(inv).Findings)
 		r.Breakers, r.Tripped = nil, staying
 		for _, a := range ending {
 			err := records.Narrow(ctx, types.NamespacedName{Namespace: a.Namespace, Name: a.Name}, a.resourceVersion, a.left)

@@ -1,5 +1,6 @@
 // Package render writes reports for people and for programs. Whatever came from
-// a cluster or a file stays text in each of its formats.
+// a cluster or a file stays text in each of its formats. A new format gets a
+// format_*.go file, and the text of a new report a text_*.go file.
 package render
 
 import (
@@ -139,7 +140,8 @@ func (p *page) table(indent string, rows [][]cell) {
 // finish ends a report with what it could not know.
 func (p *page) finish(gaps []inventory.Gap) error {
 	if len(gaps) > 0 {
-		p.section(span{yellow, "This answer is partial."}, span{plain, " An owner of a kind that was not read is unknown, not missing."})
+		p.section(span{yellow, "This answer is partial."},
+			span{plain, " An owner of a kind that was not read is unknown, not missing."})
 	}
 	var reasons []string
 	subjects := map[string][]string{}

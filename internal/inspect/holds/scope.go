@@ -1,4 +1,5 @@
-package suspension
+// Package holds names suspensions and the breaker's holds, and spells the commands that end them.
+package holds
 
 import (
 	"crypto/sha256"
@@ -22,14 +23,6 @@ type Scope struct {
 	Name      string
 }
 
-// ScopeOf gives an object's scope. A Namespace stands for all that is in it.
-func ScopeOf(id graph.Identity) Scope {
-	if id.Kind == (schema.GroupKind{Kind: "Namespace"}) {
-		return Scope{Namespace: id.Name}
-	}
-	return Scope{id.Namespace, id.Kind, id.Name}
-}
-
 func (s Scope) String() string {
 	switch {
 	case s.Name != "":
@@ -50,9 +43,9 @@ func (s Scope) recordName() string {
 	return "cascadegc-suspend-all"
 }
 
-// leases lists where the scope is recorded. The first is for a collector that reads only that
+// Leases lists where the scope is recorded. The first is for a collector that reads only that
 // namespace. The second, the copy, is there while the namespace is not.
-func (s Scope) leases() []types.NamespacedName {
+func (s Scope) Leases() []types.NamespacedName {
 	inCluster := types.NamespacedName{Namespace: annotations.ClusterRecords, Name: s.recordName()}
 	if s.Namespace == "" || s.Namespace == annotations.ClusterRecords {
 		return []types.NamespacedName{inCluster}
@@ -65,21 +58,9 @@ func scopeRecordedBy(lease types.NamespacedName, namespace, target string) (Scop
 	kind, path, _ := strings.Cut(target, " ")
 	object := Scope{namespace, schema.ParseGroupKind(kind), strings.TrimPrefix(path, namespace+"/")}
 	for _, scope := range []Scope{{Namespace: namespace}, object} {
-		if slices.Contains(scope.leases(), lease) {
+		if slices.Contains(scope.Leases(), lease) {
 			return scope, true
 		}
 	}
 	return Scope{}, false
-}
-
-// Roots lists an object and every owner below it, nearest first. With those, a
-// suspension still finds the leaves after the objects in between are deleted.
-func Roots(n graph.Node) []types.UID {
-	roots := []types.UID{n.UID()}
-	for below := range n.Descendants() {
-		if below.HasDependents() {
-			roots = append(roots, below.UID())
-		}
-	}
-	return roots
 }

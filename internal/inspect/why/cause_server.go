@@ -66,7 +66,8 @@ func (x *explainer) try(ctx context.Context, id inventory.ID, patch kube.Patch) 
 	if t.count >= mostTrials || t.err != nil && strings.Contains(t.err.Error(), webhookFailed) {
 		return t.err
 	}
-	if t.count++; patch == nil {
+	t.count++
+	if patch == nil {
 		t.err = x.Server.TryDelete(ctx, id)
 	} else {
 		t.err = x.Server.TryPatch(ctx, id, patch)
@@ -157,20 +158,22 @@ func (x *explainer) outage(n graph.Node, gap inventory.Gap) bool {
 	case inventory.APIUnavailable:
 		service := gap.Version + "." + gap.Group
 		x.blame(n, Cause{
-			Type: APIUnavailable, Summary: "The APIService " + service + " is unavailable, so nobody can tell which of its objects are left",
-			Advice: "Bring its server back. Delete the APIService only if that was uninstalled for good.",
-			Risk:   "Its objects are out of every cascade from then on, and those that were to be orphaned may be deleted if it returns.",
+			Type:    APIUnavailable,
+			Summary: "The APIService " + service + " is unavailable, so nobody can tell which of its objects are left",
+			Advice:  "Bring its server back. Delete the APIService only if that was uninstalled for good.",
+			Risk:    "Its objects are out of every cascade from then on, and those that were to be orphaned may be deleted if it returns.",
 		}, x.Speller.Kubectl("delete", "apiservice/"+service))
 	case inventory.ConversionFailed:
-		definition := gap.Subject()
+		crd := gap.Subject()
 		if kind := x.inv.Catalog.ByKind(schema.GroupKind{Group: gap.Group, Kind: gap.Kind}); kind != nil {
-			definition = kind.GroupResource().String()
+			crd = kind.GroupResource().String()
 		}
 		x.blame(n, Cause{
-			Type: ConversionWebhook, Summary: "The conversion webhook of " + definition + " fails",
+			Type: ConversionWebhook, Summary: "The conversion webhook of " + crd + " fails",
 			Advice: "Bring its service back. Turn conversion off only if that was uninstalled for good. The server said: " + gap.Reason,
 			Risk:   "Objects are then served unconverted, and a write at another version can lose fields.",
-		}, x.Speller.Kubectl("patch", "customresourcedefinition/"+definition, "--type=merge", "-p", `{"spec":{"conversion":{"strategy":"None","webhook":null}}}`))
+		}, x.Speller.Kubectl("patch", "customresourcedefinition/"+crd, "--type=merge",
+			"-p", `{"spec":{"conversion":{"strategy":"None","webhook":null}}}`))
 	default:
 		return false
 	}

@@ -13,7 +13,8 @@ func (t Text) Why(report *why.Report) error {
 	p := t.page()
 	entries := make([]entry, len(report.Chain))
 	for i, link := range report.Chain {
-		entries[i] = entry{id: link.ID, depth: link.Depth, notes: styled(plain, link.Reason), likeness: withoutDigits(withoutNames(link.Reason))}
+		likeness := withoutDigits(withoutNames(link.Reason))
+		entries[i] = entry{id: link.ID, depth: link.Depth, notes: styled(plain, link.Reason), likeness: likeness}
 	}
 	if len(entries) == 0 {
 		p.line(span{plain, "No objects."})

@@ -138,7 +138,8 @@ func (d *pageData) addPlans(inv *inventory.Inventory, forest *tree.Tree, preview
 			i := d.index[id.UID]
 			targets, d.Opening.Targets = append(targets, forest.Objects[i].Node), append(d.Opening.Targets, i)
 		}
-		if d.Opening.Plans, _, err = d.plansFor(inv, targets); err != nil {
+		d.Opening.Plans, _, err = d.plansFor(inv, targets)
+		if err != nil {
 			return err
 		}
 	}

@@ -84,8 +84,9 @@ func (x *explainer) missingOwner(n graph.Node, e graph.Edge) {
 	case propagation.Unresolvable:
 		x.blame(n, Cause{
 			Type: UnresolvableOwner, Summary: "The " + propagation.Describe(e),
-			Advice: "No collector can prove that owner gone, so none deletes its dependents. Install its kind again, or delete them yourself.",
-			Risk:   "The owner may still exist and need them, and all that they own is deleted too.",
+			Advice: "No collector can prove that owner gone, so none deletes its dependents. " +
+				"Install its kind again, or delete them yourself.",
+			Risk: "The owner may still exist and need them, and all that they own is deleted too.",
 		}, x.Speller.Kubectl(kubectl.On("delete", id)...))
 	case propagation.Unknown:
 		for _, gap := range x.inv.Gaps {

@@ -93,11 +93,12 @@ func (x *explainer) unfreed(ctx context.Context, dependents []graph.Node) []grap
 }
 
 func (x *explainer) finalizer(ctx context.Context, n graph.Node, finalizer string) {
+	const lastResort = " The command is the last resort."
 	patch := kube.RemoveFinalizer(n.Object(), finalizer)
 	x.refused(ctx, n, patch) // which would stop its controller too
 	cause := Cause{
 		Type: Finalizer, Summary: "The finalizer " + finalizer + " has not been removed",
-		Advice: "Its controller removes it after cleaning up. See whether that is running, and what it logs. The command is the last resort.",
+		Advice: "Its controller removes it after cleaning up. See whether that is running, and what it logs." + lastResort,
 		Risk:   "The clean-up is skipped, so what the object stands for outside the cluster may be left behind.",
 	}
 	if manager := x.inv.Manager(n, finalizer); manager != "" {
@@ -105,11 +106,11 @@ func (x *explainer) finalizer(ctx context.Context, n graph.Node, finalizer strin
 	}
 	switch finalizer {
 	case "kubernetes.io/pvc-protection":
-		cause.Advice = "It stays while a Pod uses the claim; kubectl describe lists those under \"Used By\". Delete them. The command is the last resort."
+		cause.Advice = "It stays while a Pod uses the PVC; kubectl describe lists those under \"Used By\". Delete them." + lastResort
 		cause.Risk = "The volume may be deleted under a Pod that still writes to it."
 	case "kubernetes.io/pv-protection":
-		cause.Advice = "It stays while a claim is bound to the volume. Delete the claim. The command is the last resort."
-		cause.Risk = "The claim loses its volume."
+		cause.Advice = "It stays while a PVC is bound to the volume. Delete the PVC." + lastResort
+		cause.Risk = "The PVC loses its volume."
 	}
 	x.blame(n, cause, x.Speller.Patch(inventory.IDOf(n), patch))
 }

@@ -106,10 +106,12 @@ func (t Text) Timeline(h journal.History) error {
 			detail = append(detail, "root "+journalID(root).Short())
 		}
 		if e.Step == journal.Gone && e.DeletedBy != journal.ByCollector && e.Request != (journal.Request{}) {
-			detail = append(detail, strings.TrimSuffix("requested by "+cmp.Or(e.Request.Requester, "somebody")+": "+e.Request.Reason, ": "))
+			requester := cmp.Or(e.Request.Requester, "somebody")
+			detail = append(detail, strings.TrimSuffix("requested by "+requester+": "+e.Request.Reason, ": "))
 		}
 		rows = append(rows, []cell{
-			timeOf(e), journalStep(e), styled(faint, e.Object.Namespace), nameOf(journalID(e.Object)), styled(plain, strings.Join(detail, "; ")),
+			timeOf(e), journalStep(e), styled(faint, e.Object.Namespace), nameOf(journalID(e.Object)),
+			styled(plain, strings.Join(detail, "; ")),
 		})
 	}
 	p := t.page()
@@ -125,7 +127,8 @@ func (t Text) HistoryNotes(h journal.History) error {
 	}
 	switch {
 	case h.Earlier > 0:
-		p.line(span{plain, fmt.Sprintf("These are the newest %d of %d entries: see --limit and --since.", len(h.Entries), len(h.Entries)+h.Earlier)})
+		all := len(h.Entries) + h.Earlier
+		p.line(span{plain, fmt.Sprintf("These are the newest %d of %d entries: see --limit and --since.", len(h.Entries), all)})
 	case h.Begins.IsZero():
 		p.line(span{plain, "The journal is empty."})
 	case len(h.Entries) == 0:

@@ -42,7 +42,8 @@ func diagramOf(forest *tree.Tree, preview *plan.Plan) (d diagram) {
 		for _, owner := range o.Owners {
 			from, drawn := index[owner.UID]
 			if owner.Problem != "" {
-				if from, drawn = missing[owner.ID]; !drawn {
+				from, drawn = missing[owner.ID]
+				if !drawn {
 					from, drawn = len(d.boxes), true
 					missing[owner.ID], d.boxes = from, append(d.boxes, box{lines: label(owner.ID, owner.State), missing: true})
 				}

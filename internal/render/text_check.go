@@ -5,10 +5,11 @@ import (
 	"strings"
 
 	"github.com/cascadegc/cascadegc/internal/inspect/check"
+	"github.com/cascadegc/cascadegc/internal/inspect/holds"
 	"github.com/cascadegc/cascadegc/internal/inspect/inventory"
 	"github.com/cascadegc/cascadegc/internal/inspect/kubectl"
 	"github.com/cascadegc/cascadegc/internal/inspect/phrase"
-	"github.com/cascadegc/cascadegc/internal/operate/suspension"
+	"github.com/cascadegc/cascadegc/internal/operate/repair"
 )
 
 // Check writes findings, grouped by their type and by what a collector will do.
@@ -58,7 +59,7 @@ func (p *page) findings(findings []check.Finding) {
 
 // Repairs writes each change, unfolded, since it is what --yes agrees to.
 // For a dump, it also writes the commands that would make them.
-func (t Text) Repairs(r *check.Repairs, scope string, commands kubectl.Speller, dump bool) error {
+func (t Text) Repairs(r *repair.Repairs, scope string, commands kubectl.Speller, dump bool) error {
 	p := t.page()
 	for _, a := range r.Repairs {
 		p.section(span{bold, a.String()}, span{plain, ": " + a.Reason})
@@ -76,7 +77,7 @@ func (t Text) Repairs(r *check.Repairs, scope string, commands kubectl.Speller, 
 		if len(a.Namespaces) == 0 {
 			p.line(span{red, "  - this record, which ends the hold"})
 		} else {
-			p.line(span{red, "  - its hold " + suspension.Describe(a.Namespaces...)})
+			p.line(span{red, "  - its hold " + holds.Describe(a.Namespaces...)})
 		}
 		if dump { // deleting the record would also give up what has arrived since the dump
 			p.line(span{cyan, "  " + check.RepairCommand(commands, a.Namespaces...)})
@@ -105,19 +106,19 @@ func (t Text) Repairs(r *check.Repairs, scope string, commands kubectl.Speller, 
 	return p.finish(r.Partial)
 }
 
-func (p *page) tripped(a check.Attempt, commands kubectl.Speller) {
-	where := strings.TrimRight(" "+suspension.Describe(a.Namespaces...), " ")
+func (p *page) tripped(a repair.Attempt, commands kubectl.Speller) {
+	where := strings.TrimRight(" "+holds.Describe(a.Namespaces...), " ")
 	p.line(span{yellow, fmt.Sprintf("The breaker stays tripped%s (%s): %s.", where, a.ID, a.Reason)})
 	shown := p.most(len(a.Namespaces), longestRun)
 	for _, namespace := range a.Namespaces[:shown] {
-		p.line(span{plain, "  If that is garbage: "}, span{cyan, suspension.ReleaseCommand(commands, a.ID, namespace)})
+		p.line(span{plain, "  If that is garbage: "}, span{cyan, holds.ReleaseCommand(commands, a.ID, namespace)})
 	}
 	if more := len(a.Namespaces) - shown; more > 0 {
 		p.line(span{faint, fmt.Sprintf("  … and %d more, which --expand shows", more)})
 	}
 }
 
-func (p *page) failure(a check.Attempt) {
+func (p *page) failure(a repair.Attempt) {
 	if a.Error != "" {
 		p.line(span{red, "  Not changed: " + a.Error})
 	}

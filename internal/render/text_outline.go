@@ -86,7 +86,8 @@ func fold(entries []entry) []entry {
 	for i := 0; i < len(entries); {
 		e, r := entries[i], runs[i]
 		met[r]++
-		if i++; total[r] <= longestRun || met[r] <= shownOfRun {
+		i++
+		if total[r] <= longestRun || met[r] <= shownOfRun {
 			kept = append(kept, e)
 			continue
 		}

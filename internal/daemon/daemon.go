@@ -1,0 +1,167 @@
+// Package daemon runs the collector with what surrounds it: election, metrics, routes and the journal.
+package daemon
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"net/http"
+	"net/http/pprof"
+	"slices"
+
+	"golang.org/x/sync/errgroup"
+	"k8s.io/client-go/rest"
+
+	"github.com/cascadegc/cascadegc/collector"
+	"github.com/cascadegc/cascadegc/internal/daemon/election"
+	"github.com/cascadegc/cascadegc/internal/daemon/metrics"
+	"github.com/cascadegc/cascadegc/internal/daemon/serve"
+	"github.com/cascadegc/cascadegc/internal/daemon/version"
+	"github.com/cascadegc/cascadegc/internal/record/journal"
+)
+
+// Options is the flags of gc run.
+type Options struct {
+	Collector collector.Options
+	Journal   journal.Options
+	Elect     bool
+	Lease     election.Options
+	HTTP      serve.Options // with no address, nothing is served
+	Serve     []string      // the private routes
+	Draw      serve.Draw    // for the route of the graph
+}
+
+// The private routes.
+const (
+	serveGraph   = "graph"
+	serveJournal = "journal"
+	servePprof   = "pprof"
+)
+
+// Validate finds the mistakes that need no cluster.
+func (o Options) Validate() error {
+	if c := o.Collector; c.Workers == 0 || c.BarrierTimeout == 0 || c.MaxGrace == 0 {
+		return errors.New("--workers, --barrier-timeout and --max-grace must be above zero")
+	}
+	for _, name := range o.Serve {
+		if name != serveGraph && name != serveJournal && name != servePprof {
+			return fmt.Errorf("--serve has %q, and takes graph, journal and pprof", name)
+		}
+	}
+	if slices.Contains(o.Serve, serveJournal) && o.Journal.Dir == "" {
+		return errors.New("--serve=journal needs --journal")
+	}
+	if o.HTTP.Address == "" && (len(o.Serve) > 0 || o.HTTP.CertFile != "" || o.HTTP.KeyFile != "") {
+		return errors.New("--serve and the TLS flags need an address in --listen")
+	}
+	return nil
+}
+
+// Run collects until ctx ends.
+func (o Options) Run(ctx context.Context, config *rest.Config, log *slog.Logger) error {
+	candidate, err := o.candidate(config, log)
+	if err != nil {
+		return err
+	}
+
+	// The journal is opened last, so that bad input leaves no folder behind.
+	var writer *journal.Writer
+	counts := metrics.New()
+	options := o.Collector
+	options.Logger = log
+	if candidate != nil {
+		options.Standby, options.LeadsUntil = true, candidate.LeadsUntil
+	}
+	options.OnRecord = func(record collector.Record) {
+		counts.Record(record)
+		if writer != nil {
+			writer.Record(record)
+		}
+	}
+	c, err := collector.New(config, options)
+	if err != nil {
+		return err
+	}
+	var server *serve.Server
+	if o.HTTP.Address != "" {
+		o.HTTP.Private = len(o.Serve) > 0
+		server, err = serve.Listen(config, o.HTTP, log)
+		if err != nil {
+			return err
+		}
+		defer server.Close()
+	}
+	if o.Journal.Dir != "" {
+		writer, err = journal.Open(o.Journal, log)
+		if err != nil {
+			return err
+		}
+		counts.CountLostEntries(writer.Lost)
+	}
+
+	log.Info("starting", "server", config.Host, "version", version.Current().Version)
+	parts, ctx := errgroup.WithContext(ctx)
+	if server != nil {
+		o.addRoutes(server, c, counts)
+		log.Info("listening", "url", server.URL())
+		parts.Go(func() error { return server.Run(ctx) })
+	}
+	parts.Go(func() error { return runAsElected(ctx, c, candidate) })
+	err = parts.Wait()
+	if writer != nil {
+		if err := writer.Close(); err != nil {
+			log.Warn("the journal is incomplete", "error", err)
+		}
+	}
+	if err == nil {
+		log.Info("stopped")
+	}
+	return err
+}
+
+// candidate returns nil if there is to be no election.
+func (o Options) candidate(config *rest.Config, log *slog.Logger) (*election.Candidate, error) {
+	if !o.Elect {
+		return nil, nil
+	}
+	candidate, err := election.New(config, o.Lease, log)
+	if err == nil && o.Collector.Observe {
+		log.Info("--observe takes no Lease: that would be a write, and would stop the collector that acts")
+		return nil, nil
+	}
+	return candidate, err
+}
+
+// runAsElected stops the leader's writes before the rest of the collector, so that the last are still reported.
+func runAsElected(ctx context.Context, c *collector.Collector, candidate *election.Candidate) error {
+	if candidate == nil {
+		return c.Run(ctx)
+	}
+	parts, ctx := errgroup.WithContext(ctx)
+	following, stopFollowing := context.WithCancel(context.WithoutCancel(ctx))
+	parts.Go(func() error { return c.Run(following) })
+	parts.Go(func() error {
+		defer stopFollowing()
+		return candidate.Run(ctx, c.Lead)
+	})
+	return parts.Wait()
+}
+
+func (o Options) addRoutes(server *serve.Server, c *collector.Collector, counts *metrics.Metrics) {
+	server.Open("/healthz", serve.Health(c))
+	server.Open("/readyz", serve.Readiness(c.Ready()))
+	server.Open("/metrics", counts.Handler(c))
+	if slices.Contains(o.Serve, serveGraph) {
+		server.Private("/graph", serve.Graph(c.View, o.Draw))
+	}
+	if slices.Contains(o.Serve, serveJournal) {
+		server.Private(journal.Route, journal.Handler(o.Journal.Dir))
+	}
+	if slices.Contains(o.Serve, servePprof) {
+		// Not pprof.Cmdline: the arguments may hold a token.
+		server.Private("/debug/pprof/", http.HandlerFunc(pprof.Index))
+		server.Private("/debug/pprof/profile", http.HandlerFunc(pprof.Profile))
+		server.Private("/debug/pprof/trace", http.HandlerFunc(pprof.Trace))
+	}
+}

@@ -1,0 +1,124 @@
+package deletion
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/cascadegc/cascadegc/graph"
+	"github.com/cascadegc/cascadegc/internal/annotations"
+	"github.com/cascadegc/cascadegc/internal/inspect/inventory"
+	"github.com/cascadegc/cascadegc/internal/inspect/kubectl"
+	"github.com/cascadegc/cascadegc/internal/inspect/phrase"
+	"github.com/cascadegc/cascadegc/internal/inspect/plan"
+)
+
+// Deletion is one request on the objects of a view: Preview it, ask the user, and Run it.
+type Deletion struct {
+	Waiter
+	Request
+	Verb string // as in "Deleting"
+	Wait bool
+}
+
+// Preview plans the deletion. It refuses all of it if one target is protected.
+func (d *Deletion) Preview(policy plan.Policy) (*plan.Plan, error) {
+	const protected = "nothing was deleted: %s is protected by the annotation %s. To delete it, remove that first:\n  %s"
+	var refusals []error
+	for _, n := range d.View.Objects {
+		if n.Marks().Protected {
+			unprotect := d.Speller.Kubectl(kubectl.On("annotate", inventory.IDOf(n), annotations.Protect+"-")...)
+			refusals = append(refusals, fmt.Errorf(protected, n.Identity(), annotations.Protect, unprotect))
+		}
+	}
+	if len(refusals) > 0 {
+		return nil, errors.Join(refusals...)
+	}
+	return d.View.Plan(policy)
+}
+
+// NoteNothing keeps a second try after a timeout from passing for the end of the first.
+func (d *Deletion) NoteNothing() {
+	d.Note("Nothing to delete in %s.", d.View.Scope())
+	if left := d.View.Garbage(); d.Wait && len(left) > 0 {
+		d.Note("Warning: an earlier deletion has left %s, such as %s. To wait for that, use %s wait.",
+			phrase.Count(len(left), "object"), left[0].Identity(), d.Speller.Program)
+	}
+}
+
+// Run sends the request with the preview's policy, and stays as long as Wait or a wind-down needs it.
+func (d *Deletion) Run(ctx context.Context, preview *plan.Plan) error {
+	d.Policy = preview.Policy.Propagation()
+	tree := Planned(d.View.Inventory, preview)
+	if !d.Wait && !d.WindDown {
+		_, err := d.send(ctx, tree)
+		return err
+	}
+	w, err := d.follow(ctx, tree)
+	if err != nil {
+		return err
+	}
+	defer w.Close()
+	if err := w.Unwatched(); err != nil && d.Wait {
+		return fmt.Errorf("nothing was deleted: %w; --wait=false deletes without that", err)
+	}
+	receipts, refused := d.send(ctx, tree)
+	if d.Wait && refused == nil {
+		return w.await(ctx, receipts)
+	}
+	return errors.Join(refused, w.handOver(ctx, receipts))
+}
+
+// send goes on after a target that is refused, as kubectl does. It returns the
+// receipts that a collector should acknowledge, which a suspended one does not.
+func (d *Deletion) send(ctx context.Context, tree Tree) (receipts []Receipt, refused error) {
+	d.Requester = d.View.Cluster.User(ctx)
+	if d.WindDown {
+		d.Request.ClockOffset = d.Session.ClockOffset(ctx)
+	}
+	overruled := d.WindDown && d.Grace != nil &&
+		slices.ContainsFunc(tree.Expected, func(o graph.Object) bool { return 0 < o.Grace && o.Grace < *d.Grace })
+	for _, n := range d.View.Objects {
+		if ctx.Err() != nil {
+			return receipts, errors.Join(refused, fmt.Errorf("interrupted before %s", n.Identity()))
+		}
+		resource, err := d.View.Cluster.Resource(n.Kind())
+		if err != nil {
+			return receipts, errors.Join(refused, err)
+		}
+		switch receipt, err := d.Send(ctx, d.View.Cluster.Metadata(), resource, n.Identity()); {
+		case errors.Is(err, ErrGone): // perhaps with an earlier target
+			d.Say("%s is gone already", n.Identity())
+		case err != nil:
+			refused = errors.Join(refused, fmt.Errorf("cannot delete %s: %w", n.Identity(), err))
+		default:
+			d.Say("%s %s", d.Verb, n.Identity())
+			d.warnOfReceipt(receipt)
+			overruled = overruled || receipt.Overruled
+			if d.WindDown && !suspended(n, d.View.Inventory) {
+				receipts = append(receipts, receipt)
+			}
+		}
+	}
+	if overruled {
+		d.Note("Warning: a grace period can only be shortened, so what is terminating with a shorter one keeps that.")
+	}
+	return receipts, refused
+}
+
+// warnOfReceipt says what follows if no collector can learn of a request, or answer it.
+func (d *Deletion) warnOfReceipt(r Receipt) {
+	forceUnattended := !r.Record.ForceAt.IsZero() && !d.Wait
+	switch {
+	case r.Unrecorded != nil && (d.WindDown || d.Reason != ""):
+		d.Note("Warning: the request could not be recorded on it, so no collector knows its reason or its grace period: %s",
+			r.Unrecorded)
+		if forceUnattended {
+			d.Note("Warning: the hard kill then happens only while this command runs, so it needs --wait.")
+		}
+	case forceUnattended && !annotations.CanAcknowledge(r.Root.Kind):
+		d.Note("Warning: a collector cannot acknowledge a request on a %s. If none is running, the hard kill needs --wait.",
+			r.Root.Kind.Kind)
+	}
+}
