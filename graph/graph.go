@@ -8,7 +8,7 @@
 package graph
 
 import (
-	"iter"
+	"math/big"
 	"slices"
 	"strconv"
 	"time"
@@ -30,6 +30,7 @@ type Graph struct {
 	kindNames      interner[schema.GroupKind]
 	namespaces     interner[string]
 	kinds          map[schema.GroupKind]Kind
+	chunksOfKind   []*big.Int                            // by symbol, a bit for each chunk of nodes that may hold the kind
 	lowerCased     map[schema.GroupKind]schema.GroupKind // each kind, by its spelling in lower case
 
 	departed  recent[Identity]
@@ -125,9 +126,10 @@ func (g *Graph) name(id nodeID, identity Identity) {
 	g.size++
 	n.present, n.name = true, identity.Name
 	n.kind, n.namespace = g.kindNames.hold(identity.Kind), g.namespaces.hold(identity.Namespace)
-	for c := range g.referentsOn(id) {
-		if g.fits(c, n) {
-			g.bind(c)
+	g.indexKind(id, n.kind)
+	for r := range g.referentsOn(id) {
+		if g.fits(r, n) {
+			g.bind(r)
 		}
 	}
 	g.touch(id)
@@ -135,9 +137,9 @@ func (g *Graph) name(id nodeID, identity Identity) {
 
 func (g *Graph) unname(id nodeID) {
 	n := g.nodes.at(id)
-	for c := range g.referentsOn(id) {
-		if c.bound {
-			g.unbind(c)
+	for r := range g.referentsOn(id) {
+		if r.bound {
+			g.unbind(r)
 		}
 	}
 	g.kindNames.release(n.kind)
@@ -191,12 +193,12 @@ func (g *Graph) enter(id nodeID, phase Phase) {
 		g.setTried(e, g.needsNoTry(id))
 	}
 	cascade := g.cascadeThrough(id)
-	for c := range g.referentsOn(id) {
-		if !c.bound {
+	for r := range g.referentsOn(id) {
+		if !r.bound {
 			continue
 		}
-		c.cascade = cascade
-		for e := range g.edgesOf(c) {
+		r.cascade = cascade
+		for e := range g.edgesOf(r) {
 			g.setTried(e, g.needsNoTry(e.dependent))
 			g.touch(e.dependent)
 		}
@@ -230,9 +232,9 @@ func (g *Graph) remove(id nodeID) {
 	}
 	if n.firstReferent != 0 {
 		orphaned, cascade := g.orphaned.has(g.uids.uid(id)), g.cascadeThrough(id)
-		for c := range g.referentsOn(id) {
-			if c.bound {
-				c.orphaned, c.cascade = orphaned, cascade
+		for r := range g.referentsOn(id) {
+			if r.bound {
+				r.orphaned, r.cascade = orphaned, cascade
 			}
 		}
 	}
@@ -244,42 +246,6 @@ func (g *Graph) remove(id nodeID) {
 	}
 	n.phase, n.hasExtra = Live, false
 	g.freeIfUnused(id)
-}
-
-// Changed yields, once each, the objects whose own facts or whose neighbours'
-// facts changed since the last call: those for which a rule may now say
-// something else. A new resource version alone is no change. The graph may be
-// edited during the loop, which then goes on with what those edits changed.
-func (g *Graph) Changed() iter.Seq[Node] {
-	return func(yield func(Node) bool) {
-		for len(g.changed) > 0 {
-			id := g.changed[0]
-			if len(g.changed) == 1 {
-				g.changed = g.changed[:0] // keeps the room for the usual single change
-			} else {
-				g.changed = g.changed[1:]
-			}
-			n := g.nodes.at(id)
-			n.changed = false
-			if n.present && !yield(Node{g, id}) {
-				return
-			}
-		}
-	}
-}
-
-func (g *Graph) touch(id nodeID) {
-	if n := g.nodes.at(id); !n.changed {
-		n.changed = true
-		g.changed = append(g.changed, id)
-	}
-}
-
-func (g *Graph) touchWithOwners(id nodeID) {
-	g.touch(id)
-	for e := range g.ownerEdges(id) {
-		g.touchIfCascading(g.referents.at(e.referent).owner)
-	}
 }
 
 // slot finds or makes the node of a UID.

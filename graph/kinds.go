@@ -25,18 +25,18 @@ func (g *Graph) SetKind(kind schema.GroupKind, facts Kind) {
 		if !used {
 			continue
 		}
-		for c := range g.unboundReferents() {
-			if c.kind == s {
-				g.restartWait(c)
-				g.touchReferent(c)
+		for r := range g.unboundReferents() {
+			if r.kind == s {
+				g.restartWait(r)
+				g.touchReferent(r)
 			}
 		}
 	}
 }
 
 // kindOf is the kind that a referent means, however it is spelled.
-func (g *Graph) kindOf(c *referent) schema.GroupKind {
-	spelled := g.kindNames.value(c.kind)
+func (g *Graph) kindOf(r *referent) schema.GroupKind {
+	spelled := g.kindNames.value(r.kind)
 	if kind, ok := g.lowerCased[spelled]; ok && !g.kinds[spelled].Served {
 		return kind
 	}

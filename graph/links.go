@@ -5,7 +5,7 @@ import (
 	"time"
 )
 
-// A referent is what some dependents say their owner is. It lives while one of them does.
+// A referent is the owner that some references name, whether it exists or not. It lives while one of them does.
 type referent struct {
 	name       string
 	owner      nodeID
@@ -27,7 +27,7 @@ type referentKey struct {
 	name            string
 }
 
-func (c *referent) key() referentKey { return referentKey{c.owner, c.kind, c.namespace, c.name} }
+func (r *referent) key() referentKey { return referentKey{r.owner, r.kind, r.namespace, r.name} }
 
 // An edge is one owner reference.
 type edge struct {
@@ -42,14 +42,14 @@ type edge struct {
 
 func (g *Graph) referentsOn(id nodeID) iter.Seq[*referent] {
 	return func(yield func(*referent) bool) {
-		for c := g.nodes.at(id).firstReferent; c != 0 && yield(g.referents.at(c)); c = g.referents.at(c).next {
+		for r := g.nodes.at(id).firstReferent; r != 0 && yield(g.referents.at(r)); r = g.referents.at(r).next {
 		}
 	}
 }
 
-func (g *Graph) edgesOf(c *referent) iter.Seq[*edge] {
+func (g *Graph) edgesOf(r *referent) iter.Seq[*edge] {
 	return func(yield func(*edge) bool) {
-		for e := c.firstEdge; e != 0 && yield(g.edges.at(e)); e = g.edges.at(e).next {
+		for e := r.firstEdge; e != 0 && yield(g.edges.at(e)); e = g.edges.at(e).next {
 		}
 	}
 }
@@ -90,9 +90,9 @@ func (g *Graph) hasOwners(id nodeID, owners []Reference) bool {
 		if len(owners) == 0 {
 			return false
 		}
-		c, ref := g.referents.at(e.referent), owners[0]
-		if e.blocking != ref.Blocking || c.name != ref.Name || c.namespace != g.nodes.at(id).namespace ||
-			g.kindNames.value(c.kind) != ref.Kind || !g.uids.is(c.owner, ref.UID) {
+		r, ref := g.referents.at(e.referent), owners[0]
+		if e.blocking != ref.Blocking || r.name != ref.Name || r.namespace != g.nodes.at(id).namespace ||
+			g.kindNames.value(r.kind) != ref.Kind || !g.uids.is(r.owner, ref.UID) {
 			return false
 		}
 		owners = owners[1:]
@@ -103,32 +103,32 @@ func (g *Graph) hasOwners(id nodeID, owners []Reference) bool {
 func (g *Graph) link(dependent nodeID, ref Reference) *edge {
 	n := g.nodes.at(dependent)
 	referentID, id := g.referent(ref, n.namespace), g.edges.add()
-	c, e := g.referents.at(referentID), g.edges.at(id)
+	r, e := g.referents.at(referentID), g.edges.at(id)
 	*e = edge{
-		dependent: dependent, referent: referentID, next: c.firstEdge, nextOwner: n.firstOwner,
+		dependent: dependent, referent: referentID, next: r.firstEdge, nextOwner: n.firstOwner,
 		blocking: ref.Blocking, tried: g.needsNoTry(dependent),
 	}
-	if c.firstEdge != 0 {
-		g.edges.at(c.firstEdge).prev = id
+	if r.firstEdge != 0 {
+		g.edges.at(r.firstEdge).prev = id
 	}
-	c.firstEdge, n.firstOwner = id, id
+	r.firstEdge, n.firstOwner = id, id
 	g.count(e, +1)
 	return e
 }
 
 func (g *Graph) unlink(id edgeID) {
 	e := g.edges.at(id)
-	c := g.referents.at(e.referent)
+	r := g.referents.at(e.referent)
 	g.count(e, -1)
 	if e.prev != 0 {
 		g.edges.at(e.prev).next = e.next
 	} else {
-		c.firstEdge = e.next
+		r.firstEdge = e.next
 	}
 	if e.next != 0 {
 		g.edges.at(e.next).prev = e.prev
 	}
-	if c.firstEdge == 0 {
+	if r.firstEdge == 0 {
 		g.dropReferent(e.referent)
 	}
 	g.edges.remove(id)
@@ -136,12 +136,12 @@ func (g *Graph) unlink(id edgeID) {
 
 // count adds an edge to its owner's totals, or takes it out.
 func (g *Graph) count(e *edge, delta int32) {
-	c := g.referents.at(e.referent)
-	g.touchIfCascading(c.owner)
-	if !c.bound {
+	r := g.referents.at(e.referent)
+	g.touchIfCascading(r.owner)
+	if !r.bound {
 		return
 	}
-	owner := g.nodes.at(c.owner)
+	owner := g.nodes.at(r.owner)
 	if e.blocking {
 		owner.blockers += delta
 	}
@@ -165,7 +165,7 @@ func (g *Graph) setTried(e *edge, tried bool) {
 	}
 }
 
-// referent finds or makes the referent of a reference from the given namespace.
+// referent finds or makes the record that equal references from one namespace share.
 func (g *Graph) referent(ref Reference, namespace symbol) referentID {
 	ownerID := g.slot(ref.UID)
 	owner := g.nodes.at(ownerID)
@@ -180,76 +180,76 @@ func (g *Graph) referent(ref Reference, namespace symbol) referentID {
 	}
 
 	id := g.referents.add()
-	c := g.referents.at(id)
-	*c = referent{
+	r := g.referents.at(id)
+	*r = referent{
 		owner: ownerID, kind: g.kindNames.hold(ref.Kind), namespace: g.namespaces.share(namespace), name: ref.Name,
 		next: owner.firstReferent, unbound: g.seconds(),
 	}
-	if c.next != 0 {
-		second := g.referents.at(c.next)
-		second.prev, g.otherReferents[second.key()] = id, c.next
+	if r.next != 0 {
+		second := g.referents.at(r.next)
+		second.prev, g.otherReferents[second.key()] = id, r.next
 	}
 	owner.firstReferent = id
 	switch {
 	case !owner.present:
-		g.recall(c, ref)
-	case g.fits(c, owner):
-		g.bind(c)
+		g.recall(r, ref)
+	case g.fits(r, owner):
+		g.bind(r)
 		if owner.phase != Live {
-			c.cascade = g.cascadeThrough(ownerID)
+			r.cascade = g.cascadeThrough(ownerID)
 		}
 	}
 	return id
 }
 
 func (g *Graph) dropReferent(id referentID) {
-	c := g.referents.at(id)
-	owner := c.owner
-	delete(g.otherReferents, c.key())
-	if c.prev != 0 {
-		g.referents.at(c.prev).next = c.next
+	r := g.referents.at(id)
+	owner := r.owner
+	delete(g.otherReferents, r.key())
+	if r.prev != 0 {
+		g.referents.at(r.prev).next = r.next
 	} else {
-		g.nodes.at(owner).firstReferent = c.next
+		g.nodes.at(owner).firstReferent = r.next
 	}
-	if c.next != 0 {
-		g.referents.at(c.next).prev = c.prev
+	if r.next != 0 {
+		g.referents.at(r.next).prev = r.prev
 	}
-	g.kindNames.release(c.kind)
-	g.namespaces.release(c.namespace)
+	g.kindNames.release(r.kind)
+	g.namespaces.release(r.namespace)
 	g.referents.remove(id)
 	g.freeIfUnused(owner)
 }
 
-func (g *Graph) fits(c *referent, n *node) bool {
-	return c.name == n.name && (n.namespace == 0 || n.namespace == c.namespace) &&
-		(c.kind == n.kind || spells(g.kindNames.value(c.kind), g.kindNames.value(n.kind)))
+func (g *Graph) fits(r *referent, n *node) bool {
+	return r.name == n.name && (n.namespace == 0 || n.namespace == r.namespace) &&
+		(r.kind == n.kind || spells(g.kindNames.value(r.kind), g.kindNames.value(n.kind)))
 }
 
-func (g *Graph) bind(c *referent) {
-	if name := g.nodes.at(c.owner).name; name == c.name {
-		c.name = name // one copy of the text
+func (g *Graph) bind(r *referent) {
+	if name := g.nodes.at(r.owner).name; name == r.name {
+		r.name = name // one copy of the text
 	}
-	c.bound, c.proof, c.orphaned, c.replaced = true, Unproven, false, false
-	for e := range g.edgesOf(c) {
+	r.bound, r.proof, r.orphaned, r.replaced = true, Unproven, false, false
+	for e := range g.edgesOf(r) {
 		e.witnessed = false
 		g.count(e, +1)
 		g.touch(e.dependent)
 	}
 }
 
-func (g *Graph) unbind(c *referent) {
-	for e := range g.edgesOf(c) {
+func (g *Graph) unbind(r *referent) {
+	for e := range g.edgesOf(r) {
 		g.count(e, -1)
 		g.touch(e.dependent)
 	}
-	c.bound, c.unbound = false, g.seconds()
+	r.bound, r.unbound = false, g.seconds()
 }
 
-func (g *Graph) touchReferent(c *referent) {
-	for e := range g.edgesOf(c) {
+func (g *Graph) touchReferent(r *referent) {
+	for e := range g.edgesOf(r) {
 		g.touch(e.dependent)
 	}
-	g.touchIfCascading(c.owner)
+	g.touchIfCascading(r.owner)
 }
 
 // seconds reads the clock, rounded up so that no wait is cut short.

@@ -94,7 +94,8 @@ func (in *interner[V]) release(s symbol) {
 		return
 	}
 	entry := in.entries.at(s)
-	if entry.holders--; entry.holders == 0 {
+	entry.holders--
+	if entry.holders == 0 {
 		delete(in.symbols, entry.value)
 		in.entries.remove(s)
 	}

@@ -107,7 +107,8 @@ func (x *uidIndex) add(uid types.UID, id nodeID) {
 		x.oddNodes[uid], x.oddUIDs[id] = id, uid
 		return
 	}
-	if x.used++; x.used*2 > len(x.table) {
+	x.used++
+	if x.used*2 > len(x.table) {
 		x.grow()
 	}
 	x.nodes.at(id).uid = u

@@ -11,15 +11,15 @@ import (
 // witness records that the graph saw an object being deleted, for the references that it has now.
 func (g *Graph) witness(id nodeID) {
 	g.witnessed.addVersion(g.uids.uid(id), g.nodes.at(id).version, g.now)
-	for c := range g.referentsOn(id) {
-		if c.bound {
-			g.witnessEdges(c)
+	for r := range g.referentsOn(id) {
+		if r.bound {
+			g.witnessEdges(r)
 		}
 	}
 }
 
-func (g *Graph) witnessEdges(c *referent) {
-	for e := range g.edgesOf(c) {
+func (g *Graph) witnessEdges(r *referent) {
+	for e := range g.edgesOf(r) {
 		e.witnessed = true
 	}
 }
@@ -48,40 +48,40 @@ func (g *Graph) unresolvedReferents(dependent nodeID) (witnessed map[referentID]
 
 // arrive takes in a reference that the object did not have before.
 func (g *Graph) arrive(e *edge) {
-	c := g.referents.at(e.referent)
+	r := g.referents.at(e.referent)
 	e.witnessed = g.precedesOwnersEnd(e)
-	if !e.witnessed && c.proof != Unproven {
-		c.unbound = g.seconds()
+	if !e.witnessed && r.proof != Unproven {
+		r.unbound = g.seconds()
 	}
 }
 
 // precedesOwnersEnd tells a reference that a lagging watch brings late from one
 // that a restore wrote after the owner was deleted.
 func (g *Graph) precedesOwnersEnd(e *edge) bool {
-	c, dependent := g.referents.at(e.referent), Node{g, e.dependent}
-	if g.nodes.at(c.owner).present || len(g.witnessed.added) == 0 {
+	r, dependent := g.referents.at(e.referent), Node{g, e.dependent}
+	if g.nodes.at(r.owner).present || len(g.witnessed.added) == 0 {
 		return false
 	}
 	version := dependent.record().version
-	return version != 0 && version <= g.witnessed.version(g.uids.uid(c.owner)) &&
-		!g.kinds[dependent.Kind()].Aggregated && !g.kinds[g.kindOf(c)].Aggregated
+	return version != 0 && version <= g.witnessed.version(g.uids.uid(r.owner)) &&
+		!g.kinds[dependent.Kind()].Aggregated && !g.kinds[g.kindOf(r)].Aggregated
 }
 
 // narrowBreaker deals with the references that a breaker's record no longer holds. after is nil if it is gone.
 func (g *Graph) narrowBreaker(record nodeID, before, after *Suspension) {
-	for c := range g.unboundReferents() {
-		namespace := g.namespaces.value(c.namespace)
+	for r := range g.unboundReferents() {
+		namespace := g.namespaces.value(r.namespace)
 		if !before.Covers(namespace) || after != nil && after.Covers(namespace) {
 			continue
 		}
 		released := after == nil || slices.Contains(after.Released, namespace)
-		for e := range g.edgesOf(c) {
+		for e := range g.edgesOf(r) {
 			// A release accepts as garbage what was there then, not what a lagging watch lets in before it.
 			dependent := Node{g, e.dependent}
 			wasThere := dependent.record().version <= g.nodes.at(record).version || g.kinds[dependent.Kind()].Aggregated
 			e.witnessed = e.witnessed || released && wasThere
 			if !e.witnessed {
-				c.unbound = g.seconds()
+				r.unbound = g.seconds()
 			}
 		}
 	}

@@ -3,8 +3,6 @@ package graph
 import (
 	"iter"
 	"time"
-
-	"k8s.io/apimachinery/pkg/types"
 )
 
 // Proof is what is known of an owner that the graph does not hold.
@@ -35,7 +33,7 @@ func (g *Graph) Advance(now time.Time) {
 func (g *Graph) unboundReferents() iter.Seq[*referent] {
 	return func(yield func(*referent) bool) {
 		for id := referentID(1); id <= g.referents.last; id++ {
-			if c := g.referents.at(id); c.owner != 0 && !c.bound && !yield(c) {
+			if r := g.referents.at(id); r.owner != 0 && !r.bound && !yield(r) {
 				return
 			}
 		}
@@ -51,9 +49,9 @@ func (g *Graph) referentsFor(id Identity) iter.Seq[*referent] {
 		}
 		// A cluster-scoped object's reference to a namespaced kind names no namespace either.
 		clusterScoped := id.Namespace == "" && !g.kinds[id.Kind].Namespaced
-		for c := range g.referentsOn(owner) {
-			if c.name == id.Name && spells(g.kindNames.value(c.kind), id.Kind) &&
-				(clusterScoped || id.Namespace == g.namespaces.value(c.namespace)) && !yield(c) {
+		for r := range g.referentsOn(owner) {
+			if r.name == id.Name && spells(g.kindNames.value(r.kind), id.Kind) &&
+				(clusterScoped || id.Namespace == g.namespaces.value(r.namespace)) && !yield(r) {
 				return
 			}
 		}
@@ -63,8 +61,8 @@ func (g *Graph) referentsFor(id Identity) iter.Seq[*referent] {
 // ReferencesTo yields the references that name this object, whether the graph holds it or not.
 func (g *Graph) ReferencesTo(id Identity) iter.Seq[Edge] {
 	return func(yield func(Edge) bool) {
-		for c := range g.referentsFor(id) {
-			for e := c.firstEdge; e != 0; e = g.edges.at(e).next {
+		for r := range g.referentsFor(id) {
+			for e := r.firstEdge; e != 0; e = g.edges.at(e).next {
 				if !yield(Edge{g, e}) {
 					return
 				}
@@ -91,31 +89,31 @@ func (g *Graph) ProveAbsent(id Identity) {
 		g.remove(n.id)
 	}
 	g.departed.add(id, g.now)
-	for c := range g.referentsFor(id) {
-		if c.proof == Proven {
+	for r := range g.referentsFor(id) {
+		if r.proof == Proven {
 			continue
 		}
-		if c.bound { // through an alias
-			g.unbind(c)
+		if r.bound { // through an alias
+			g.unbind(r)
 		}
-		if c.proof == Unproven {
-			c.unbound = g.seconds()
+		if r.proof == Unproven {
+			r.unbound = g.seconds()
 		}
-		c.proof = Proven
-		if c.cascade == 0 {
-			c.cascade = g.cascadeThrough(c.owner)
+		r.proof = Proven
+		if r.cascade == 0 {
+			r.cascade = g.cascadeThrough(r.owner)
 		}
-		g.touchReferent(c)
+		g.touchReferent(r)
 	}
 }
 
 // ProveReplaced is ProveAbsent for an object whose kind and name a live object with another UID has.
 func (g *Graph) ProveReplaced(id Identity) {
 	g.ProveAbsent(id)
-	for c := range g.referentsFor(id) {
-		if !c.replaced {
-			c.replaced = true
-			g.touchReferent(c)
+	for r := range g.referentsFor(id) {
+		if !r.replaced {
+			r.replaced = true
+			g.touchReferent(r)
 		}
 	}
 }
@@ -125,11 +123,11 @@ func (g *Graph) Departed(id Identity) bool { return g.departed.has(id) }
 
 // DoubtProofs turns every proof of absence into a recollection.
 func (g *Graph) DoubtProofs() {
-	for c := range g.unboundReferents() {
-		if c.proof == Proven {
-			c.proof = Recalled
-			g.restartWait(c)
-			g.touchReferent(c)
+	for r := range g.unboundReferents() {
+		if r.proof == Proven {
+			r.proof = Recalled
+			g.restartWait(r)
+			g.touchReferent(r)
 		}
 	}
 }
@@ -137,26 +135,26 @@ func (g *Graph) DoubtProofs() {
 // RestartWaits counts every owner that is not proven absent as unresolved from
 // now on. Time in which nobody could ask about it says nothing of it.
 func (g *Graph) RestartWaits() {
-	for c := range g.unboundReferents() {
-		g.restartWait(c)
-		g.touchReferent(c)
+	for r := range g.unboundReferents() {
+		g.restartWait(r)
+		g.touchReferent(r)
 	}
 }
 
-func (g *Graph) restartWait(c *referent) {
-	if c.proof != Proven {
-		c.unbound = g.seconds()
+func (g *Graph) restartWait(r *referent) {
+	if r.proof != Proven {
+		r.unbound = g.seconds()
 	}
 }
 
 // recall gives a new referent what the graph remembers of its owner.
-func (g *Graph) recall(c *referent, ref Reference) {
-	c.orphaned = g.orphaned.has(ref.UID)
-	id := Identity{Kind: g.kindOf(c), Name: ref.Name, UID: ref.UID}
+func (g *Graph) recall(r *referent, ref Reference) {
+	r.orphaned = g.orphaned.has(ref.UID)
+	id := Identity{Kind: g.kindOf(r), Name: ref.Name, UID: ref.UID}
 	clusterScoped := !g.kinds[id.Kind].Namespaced && g.departed.has(id)
-	id.Namespace = g.namespaces.value(c.namespace)
+	id.Namespace = g.namespaces.value(r.namespace)
 	if clusterScoped || g.departed.has(id) {
-		c.proof = Recalled
+		r.proof = Recalled
 	}
 }
 
@@ -166,59 +164,9 @@ func (g *Graph) Alias(id Identity) {
 	if _, ok := g.Node(id.UID); !ok {
 		return
 	}
-	for c := range g.referentsFor(id) {
-		if !c.bound {
-			g.bind(c)
+	for r := range g.referentsFor(id) {
+		if !r.bound {
+			g.bind(r)
 		}
-	}
-}
-
-// Request stands for one Waiting or Orphaning phase of one object. It is
-// comparable, and it lapses when the object changes phase.
-type Request struct {
-	UID    types.UID
-	serial uint64
-}
-
-func (g *Graph) current(r Request) (Node, bool) {
-	n, ok := g.Node(r.UID)
-	return n, ok && n.Phase().Cascading() && g.extras[n.id].request == r.serial
-}
-
-// Pending reports whether the request still stands and has not passed the barrier.
-func (g *Graph) Pending(r Request) bool {
-	n, ok := g.current(r)
-	return ok && !n.PassedBarrier()
-}
-
-// PassBarrier records that the graph has seen every dependent that existed
-// when the request was made. It ignores a request that has lapsed.
-func (g *Graph) PassBarrier(r Request) {
-	n, ok := g.current(r)
-	if !ok || n.PassedBarrier() {
-		return
-	}
-	g.extras[n.id].passed = true
-	for e := range n.Dependents() {
-		g.touch(e.record().dependent)
-	}
-	g.touch(n.id)
-}
-
-// MarkTried records that collecting an object was attempted, so that a waiting
-// owner which it does not block need not wait for it any longer.
-func (g *Graph) MarkTried(uid types.UID) {
-	if n, ok := g.Node(uid); ok {
-		for e := range g.ownerEdges(n.id) {
-			g.setTried(e, true)
-		}
-	}
-}
-
-// MarkInCycle records that a waiting object is blocked only by a cycle that it is part of.
-func (g *Graph) MarkInCycle(uid types.UID) {
-	if n, ok := g.Node(uid); ok && n.Phase() == Waiting {
-		g.extras[n.id].inCycle = true
-		g.touch(n.id)
 	}
 }

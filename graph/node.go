@@ -25,30 +25,6 @@ func (g *Graph) Node(uid types.UID) (Node, bool) {
 	return Node{}, false
 }
 
-// Nodes yields every object. Objects may be removed during the loop.
-func (g *Graph) Nodes() iter.Seq[Node] {
-	return g.nodesWhere(func(*node) bool { return true })
-}
-
-// NodesOf yields the objects of one kind. Objects may be removed during the loop.
-func (g *Graph) NodesOf(kind schema.GroupKind) iter.Seq[Node] {
-	s, used := g.kindNames.find(kind)
-	if !used {
-		return func(func(Node) bool) {}
-	}
-	return g.nodesWhere(func(n *node) bool { return n.kind == s })
-}
-
-func (g *Graph) nodesWhere(match func(*node) bool) iter.Seq[Node] {
-	return func(yield func(Node) bool) {
-		for id := nodeID(1); id <= g.nodes.last; id++ {
-			if n := g.nodes.at(id); n.present && match(n) && !yield(Node{g, id}) {
-				return
-			}
-		}
-	}
-}
-
 func (n Node) record() *node { return n.g.nodes.at(n.id) }
 
 func (n Node) extra() extra {
@@ -104,8 +80,8 @@ func (n Node) Object() Object {
 		Finalizers: slices.Clone(x.finalizers), Deadline: x.deadline, Grace: x.grace, Marks: x.marks,
 	}
 	for e := range n.Owners() {
-		c := e.referent()
-		o.Owners = append(o.Owners, Reference{n.g.kindNames.value(c.kind), c.name, n.g.uids.uid(c.owner), e.Blocking()})
+		r := e.referent()
+		o.Owners = append(o.Owners, Reference{n.g.kindNames.value(r.kind), r.name, n.g.uids.uid(r.owner), e.Blocking()})
 	}
 	return o
 }
@@ -127,11 +103,11 @@ func (n Node) Mismatches() iter.Seq[Edge] { return n.referrers(false) }
 
 func (n Node) referrers(bound bool) iter.Seq[Edge] {
 	return func(yield func(Edge) bool) {
-		for c := range n.g.referentsOn(n.id) {
-			if c.bound != bound {
+		for r := range n.g.referentsOn(n.id) {
+			if r.bound != bound {
 				continue
 			}
-			for e := c.firstEdge; e != 0; e = n.g.edges.at(e).next {
+			for e := r.firstEdge; e != 0; e = n.g.edges.at(e).next {
 				if !yield(Edge{n.g, e}) {
 					return
 				}
@@ -167,59 +143,3 @@ func (n Node) InCycle() bool { return n.extra().inCycle }
 // Cascade is a number that the objects reached by one deletion share, however
 // deep they lie, or zero. It is for taking turns, and is not unique.
 func (n Node) Cascade() int { return int(n.g.cascadeOf(n.id)) }
-
-// Edge is a view of one owner reference, good until its dependent's references
-// change. The zero value is not usable.
-type Edge struct {
-	g  *Graph
-	id edgeID
-}
-
-func (e Edge) record() *edge       { return e.g.edges.at(e.id) }
-func (e Edge) referent() *referent { return e.g.referents.at(e.record().referent) }
-
-// Dependent is the object that carries the reference.
-func (e Edge) Dependent() Node { return Node{e.g, e.record().dependent} }
-
-// Owner is the object that the reference resolves to, if the graph holds it.
-func (e Edge) Owner() (Node, bool) {
-	if c := e.referent(); c.bound {
-		return Node{e.g, c.owner}, true
-	}
-	return Node{}, false
-}
-
-// Mismatch is the object that has the reference's UID although the reference does not resolve to it.
-func (e Edge) Mismatch() (Node, bool) {
-	if c := e.referent(); !c.bound && e.g.nodes.at(c.owner).present {
-		return Node{e.g, c.owner}, true
-	}
-	return Node{}, false
-}
-
-// Blocking is the reference's blockOwnerDeletion.
-func (e Edge) Blocking() bool { return e.record().blocking }
-
-// Tried reports whether the reference is left out of its owner's Untried.
-func (e Edge) Tried() bool { return e.record().tried }
-
-// OwnerKind is what discovery says of the kind that the reference names.
-func (e Edge) OwnerKind() Kind { return e.g.kinds[e.g.kindOf(e.referent())] }
-
-// Referent is the object that the reference names: in the dependent's namespace,
-// unless its kind is known to be cluster-scoped.
-func (e Edge) Referent() Identity {
-	c := e.referent()
-	id := Identity{e.g.kindOf(c), e.g.namespaces.value(c.namespace), c.name, e.g.uids.uid(c.owner)}
-	if kind := e.OwnerKind(); kind.Served && !kind.Namespaced {
-		id.Namespace = ""
-	}
-	return id
-}
-
-// Proof is what is known of the owner when the reference does not resolve.
-func (e Edge) Proof() Proof { return e.referent().proof }
-
-// Orphaned reports whether the owner has left the graph and was seen to orphan
-// its dependents, at most ten minutes before this reference or its leaving.
-func (e Edge) Orphaned() bool { return e.referent().orphaned }
