@@ -141,17 +141,25 @@ func (inv *Inventory) Selected(n graph.Node, selector labels.Selector) bool {
 	return selector == nil || selector.Matches(labels.Set(inv.Metadata(n).Labels))
 }
 
+// Unread says why an object of the kind may exist although the inventory lacks it. It is nil if the kind was read.
+func (inv *Inventory) Unread(kind *Kind) error {
+	for _, gap := range inv.Gaps {
+		if gap.Hides(kind.GroupKind()) && gap.Cause != NotInDump {
+			return fmt.Errorf("%s could not be read: %s", gap.Subject(), gap.Reason)
+		}
+	}
+	if kind.Ignored {
+		return fmt.Errorf("collectors ignore %s, so they are not read", kind.GroupResource())
+	}
+	return nil
+}
+
 // nothingFound is nil for a whole type that was read and has no objects.
 func (inv *Inventory) nothingFound(t Target, kinds []*Kind, namespace string) error {
 	var candidates []graph.Node
 	for _, kind := range kinds {
-		for _, gap := range inv.Gaps {
-			if gap.Hides(kind.GroupKind()) && gap.Cause != NotInDump {
-				return fmt.Errorf("%s could not be read: %s", gap.Subject(), gap.Reason)
-			}
-		}
-		if kind.Ignored {
-			return fmt.Errorf("collectors ignore %s, so they are not read", kind.GroupResource())
+		if err := inv.Unread(kind); err != nil {
+			return err
 		}
 		candidates = append(candidates, inv.index()[Scope{Kind: kind.GroupKind()}]...)
 	}
@@ -199,5 +207,6 @@ func ambiguous(t Target, found []graph.Node) error {
 	for _, n := range found {
 		choices = append(choices, fmt.Sprintf("%s (uid/%s)", n.Identity(), n.UID()))
 	}
-	return fmt.Errorf("%s names %s: choose one with -n or by uid/UID: %s", t, phrase.Count(len(found), "object"), phrase.Some(choices, mostSuggested))
+	count := phrase.Count(len(found), "object")
+	return fmt.Errorf("%s names %s: choose one with -n or by uid/UID: %s", t, count, phrase.Some(choices, mostSuggested))
 }
