@@ -63,10 +63,10 @@ func newBarrier() barrier {
 
 func (b *barrier) spend(objects int) { b.spent += objectsPerRead + objects }
 
-func (b *barrier) join(d readRequest, patient bool) *waiters {
-	b.next.add(d)
+func (b *barrier) join(request readRequest, patient bool) *waiters {
+	b.next.add(request)
 	b.wake.raise()
-	t := ticket{b.round + 1, d.within, patient}
+	t := ticket{b.round + 1, request.within, patient}
 	if b.waiters[t] == nil {
 		b.waiters[t] = &waiters{since: time.Now()}
 	}
@@ -135,7 +135,8 @@ func (in *Informers) runBarrier(ctx context.Context) {
 			b, now := &in.barrier, time.Now()
 			if b.next.pending {
 				reads := min(b.spent/objectsPerRead, readsAtOnce)
-				if b.spent %= objectsPerRead; reads > 0 {
+				b.spent %= objectsPerRead
+				if reads > 0 {
 					notBefore = now.Add(b.pace.ReserveN(now, reads).DelayFrom(now))
 				}
 				if now.Before(notBefore) {
@@ -144,7 +145,8 @@ func (in *Informers) runBarrier(ctx context.Context) {
 					in.beginRound()
 				}
 			}
-			if in.release(now); alarm == nil && len(b.waiters) > 0 {
+			in.release(now)
+			if alarm == nil && len(b.waiters) > 0 {
 				alarm = time.After(recheck)
 			}
 		})
@@ -163,19 +165,19 @@ func (in *Informers) beginRound() {
 	b := &in.barrier
 	b.round++
 	in.catalog.wake.raise()
-	for f := range in.reflectors() {
-		if !f.forbidden && b.concerns(f) {
-			f.readRequest.add(b.next)
-			f.wake.raise()
+	for r := range in.reflectors() {
+		if !r.forbidden && b.concerns(r) {
+			r.readRequest.add(b.next)
+			r.wake.raise()
 		}
 	}
 	b.next = readRequest{}
 }
 
-// concerns reports whether any owner in the new round could have dependents in the reflector.
-func (b *barrier) concerns(f *reflector) bool {
+// concerns reports whether any owner in the new round could have dependents among the reflector's objects.
+func (b *barrier) concerns(r *reflector) bool {
 	for t := range b.waiters {
-		if t.round == b.round && f.covers(t.namespace) {
+		if t.round == b.round && r.covers(t.namespace) {
 			return true
 		}
 	}

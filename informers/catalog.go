@@ -110,8 +110,8 @@ func (in *Informers) catalogFailed(err error) {
 // gatewayFailed reports what a load balancer answers for a server that is down.
 // One aggregated API can answer so too, so only discovery's failure settles it.
 func gatewayFailed(err error) bool {
-	var refusal *apierrors.StatusError
-	return errors.As(err, &refusal) && refusal.ErrStatus.Code >= http.StatusBadGateway && refusal.ErrStatus.Code <= http.StatusGatewayTimeout
+	refusal, ok := errors.AsType[*apierrors.StatusError](err)
+	return ok && refusal.ErrStatus.Code >= http.StatusBadGateway && refusal.ErrStatus.Code <= http.StatusGatewayTimeout
 }
 
 // doubtIfDown allows for a server that comes back with a restored etcd.
@@ -131,9 +131,9 @@ func (in *Informers) adopt(ctx context.Context, found discovery, round uint64) {
 		for s := range in.sources() {
 			s.excuse(now.Sub(c.brokenSince), now)
 		}
-		for f := range in.reflectors() {
-			f.lost = f.lost || f.err != nil // only a list would show a restored etcd
-			f.wake.raise()
+		for r := range in.reflectors() {
+			r.lost = r.lost || r.err != nil // only a list would show a restored etcd
+			r.wake.raise()
 		}
 	}
 	c.succeed(round)
@@ -157,7 +157,8 @@ func (in *Informers) setGaps(found discovery, round uint64) {
 	now, old := time.Now(), in.catalog.gaps
 	in.catalog.gaps = map[string]*gap{}
 	for _, missing := range found.missing {
-		if missing.Resource.Resource == "*" && in.catalog.everRead[missing.GroupVersion()] || in.options.ignores(missing.Resource, missing.namespaced) {
+		known := missing.Resource.Resource == "*" && in.catalog.everRead[missing.GroupVersion()]
+		if known || in.options.ignores(missing.Resource, missing.namespaced) {
 			continue
 		}
 		g := old[missing.String()]
@@ -166,7 +167,7 @@ func (in *Informers) setGaps(found discovery, round uint64) {
 		}
 		g.namespaced, g.tried = missing.namespaced, round
 		g.fail(missing.err, now)
-		if !g.logged && now.Sub(g.brokenSince) >= silence { // a new definition is a gap for a moment
+		if !g.logged && now.Sub(g.brokenSince) >= silence { // a new CRD is a gap for a moment
 			g.logged = true
 			in.log.Warn("cannot read a kind", "resource", g.name, "error", g.err)
 		}

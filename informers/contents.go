@@ -76,7 +76,8 @@ func (in *Informers) listAll(ctx context.Context, r kube.Resource, namespace str
 			}
 			return in.client.List(ctx, r, options)
 		})
-		if all = append(all, page.Objects...); err != nil || page.Continue == "" {
+		all = append(all, page.Objects...)
+		if err != nil || page.Continue == "" {
 			return all, err
 		}
 		options.Continue = page.Continue

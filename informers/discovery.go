@@ -18,7 +18,7 @@ import (
 )
 
 // A discovery is one reading of which kinds there are. Discovery lags behind the
-// definitions and API services, so it is checked against consistent lists of them.
+// CRDs and APIServices, so it is checked against consistent lists of them.
 type discovery struct {
 	kube.Discovery
 	missing    []missing
@@ -35,16 +35,16 @@ type missing struct {
 
 // trusts reports whether a group is stored by the API server itself, whose
 // watches tell the truth about deletions.
-func (s discovery) trusts(group string) bool {
-	if s.aggregated == nil {
+func (d discovery) trusts(group string) bool {
+	if d.aggregated == nil {
 		return !strings.Contains(group, ".") // only built-in groups have such names
 	}
-	return !s.aggregated[group]
+	return !d.aggregated[group]
 }
 
 // lacks reports whether a resource is missing, as opposed to removed.
-func (s discovery) lacks(r kube.Resource) bool {
-	return slices.ContainsFunc(s.missing, func(m missing) bool {
+func (d discovery) lacks(r kube.Resource) bool {
+	return slices.ContainsFunc(d.missing, func(m missing) bool {
 		return m.GroupResource() == r.GroupResource() || m.Resource.Resource == "*" && m.GroupVersion() == r.GroupVersion() ||
 			(m.Resource == kube.CRDs || m.Resource == kube.APIServices) && strings.Contains(r.Group, ".")
 	})
@@ -52,13 +52,14 @@ func (s discovery) lacks(r kube.Resource) bool {
 
 // A discoverer belongs to the catalog's goroutine.
 type discoverer struct {
-	in          *Informers
-	definitions map[string]definition
+	in   *Informers
+	crds map[string]cachedCRD
 
 	crdsGrant, servicesGrant grant
 }
 
-type definition struct {
+// A cachedCRD is one read of a CRD, good while its resource version stays.
+type cachedCRD struct {
 	kube.CRD
 	version string
 	err     error
@@ -72,33 +73,31 @@ const (
 	unmanaged = "kube-aggregator.kubernetes.io/automanaged notin (true,onstart)"
 )
 
-func (s *discoverer) discover(ctx context.Context) (found discovery, err error) {
-	var definitions, services []graph.Object
+func (d *discoverer) discover(ctx context.Context) (found discovery, err error) {
+	var crds, services []graph.Object
 	var crdsErr, servicesErr error
 	var reads sync.WaitGroup
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	reads.Go(func() { definitions, crdsErr = s.list(ctx, kube.CRDs, "") })
-	reads.Go(func() {
-		services, servicesErr = s.list(ctx, kube.APIServices, unmanaged)
-	})
-	found.Discovery, err = kube.Retry(ctx, kube.WhileFailing, func() (kube.Discovery, error) { return s.in.client.Discover(ctx) })
+	reads.Go(func() { crds, crdsErr = d.list(ctx, kube.CRDs, "") })
+	reads.Go(func() { services, servicesErr = d.list(ctx, kube.APIServices, unmanaged) })
+	found.Discovery, err = kube.Retry(ctx, kube.WhileFailing, func() (kube.Discovery, error) { return d.in.client.Discover(ctx) })
 	if err != nil {
 		cancel()
 		reads.Wait()
 		return discovery{}, err
 	}
-	s.in.locked(func() { s.in.catalog.silentSince = time.Time{} }) // the other reads may be waiting for tokens
+	d.in.locked(func() { d.in.catalog.silentSince = time.Time{} }) // the other reads may be waiting for tokens
 	reads.Wait()
 
 	for version, err := range found.Failed {
 		found.miss(version.WithResource("*"), true, err)
 	}
-	if s.usable(ctx, &found, kube.APIServices, &s.servicesGrant, servicesErr) {
-		found.checkServices(services)
+	if d.usable(ctx, &found, kube.APIServices, &d.servicesGrant, servicesErr) {
+		found.checkAPIServices(services)
 	}
-	if s.usable(ctx, &found, kube.CRDs, &s.crdsGrant, crdsErr) {
-		s.checkCRDs(ctx, &found, definitions)
+	if d.usable(ctx, &found, kube.CRDs, &d.crdsGrant, crdsErr) {
+		d.checkCRDs(ctx, &found, crds)
 	}
 	return found, nil
 }
@@ -113,10 +112,10 @@ func timed[Reply any](ctx context.Context, in *Informers, read func(context.Cont
 	return read(ctx)
 }
 
-func (s *discoverer) list(ctx context.Context, r kube.Resource, labels string) ([]graph.Object, error) {
+func (d *discoverer) list(ctx context.Context, r kube.Resource, labels string) ([]graph.Object, error) {
 	page, err := kube.Retry(ctx, kube.WhileFailing, func() (kube.Page, error) {
-		return timed(ctx, s.in, func(ctx context.Context) (kube.Page, error) {
-			return s.in.client.List(ctx, r, kube.ListOptions{Labels: labels})
+		return timed(ctx, d.in, func(ctx context.Context) (kube.Page, error) {
+			return d.in.client.List(ctx, r, kube.ListOptions{Labels: labels})
 		})
 	})
 	return page.Objects, err
@@ -124,37 +123,38 @@ func (s *discoverer) list(ctx context.Context, r kube.Resource, labels string) (
 
 // usable takes a resource that the server does not have for an empty one. It
 // records any other failed list as missing, unless a tenant may not make it.
-func (s *discoverer) usable(ctx context.Context, found *discovery, r kube.Resource, g *grant, err error) bool {
+func (d *discoverer) usable(ctx context.Context, found *discovery, r kube.Resource, g *grant, err error) bool {
 	served := slices.ContainsFunc(found.Resources, func(other kube.Served) bool { return other.Resource == r })
 	if err == nil || apierrors.IsNotFound(err) && !served {
 		*g = grant{used: true}
 		return true
 	}
-	tenant := s.in.options.IgnoreForbidden || len(s.in.options.Namespaces) > 0
-	if !tenant || !s.in.lacks(ctx, g, r, "", err) {
+	tenant := d.in.options.IgnoreForbidden || len(d.in.options.Namespaces) > 0
+	if !tenant || !d.in.lacks(ctx, g, r, "", err) {
 		found.missing = append(found.missing, missing{r, true, err})
 	}
 	return false
 }
 
-func (s *discovery) miss(resource schema.GroupVersionResource, namespaced bool, err error) {
-	s.missing = append(s.missing, missing{kube.Resource{GroupVersionResource: resource}, namespaced, err})
+func (d *discovery) miss(resource schema.GroupVersionResource, namespaced bool, err error) {
+	d.missing = append(d.missing, missing{kube.Resource{GroupVersionResource: resource}, namespaced, err})
 }
 
-func (s *discovery) checkServices(services []graph.Object) {
-	s.aggregated = map[string]bool{}
+func (d *discovery) checkAPIServices(services []graph.Object) {
+	d.aggregated = map[string]bool{}
 	for _, service := range services {
 		name, group, _ := strings.Cut(service.Name, ".")
-		s.aggregated[group] = true
-		if version := (schema.GroupVersion{Group: group, Version: name}); s.Failed[version] == nil && !slices.Contains(s.Versions, version) {
-			s.miss(version.WithResource("*"), true, errNotInDiscovery)
+		d.aggregated[group] = true
+		version := schema.GroupVersion{Group: group, Version: name}
+		if d.Failed[version] == nil && !slices.Contains(d.Versions, version) {
+			d.miss(version.WithResource("*"), true, errNotInDiscovery)
 		}
 	}
 }
 
-// checkCRDs reads a definition in full only if discovery has no version
+// checkCRDs reads a CRD in full only if discovery has no version
 // of it or several, and only once for each change: they can be large.
-func (s *discoverer) checkCRDs(ctx context.Context, found *discovery, listed []graph.Object) {
+func (d *discoverer) checkCRDs(ctx context.Context, found *discovery, listed []graph.Object) {
 	versions := map[string]int{}
 	for _, served := range found.Resources {
 		versions[served.String()]++
@@ -163,14 +163,15 @@ func (s *discoverer) checkCRDs(ctx context.Context, found *discovery, listed []g
 
 	ctx, giveUp := context.WithCancelCause(ctx)
 	defer giveUp(nil)
-	read := make([]definition, len(listed))
+	read := make([]cachedCRD, len(listed))
 	var reads errgroup.Group
 	reads.SetLimit(8)
 	for i, o := range listed {
-		if read[i] = s.definitions[o.Name]; read[i].version != o.Version || read[i].err != nil {
+		read[i] = d.crds[o.Name]
+		if read[i].version != o.Version || read[i].err != nil {
 			reads.Go(func() error {
-				d, err := timed(ctx, s.in, func(ctx context.Context) (kube.CRD, error) {
-					return s.in.client.CRD(ctx, o.Name)
+				crd, err := timed(ctx, d.in, func(ctx context.Context) (kube.CRD, error) {
+					return d.in.client.CRD(ctx, o.Name)
 				})
 				if errors.Is(err, context.DeadlineExceeded) {
 					giveUp(err) // the others would each take as long
@@ -178,7 +179,7 @@ func (s *discoverer) checkCRDs(ctx context.Context, found *discovery, listed []g
 				if err != nil {
 					read[i].err = cmp.Or(context.Cause(ctx), err)
 				} else {
-					read[i] = definition{CRD: d, version: o.Version}
+					read[i] = cachedCRD{CRD: crd, version: o.Version}
 				}
 				return nil
 			})
@@ -186,16 +187,16 @@ func (s *discoverer) checkCRDs(ctx context.Context, found *discovery, listed []g
 	}
 	_ = reads.Wait() // each read keeps its own error
 
-	s.definitions, found.storage = map[string]definition{}, map[schema.GroupResource]string{}
+	d.crds, found.storage = map[string]cachedCRD{}, map[schema.GroupResource]string{}
 	for i, o := range listed {
-		d, resource := read[i], schema.ParseGroupResource(o.Name)
-		s.definitions[o.Name], found.storage[resource] = d, d.Storage
+		crd, resource := read[i], schema.ParseGroupResource(o.Name)
+		d.crds[o.Name], found.storage[resource] = crd, crd.Storage
 		switch {
-		case versions[o.Name] > 0, kube.Absent(d.err, kube.CRDs, o.Name):
-		case d.err != nil:
-			found.miss(resource.WithVersion(""), true, d.err)
-		case d.Accepted && d.Served: // with no served version, nobody can read or delete its objects
-			found.miss(resource.WithVersion(""), d.Namespaced, errNotInDiscovery)
+		case versions[o.Name] > 0, kube.Absent(crd.err, kube.CRDs, o.Name):
+		case crd.err != nil:
+			found.miss(resource.WithVersion(""), true, crd.err)
+		case crd.Accepted && crd.Served: // with no served version, nobody can read or delete its objects
+			found.miss(resource.WithVersion(""), crd.Namespaced, errNotInDiscovery)
 		}
 	}
 }

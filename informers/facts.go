@@ -85,9 +85,9 @@ func (in *Informers) Observe(o graph.Object, before string) {
 func (in *Informers) store(o graph.Object) {
 	in.graph.Put(o)
 	if k := in.kinds[o.Kind]; k != nil {
-		for _, f := range k.reflectors {
-			if f.namespace == "" || f.namespace == o.Namespace {
-				f.saw(o.Version)
+		for _, r := range k.reflectors {
+			if r.namespace == "" || r.namespace == o.Namespace {
+				r.saw(o.Version)
 			}
 		}
 	}

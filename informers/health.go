@@ -33,7 +33,8 @@ func (s *source) succeed(round uint64) {
 
 func (s *source) fail(err error, now time.Time) {
 	if s.brokenSince.IsZero() {
-		if s.brokenSince = s.silentSince; s.silentSince.IsZero() {
+		s.brokenSince = s.silentSince
+		if s.silentSince.IsZero() {
 			s.brokenSince = now
 		}
 	}
@@ -78,8 +79,8 @@ func (s *source) covers(namespace string) bool {
 // sources yields every reflector in scope, and every gap.
 func (in *Informers) sources() iter.Seq[*source] {
 	return func(yield func(*source) bool) {
-		for f := range in.reflectors() {
-			if !f.forbidden && !yield(&f.source) {
+		for r := range in.reflectors() {
+			if !r.forbidden && !yield(&r.source) {
 				return
 			}
 		}

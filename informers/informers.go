@@ -43,7 +43,7 @@ type Options struct {
 	OnBarrier func(graph.Node, BarrierResult)
 }
 
-// Informers feeds one graph. Make it with New. The lock given there guards the
+// Informers keeps one graph up to date. Make it with New. The lock given there guards the
 // graph and the informers alike: each method says whether the caller holds it.
 type Informers struct {
 	options Options
@@ -120,8 +120,8 @@ func (in *Informers) Synced(kind schema.GroupKind) bool {
 	if k == nil {
 		return in.catalog.loaded && !in.catalog.hasGapIn(kind.Group)
 	}
-	for _, f := range k.reflectors {
-		if !f.synced && !f.forbidden {
+	for _, r := range k.reflectors {
+		if !r.synced && !r.forbidden {
 			return false
 		}
 	}
@@ -151,7 +151,7 @@ func (in *Informers) Excluded(kind schema.GroupKind) bool {
 	return k != nil && k.ignored
 }
 
-// locked runs f with the lock held.
+// locked runs r with the lock held.
 func (in *Informers) locked(f func()) {
 	in.lock.Lock()
 	defer in.lock.Unlock()

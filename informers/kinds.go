@@ -22,8 +22,8 @@ type kind struct {
 func (in *Informers) reflectors() iter.Seq[*reflector] {
 	return func(yield func(*reflector) bool) {
 		for _, k := range in.kinds {
-			for _, f := range k.reflectors {
-				if !yield(f) {
+			for _, r := range k.reflectors {
+				if !yield(r) {
 					return
 				}
 			}
@@ -74,7 +74,8 @@ func (in *Informers) setKinds(ctx context.Context, found discovery) {
 	}
 	for name, served := range chosen {
 		if in.kinds[name] == nil {
-			in.follow(ctx, &kind{Served: served, trusted: found.trusts(name.Group), ignored: in.options.ignores(served.Resource, served.Namespaced)})
+			ignored := in.options.ignores(served.Resource, served.Namespaced)
+			in.follow(ctx, &kind{Served: served, trusted: found.trusts(name.Group), ignored: ignored})
 		}
 	}
 }
@@ -87,9 +88,9 @@ func (in *Informers) follow(ctx context.Context, k *kind) {
 	}
 	if k.Collectable() && !k.ignored {
 		for _, namespace := range in.options.watchedNamespaces() {
-			f := newReflector(in, k, namespace)
-			k.reflectors = append(k.reflectors, f)
-			in.running.Go(func() { f.run(ctx) })
+			r := newReflector(in, k, namespace)
+			k.reflectors = append(k.reflectors, r)
+			in.running.Go(func() { r.run(ctx) })
 		}
 	}
 	in.publish(k)
@@ -99,8 +100,8 @@ func (in *Informers) retire(k *kind) {
 	k.retired = true
 	delete(in.kinds, k.GroupKind())
 	in.graph.SetKind(k.GroupKind(), graph.Kind{})
-	for _, f := range k.reflectors {
-		f.wake.raise()
+	for _, r := range k.reflectors {
+		r.wake.raise()
 	}
 	in.checkReady()
 }
@@ -114,9 +115,9 @@ func (in *Informers) publish(k *kind) {
 	if !k.Collectable() && !k.Allows("get") {
 		facts.Ignored = true // nothing could settle a reference to it
 	}
-	for _, f := range k.reflectors {
-		facts.Ignored = facts.Ignored && f.forbidden
-		facts.Listing = facts.Listing || f.listing
+	for _, r := range k.reflectors {
+		facts.Ignored = facts.Ignored && r.forbidden
+		facts.Listing = facts.Listing || r.listing
 	}
 	in.graph.SetKind(k.GroupKind(), facts)
 	in.checkReady()
@@ -130,8 +131,8 @@ func (in *Informers) checkReady() {
 		return
 	default:
 	}
-	for f := range in.reflectors() {
-		if f.listing {
+	for r := range in.reflectors() {
+		if r.listing {
 			return
 		}
 	}
@@ -146,9 +147,9 @@ func (in *Informers) startOver() {
 	in.graph.Reset()
 	clear(in.unconfirmed)
 	for _, k := range in.kinds {
-		for _, f := range k.reflectors {
-			f.position, f.highest, f.lost, f.synced, f.listing = "", "", true, false, !f.forbidden
-			f.wake.raise()
+		for _, r := range k.reflectors {
+			r.position, r.highest, r.lost, r.synced, r.listing = "", "", true, false, !r.forbidden
+			r.wake.raise()
 		}
 		in.publish(k)
 	}

@@ -25,14 +25,15 @@ type readRequest struct {
 	exact   bool   // objects that are gone must leave the graph too
 }
 
-func (d *readRequest) add(other readRequest) {
+func (r *readRequest) add(other readRequest) {
 	switch {
 	case !other.pending:
-	case !d.pending:
-		*d = other
+	case !r.pending:
+		*r = other
 	default:
-		if d.exact = d.exact || other.exact; d.within != other.within {
-			d.within = "" // one read for each kind, however many owners ask
+		r.exact = r.exact || other.exact
+		if r.within != other.within {
+			r.within = "" // one read for each kind, however many owners ask
 		}
 	}
 }
@@ -53,16 +54,16 @@ type listing struct {
 var errRestored = errors.New("the cluster was restored during the list")
 
 // read serves the reflector's readRequest, and lists afresh if the watch is lost.
-func (f *reflector) read(ctx context.Context) error {
-	in, l := f.in, listing{reflector: f}
+func (r *reflector) read(ctx context.Context) error {
+	in, l := r.in, listing{reflector: r}
 	in.locked(func() {
 		// Without an order among versions, a list cannot be merged with a watch.
-		f.lost = f.lost || f.readRequest.pending && !ordered(f.position)
-		l.readRequest, l.fresh, f.readRequest = f.readRequest, f.lost, readRequest{}
+		r.lost = r.lost || r.readRequest.pending && !ordered(r.position)
+		l.readRequest, l.fresh, r.readRequest = r.readRequest, r.lost, readRequest{}
 		l.round, l.epoch = in.barrier.round, in.epoch
 	})
 	if l.fresh {
-		f.stopWatch()
+		r.stopWatch()
 		l.readRequest = readRequest{pending: true, exact: true}
 	}
 	if !l.pending {
@@ -75,10 +76,10 @@ func (f *reflector) read(ctx context.Context) error {
 }
 
 // stopListing lets the rules ask about owners of this kind that the graph lacks.
-func (f *reflector) stopListing() {
-	if f.listing {
-		f.listing = false
-		f.in.publish(f.kind)
+func (r *reflector) stopListing() {
+	if r.listing {
+		r.listing = false
+		r.in.publish(r.kind)
 	}
 }
 
@@ -105,14 +106,18 @@ func (l *listing) run(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
-		if l.in.locked(func() { err = l.merge(page) }); err != nil {
+		l.in.locked(func() { err = l.merge(page) })
+		if err != nil {
 			return err
 		}
 		if options.Continue == "" && !l.exact {
 			if page.Continue == "" || page.Remaining > 0 && len(page.Objects)+page.Remaining <= largestListed {
 				delete(l.large, options.Namespace)
-			} else if l.large[options.Namespace] = true; l.catchUp(ctx, page.Version) {
-				return nil
+			} else {
+				l.large[options.Namespace] = true
+				if l.catchUp(ctx, page.Version) {
+					return nil
+				}
 			}
 		}
 		if page.Continue == "" {
@@ -147,7 +152,8 @@ func (l *listing) firstPage(ctx context.Context, options kube.ListOptions) (kube
 		}
 		var behind bool
 		l.in.locked(func() {
-			if behind = l.epoch == l.in.epoch && l.behind(page); behind {
+			behind = l.epoch == l.in.epoch && l.behind(page)
+			if behind {
 				l.silentSince = time.Time{}
 				l.in.graph.DoubtProofs()
 			}
@@ -184,7 +190,8 @@ func (l *listing) merge(page kube.Page) error {
 		in.barrier.spend(len(page.Objects))
 	}
 	for _, o := range page.Objects {
-		if delete(l.unseen, o.UID); o.UID != "" && !l.kind.retired && l.admits(o) {
+		delete(l.unseen, o.UID)
+		if o.UID != "" && !l.kind.retired && l.admits(o) {
 			in.graph.Put(o)
 		}
 		if len(in.unconfirmed) > 0 && (l.fresh || !atMost(o.Version, l.position)) {

@@ -42,7 +42,8 @@ func (in *Informers) Add(o graph.Object) {
 func (in *Informers) lookUp(ctx context.Context, id graph.Identity) error {
 	var wanted bool
 	in.locked(func() {
-		if wanted = in.worthAsking(id); !wanted {
+		wanted = in.worthAsking(id)
+		if !wanted {
 			delete(in.asking, id)
 		}
 	})

@@ -31,7 +31,7 @@ type reflector struct {
 	listing     bool
 	forbidden   bool
 
-	// The reflector's own goroutine's.
+	// Only the reflector's own goroutine uses these.
 	watch        *stream
 	large        map[string]bool // by namespace
 	retries      backoff
@@ -50,7 +50,7 @@ type reflectorKey struct {
 	namespace string
 }
 
-func (f *reflector) key() reflectorKey { return reflectorKey{f.kind.GroupKind(), f.namespace} }
+func (r *reflector) key() reflectorKey { return reflectorKey{r.kind.GroupKind(), r.namespace} }
 
 func newReflector(in *Informers, k *kind, namespace string) *reflector {
 	return &reflector{
@@ -60,47 +60,47 @@ func newReflector(in *Informers, k *kind, namespace string) *reflector {
 	}
 }
 
-func (f *reflector) run(ctx context.Context) {
-	defer f.stopWatch()
+func (r *reflector) run(ctx context.Context) {
+	defer r.stopWatch()
 	for ctx.Err() == nil {
-		if f.retired() {
-			f.drain(ctx)
+		if r.retired() {
+			r.drain(ctx)
 			return
 		}
 		var retry <-chan time.Time
-		if err := f.read(ctx); err != nil {
-			retry = f.failed(ctx, err)
-		} else if wait := time.Until(f.watchAfter); f.watch == nil && wait > 0 {
+		if err := r.read(ctx); err != nil {
+			retry = r.failed(ctx, err)
+		} else if wait := time.Until(r.watchAfter); r.watch == nil && wait > 0 {
 			retry = time.After(wait)
-		} else if f.watch == nil {
-			f.startWatch(ctx, longWatch())
+		} else if r.watch == nil {
+			r.startWatch(ctx, longWatch())
 		}
-		f.rest(ctx, retry)
+		r.rest(ctx, retry)
 	}
 }
 
-func (f *reflector) retired() (retired bool) {
-	f.in.locked(func() { retired = f.kind.retired })
+func (r *reflector) retired() (retired bool) {
+	r.in.locked(func() { retired = r.kind.retired })
 	return retired
 }
 
 // rest returns when there is something to read, or a watch to resume.
-func (f *reflector) rest(ctx context.Context, retry <-chan time.Time) {
+func (r *reflector) rest(ctx context.Context, retry <-chan time.Time) {
 	var accepted <-chan time.Time // nothing but the lack of a refusal shows it
-	if f.watch != nil && !f.refusedSince.IsZero() && !f.listFailed {
+	if r.watch != nil && !r.refusedSince.IsZero() && !r.listFailed {
 		accepted = time.After(silence)
 	}
 	for {
 		select {
 		case <-ctx.Done():
-		case <-f.wake:
+		case <-r.wake:
 		case <-retry:
 		case <-accepted:
-			f.in.locked(func() { f.err, f.brokenSince = nil, time.Time{} })
+			r.in.locked(func() { r.err, r.brokenSince = nil, time.Time{} })
 			continue
-		case <-f.watch.ended():
-			if err := f.endWatch(); err != nil {
-				accepted, retry = nil, f.failed(ctx, err)
+		case <-r.watch.ended():
+			if err := r.endWatch(); err != nil {
+				accepted, retry = nil, r.failed(ctx, err)
 				continue
 			}
 		}
@@ -109,80 +109,80 @@ func (f *reflector) rest(ctx context.Context, retry <-chan time.Time) {
 }
 
 // failed marks the reflector broken, and says when to try again.
-func (f *reflector) failed(ctx context.Context, err error) <-chan time.Time {
+func (r *reflector) failed(ctx context.Context, err error) <-chan time.Time {
 	if ctx.Err() != nil {
 		return nil
 	}
-	in, delay, leftOut := f.in, max(f.retries.next(), kube.RetryAfter(err)), f.mayLeaveOut(ctx, err)
+	in, delay, leftOut := r.in, max(r.retries.next(), kube.RetryAfter(err)), r.mayLeaveOut(ctx, err)
 	in.lock.Lock()
 	defer in.lock.Unlock()
-	f.fail(err, time.Now())
+	r.fail(err, time.Now())
 	if !errors.Is(err, context.DeadlineExceeded) { // one kind may hang on a sound server
 		in.doubtIfDown(err)
-		f.sawOutage = f.sawOutage || errors.Is(err, kube.ErrUnreachable) || gatewayFailed(err)
+		r.sawOutage = r.sawOutage || errors.Is(err, kube.ErrUnreachable) || gatewayFailed(err)
 	}
-	f.listing = false
-	defer in.publish(f.kind)
+	r.listing = false
+	defer in.publish(r.kind)
 	defer in.barrier.wake.raise()
 
 	if leftOut {
-		if !f.forbidden {
-			in.log.Debug("leaving out a forbidden kind", "resource", f.name, "namespace", f.namespace)
-			f.forbidden, f.lost = true, true
-			f.forgetAllBut(func(n graph.Node) bool { return n.Marks().Suspension != nil })
+		if !r.forbidden {
+			in.log.Debug("leaving out a forbidden kind", "resource", r.name, "namespace", r.namespace)
+			r.forbidden, r.lost = true, true
+			r.forgetAllBut(func(n graph.Node) bool { return n.Marks().Suspension != nil })
 		}
 		return time.After(time.Minute)
 	}
 	down := errors.Is(err, kube.ErrUnreachable) || apierrors.IsUnauthorized(err)
-	if (down || gatewayFailed(err) || apierrors.IsNotFound(err)) && f.retries.failures <= 3 {
+	if (down || gatewayFailed(err) || apierrors.IsNotFound(err)) && r.retries.failures <= 3 {
 		in.catalog.wake.raise()
 	}
 	// The catalog speaks for a server that is down, and a kind that is being removed fails for a moment.
 	maybeServer := in.catalog.err != nil || down && !in.catalog.silentSince.IsZero()
-	if !f.logged && !maybeServer && (f.retries.failures > 3 || apierrors.IsForbidden(err)) {
-		f.logged = true
-		in.log.Warn("cannot read a kind", "resource", f.name, "error", err)
+	if !r.logged && !maybeServer && (r.retries.failures > 3 || apierrors.IsForbidden(err)) {
+		r.logged = true
+		in.log.Warn("cannot read a kind", "resource", r.name, "error", err)
 	}
 	return time.After(delay)
 }
 
 // mayLeaveOut reports whether the failure puts the reflector out of scope.
-func (f *reflector) mayLeaveOut(ctx context.Context, err error) bool {
-	if !f.in.options.IgnoreForbidden || f.grant.used && f.kind.GroupKind() == annotations.RecordKind {
+func (r *reflector) mayLeaveOut(ctx context.Context, err error) bool {
+	if !r.in.options.IgnoreForbidden || r.grant.used && r.kind.GroupKind() == annotations.RecordKind {
 		return false
 	}
 	if apierrors.IsForbidden(err) {
-		f.in.locked(func() { f.silentSince = time.Time{} }) // it has answered, and the review may wait for a token
+		r.in.locked(func() { r.silentSince = time.Time{} }) // it has answered, and the review may wait for a token
 	}
-	return f.in.lacks(ctx, &f.grant, f.kind.Resource, f.namespace, err)
+	return r.in.lacks(ctx, &r.grant, r.kind.Resource, r.namespace, err)
 }
 
 // drain reads a removed kind's watch to its end, for its proofs of absence,
 // since nobody can be asked afterwards.
-func (f *reflector) drain(ctx context.Context) {
-	if f.watch != nil {
+func (r *reflector) drain(ctx context.Context) {
+	if r.watch != nil {
 		select {
-		case <-f.watch.ended():
+		case <-r.watch.ended():
 		case <-time.After(time.Minute):
 		case <-ctx.Done():
 		}
 	}
-	f.stopWatch()
-	f.in.locked(func() {
-		if successor := f.in.kinds[f.kind.GroupKind()]; successor == nil || len(successor.reflectors) == 0 {
-			f.forgetAllBut(func(graph.Node) bool { return false })
+	r.stopWatch()
+	r.in.locked(func() {
+		if successor := r.in.kinds[r.kind.GroupKind()]; successor == nil || len(successor.reflectors) == 0 {
+			r.forgetAllBut(func(graph.Node) bool { return false })
 		}
 	})
 }
 
-func (f *reflector) holds(n graph.Node) bool {
-	return n.Kind() == f.kind.GroupKind() && (f.namespace == "" || f.namespace == n.Namespace())
+func (r *reflector) holds(n graph.Node) bool {
+	return n.Kind() == r.kind.GroupKind() && (r.namespace == "" || r.namespace == n.Namespace())
 }
 
-func (f *reflector) forgetAllBut(keep func(graph.Node) bool) {
-	for n := range f.in.graph.NodesOf(f.kind.GroupKind()) {
-		if f.holds(n) && !keep(n) {
-			f.in.forget(n.UID())
+func (r *reflector) forgetAllBut(keep func(graph.Node) bool) {
+	for n := range r.in.graph.NodesOf(r.kind.GroupKind()) {
+		if r.holds(n) && !keep(n) {
+			r.in.forget(n.UID())
 		}
 	}
 }

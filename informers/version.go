@@ -17,8 +17,8 @@ func atMost(a, b string) bool {
 
 func older(a, b string) bool { return a != b && atMost(a, b) }
 
-func (f *reflector) saw(version string) {
-	if !atMost(version, f.highest) {
-		f.highest = version
+func (r *reflector) saw(version string) {
+	if !atMost(version, r.highest) {
+		r.highest = version
 	}
 }

@@ -28,27 +28,27 @@ type stream struct {
 // longWatch varies, so that the watches do not all end together.
 func longWatch() int { return 300 + rand.IntN(300) }
 
-func (f *reflector) startWatch(ctx context.Context, seconds int) {
-	options := kube.WatchOptions{Namespace: f.namespace, Seconds: seconds}
+func (r *reflector) startWatch(ctx context.Context, seconds int) {
+	options := kube.WatchOptions{Namespace: r.namespace, Seconds: seconds}
 	var epoch int
 	var lost bool
-	f.in.locked(func() { options.Version, epoch, lost = f.position, f.in.epoch, f.lost })
+	r.in.locked(func() { options.Version, epoch, lost = r.position, r.in.epoch, r.lost })
 	if lost { // the informers started over just now, and have woken the reflector
 		return
 	}
 	ctx, cancel := context.WithCancel(ctx)
 	s := &stream{cancel: cancel, done: make(chan struct{}), advanced: newSignal()}
-	f.watch = s
+	r.watch = s
 	go func() {
 		defer close(s.done)
 		began := time.Now()
-		s.err = f.in.client.Watch(ctx, f.kind.Resource, options, func(event kube.WatchEvent) {
+		s.err = r.in.client.Watch(ctx, r.kind.Resource, options, func(event kube.WatchEvent) {
 			s.delivered = true
-			f.in.lock.Lock()
-			defer f.in.lock.Unlock()
-			if epoch == f.in.epoch {
+			r.in.lock.Lock()
+			defer r.in.lock.Unlock()
+			if epoch == r.in.epoch {
 				s.bookmark = s.bookmark || event.Type == watch.Bookmark
-				f.apply(event)
+				r.apply(event)
 				s.advanced.raise()
 			}
 		})
@@ -56,31 +56,31 @@ func (f *reflector) startWatch(ctx context.Context, seconds int) {
 	}()
 }
 
-func (f *reflector) stopWatch() {
-	if f.watch != nil {
-		f.watch.cancel()
-		<-f.watch.done
-		f.watch = nil
+func (r *reflector) stopWatch() {
+	if r.watch != nil {
+		r.watch.cancel()
+		<-r.watch.done
+		r.watch = nil
 	}
 }
 
 // endWatch takes in a watch that is over, and returns its failure. A server that
 // is too busy for a watch is not sent a list instead, unless that goes on for long.
-func (f *reflector) endWatch() error {
+func (r *reflector) endWatch() error {
 	listAfter := 30 * time.Second
-	if f.size <= pageSize {
+	if r.size <= pageSize {
 		listAfter = 5 * time.Second // its list is one request, as a watch is
 	}
-	err, delivered := f.watch.failure(), f.watch.delivered
-	f.stopWatch()
-	f.watchAfter = time.Now().Add(kube.RetryAfter(err))
-	if delivered || f.refusedSince.IsZero() {
-		f.refusedSince = time.Now()
+	err, delivered := r.watch.failure(), r.watch.delivered
+	r.stopWatch()
+	r.watchAfter = time.Now().Add(kube.RetryAfter(err))
+	if delivered || r.refusedSince.IsZero() {
+		r.refusedSince = time.Now()
 	}
 	busy := apierrors.IsTooManyRequests(err) || apierrors.IsServerTimeout(err)
-	if !busy || time.Since(f.refusedSince) >= listAfter {
-		f.refusedSince = time.Time{}
-		f.in.locked(func() { f.lost = f.lost || err != nil })
+	if !busy || time.Since(r.refusedSince) >= listAfter {
+		r.refusedSince = time.Time{}
+		r.in.locked(func() { r.lost = r.lost || err != nil })
 	}
 	return err
 }
@@ -104,24 +104,24 @@ func (s *stream) failure() error {
 	return nil
 }
 
-func (f *reflector) apply(event kube.WatchEvent) {
-	in, o := f.in, event.Object
-	if !atMost(o.Version, f.position) {
-		f.position = o.Version
+func (r *reflector) apply(event kube.WatchEvent) {
+	in, o := r.in, event.Object
+	if !atMost(o.Version, r.position) {
+		r.position = o.Version
 	}
-	f.saw(o.Version)
+	r.saw(o.Version)
 	if event.Type == watch.Bookmark || o.UID == "" {
 		return
 	}
-	if f.kind.Resource == kube.CRDs || f.kind.Resource == kube.APIServices {
+	if r.kind.Resource == kube.CRDs || r.kind.Resource == kube.APIServices {
 		in.catalog.wake.raise()
 	}
 	n, known := in.graph.Node(o.UID)
 	switch {
-	case known && !in.speaksFor(f.kind, n):
+	case known && !in.speaksFor(r.kind, n):
 	case event.Type == watch.Deleted:
-		in.deleted(f.kind, o)
-	case !f.kind.retired:
+		in.deleted(r.kind, o)
+	case !r.kind.retired:
 		delete(in.unconfirmed, o.UID)
 		if !known || n.Kind() != o.Kind || !atMost(o.Version, n.Version()) {
 			in.graph.Put(o)
@@ -131,26 +131,28 @@ func (f *reflector) apply(event kube.WatchEvent) {
 
 // catchUp swaps the watch for a short one, because the server sends a bookmark
 // two seconds before a watch's end. It reports whether the graph reached the version.
-func (f *reflector) catchUp(ctx context.Context, version string) bool {
+func (r *reflector) catchUp(ctx context.Context, version string) bool {
 	const seconds = 3
 	reached, passed := false, false
-	if f.in.locked(func() { reached = atMost(version, f.position) }); reached {
+	r.in.locked(func() { reached = atMost(version, r.position) })
+	if reached {
 		return true
 	}
-	f.stopWatch()
-	if f.startWatch(ctx, seconds); f.watch == nil {
+	r.stopWatch()
+	r.startWatch(ctx, seconds)
+	if r.watch == nil {
 		return false
 	}
 	for timeout := time.After(seconds * time.Second); !reached && !passed; {
 		over := false
 		select {
-		case <-f.watch.advanced:
-		case <-f.watch.done:
+		case <-r.watch.advanced:
+		case <-r.watch.done:
 			over = true
 		case <-timeout:
 			over = true
 		}
-		f.in.locked(func() { reached, passed = atMost(version, f.position), over || f.watch.bookmark })
+		r.in.locked(func() { reached, passed = atMost(version, r.position), over || r.watch.bookmark })
 	}
 	return reached
 }

@@ -45,7 +45,8 @@ func (ls *lanes[K, L]) pop() (K, *lane[K]) {
 
 	group := l.turns[0]
 	keys := l.groups[group]
-	if l.turns = l.turns[1:]; len(keys) > 1 {
+	l.turns = l.turns[1:]
+	if len(keys) > 1 {
 		l.groups[group], l.turns = keys[1:], append(l.turns, group)
 	} else {
 		delete(l.groups, group)

@@ -219,7 +219,8 @@ func (q *Queue[K, L]) finish(key K, it *item[L], err error, atLeast time.Duratio
 }
 
 func (q *Queue[K, L]) drop(key K) {
-	if delete(q.items, key); len(q.items) == 0 && q.idle != nil {
+	delete(q.items, key)
+	if len(q.items) == 0 && q.idle != nil {
 		close(q.idle)
 		q.idle = nil
 	}

@@ -29,7 +29,7 @@ const (
 // Version is the version of both JSON formats.
 const Version = 1
 
-// A suspension is recorded on a Lease of its own, so that it outlives the object it is about.
+// RecordKind is Lease: a suspension has a record of its own, so that it outlives the object it is about.
 var RecordKind = schema.GroupKind{Group: "coordination.k8s.io", Kind: "Lease"}
 
 const (

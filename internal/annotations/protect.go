@@ -33,7 +33,8 @@ func protectedByCopy(kind schema.GroupKind, o metav1.Object) bool {
 		return false
 	}
 	managers := ProtectManagers(o)
-	return len(managers) > 0 && !slices.ContainsFunc(managers, func(m string) bool { return !slices.Contains(controllerManagers, m) })
+	notController := func(manager string) bool { return !slices.Contains(controllerManagers, manager) }
+	return len(managers) > 0 && !slices.ContainsFunc(managers, notController)
 }
 
 // ProtectManagers names the field managers of the annotation Protect, and any whose fields cannot be read.

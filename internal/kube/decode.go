@@ -33,7 +33,8 @@ func (r reply) object(kind schema.GroupKind) (graph.Object, error) {
 	var err error
 	if r.protobuf {
 		var message []byte
-		if _, message, err = unwrap(r.data); err == nil {
+		_, message, err = unwrap(r.data)
+		if err == nil {
 			err = decodeItem(message, &o.ObjectMeta)
 		}
 	} else {
@@ -103,7 +104,8 @@ func unwrap(data []byte) (kind, message []byte, err error) {
 	if !ok {
 		return nil, nil, errors.New("not a Kubernetes protobuf message")
 	}
-	if message, err = field(data, 2); err == nil {
+	message, err = field(data, 2)
+	if err == nil {
 		typeMeta, _ := field(data, 1) // sound, or the line above would have failed
 		kind, err = field(typeMeta, 2)
 	}

@@ -109,7 +109,8 @@ func (c *restClient) Create(ctx context.Context, r Resource, meta metav1.ObjectM
 func (c *restClient) object(ctx context.Context, r request) (o graph.Object, err error) {
 	r.accept = acceptObject
 	err = c.do(ctx, r, func(body reply) (err error) {
-		if o, err = body.object(r.resource.GroupKind()); err == nil && o.Name == "" {
+		o, err = body.object(r.resource.GroupKind())
+		if err == nil && o.Name == "" {
 			return fmt.Errorf("the reply for %s %s is not an object", r.resource, r.name)
 		}
 		return err

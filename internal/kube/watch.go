@@ -52,7 +52,8 @@ func (c *restClient) Watch(ctx context.Context, r Resource, options WatchOptions
 			status, _ := body.status()
 			return &apierrors.StatusError{ErrStatus: status}
 		}
-		if event.Object, err = body.object(r.GroupKind()); err != nil {
+		event.Object, err = body.object(r.GroupKind())
+		if err != nil {
 			return err
 		}
 		deliver(event)

@@ -26,7 +26,8 @@ type client struct {
 
 // notRouted is the 404 of a server that does not know the path.
 func notRouted() error {
-	return apierrors.NewGenericServerResponse(http.StatusNotFound, http.MethodGet, schema.GroupResource{}, "", "404 page not found", 0, true)
+	const body = "404 page not found"
+	return apierrors.NewGenericServerResponse(http.StatusNotFound, http.MethodGet, schema.GroupResource{}, "", body, 0, true)
 }
 
 var allVerbs = []string{"create", "delete", "get", "list", "patch", "watch"}
@@ -51,7 +52,7 @@ func (c client) CRD(_ context.Context, name string) (kube.CRD, error) {
 			return kube.CRD{Namespaced: t.Namespaced, Storage: t.Version, Accepted: true, Served: true}, nil
 		}
 	}
-	return kube.CRD{}, apierrors.NewNotFound(definitions.GroupResource(), name)
+	return kube.CRD{}, apierrors.NewNotFound(crds.GroupResource(), name)
 }
 
 func (c client) List(_ context.Context, r kube.Resource, options kube.ListOptions) (kube.Page, error) {
@@ -102,7 +103,9 @@ func (c client) Get(_ context.Context, r kube.Resource, namespace, name string) 
 
 func (client) MayList(context.Context, kube.Resource, string) (bool, error) { return true, nil }
 
-func (c client) Delete(_ context.Context, r kube.Resource, namespace, name string, options metav1.DeleteOptions) (*graph.Object, error) {
+func (c client) Delete(
+	_ context.Context, r kube.Resource, namespace, name string, options metav1.DeleteOptions,
+) (*graph.Object, error) {
 	return c.delete(c.actor, r.GroupKind(), namespace, name, options)
 }
 

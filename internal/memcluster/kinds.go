@@ -31,8 +31,8 @@ func ClusterKind(apiVersion, kind string) Kind {
 
 // Every cluster serves these two.
 var (
-	Lease       = NamespacedKind("coordination.k8s.io/v1", "Lease")
-	definitions = Kind{Resource: kube.CRDs}
+	Lease = NamespacedKind("coordination.k8s.io/v1", "Lease")
+	crds  = Kind{Resource: kube.CRDs}
 )
 
 // Define starts serving a kind, as a CustomResourceDefinition does. It does nothing if the kind is served.
@@ -42,7 +42,7 @@ func (c *Cluster) Define(kind Kind) error {
 	if c.tables[kind.GroupKind()] != nil {
 		return nil
 	}
-	if _, err := c.create("", definitions.GroupKind(), metav1.ObjectMeta{Name: kind.String()}, apiserver.Traits{}); err != nil {
+	if _, err := c.create("", crds.GroupKind(), metav1.ObjectMeta{Name: kind.String()}, apiserver.Traits{}); err != nil {
 		return err
 	}
 	t := newTable(kind)
@@ -55,7 +55,7 @@ func (c *Cluster) Define(kind Kind) error {
 func (c *Cluster) Undefine(kind Kind) error {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	definitionTable, definition, err := c.find(definitions.GroupKind(), "", kind.String())
+	crdTable, crd, err := c.find(crds.GroupKind(), "", kind.String())
 	if err != nil {
 		return fmt.Errorf("remove the kind %s: %w", kind, err)
 	}
@@ -65,6 +65,6 @@ func (c *Cluster) Undefine(kind Kind) error {
 	}
 	t.history.endWatches(nil)
 	delete(c.tables, kind.GroupKind())
-	c.commit("", definitionTable, definition, watch.Deleted)
+	c.commit("", crdTable, crd, watch.Deleted)
 	return nil
 }

@@ -64,7 +64,7 @@ type Change struct {
 // New returns a cluster that serves the kinds, and has no objects.
 func New(kinds ...Kind) *Cluster {
 	c := &Cluster{revision: 1, tables: map[schema.GroupKind]*table{}, uids: rand.New(rand.NewPCG(1, 2))}
-	for _, kind := range append([]Kind{definitions, Lease}, kinds...) {
+	for _, kind := range append([]Kind{crds, Lease}, kinds...) {
 		c.tables[kind.GroupKind()] = newTable(kind)
 	}
 	return c
@@ -134,7 +134,9 @@ func (c *Cluster) CreateWith(kind schema.GroupKind, meta metav1.ObjectMeta, trai
 	return c.create("", kind, meta, traits)
 }
 
-func (c *Cluster) create(actor string, kind schema.GroupKind, meta metav1.ObjectMeta, traits apiserver.Traits) (graph.Object, error) {
+func (c *Cluster) create(
+	actor string, kind schema.GroupKind, meta metav1.ObjectMeta, traits apiserver.Traits,
+) (graph.Object, error) {
 	t, _, err := c.find(kind, meta.Namespace, meta.Name)
 	switch {
 	case t == nil:
@@ -146,7 +148,8 @@ func (c *Cluster) create(actor string, kind schema.GroupKind, meta metav1.Object
 		refusal.ErrStatus.Details.Causes = []metav1.StatusCause{{Type: corev1.NamespaceTerminatingCause}}
 		return graph.Object{}, refusal
 	case meta.Name == "" || t.Namespaced != (meta.Namespace != ""):
-		return graph.Object{}, apierrors.NewBadRequest(fmt.Sprintf("a %s cannot have the name %q and the namespace %q", kind, meta.Name, meta.Namespace))
+		fault := fmt.Sprintf("a %s cannot have the name %q and the namespace %q", kind, meta.Name, meta.Namespace)
+		return graph.Object{}, apierrors.NewBadRequest(fault)
 	}
 	s := &stored{meta: *meta.DeepCopy(), traits: traits}
 	s.meta.DeletionTimestamp, s.meta.DeletionGracePeriodSeconds = nil, nil
@@ -179,7 +182,9 @@ func (c *Cluster) Update(id graph.Identity, edit func(*metav1.ObjectMeta)) error
 	return err
 }
 
-func (c *Cluster) update(actor string, kind schema.GroupKind, namespace, name string, edit func(*metav1.ObjectMeta) error) (graph.Object, error) {
+func (c *Cluster) update(
+	actor string, kind schema.GroupKind, namespace, name string, edit func(*metav1.ObjectMeta) error,
+) (graph.Object, error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	t, s, err := c.find(kind, namespace, name)
@@ -212,7 +217,9 @@ func (c *Cluster) Delete(id graph.Identity, options metav1.DeleteOptions) error 
 	return err
 }
 
-func (c *Cluster) delete(actor string, kind schema.GroupKind, namespace, name string, options metav1.DeleteOptions) (*graph.Object, error) {
+func (c *Cluster) delete(
+	actor string, kind schema.GroupKind, namespace, name string, options metav1.DeleteOptions,
+) (*graph.Object, error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	t, s, err := c.find(kind, namespace, name)

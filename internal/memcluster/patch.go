@@ -29,8 +29,10 @@ func applyPatch(meta *metav1.ObjectMeta, patch kube.Patch) error {
 	if err != nil {
 		return err
 	}
-	if document, err = decoded.Apply(document); err != nil {
-		return apierrors.NewGenericServerResponse(http.StatusUnprocessableEntity, http.MethodPatch, schema.GroupResource{}, "", err.Error(), 0, false)
+	document, err = decoded.Apply(document)
+	if err != nil {
+		return apierrors.NewGenericServerResponse(
+			http.StatusUnprocessableEntity, http.MethodPatch, schema.GroupResource{}, "", err.Error(), 0, false)
 	}
 	var patched metav1.PartialObjectMetadata
 	if err := json.Unmarshal(document, &patched); err != nil {

@@ -65,7 +65,8 @@ func (h *history) add(revision uint64, event kube.WatchEvent) {
 
 func (h *history) endWatches(err error) {
 	for _, w := range h.watchers {
-		if w.ended, w.err = true, err; err != nil {
+		w.ended, w.err = true, err
+		if err != nil {
 			w.queue = nil
 		}
 		w.raise()

@@ -27,7 +27,8 @@ func toJSON(document *yaml.Node, limit int) ([]byte, int, error) {
 }
 
 func (c *converter) enter() error {
-	if c.depth++; c.depth > deepestNesting || len(c.out) > c.limit {
+	c.depth++
+	if c.depth > deepestNesting || len(c.out) > c.limit {
 		return errors.New("its aliases expand beyond the limit of 20 times its size, or contain themselves")
 	}
 	return nil
@@ -82,7 +83,8 @@ func (c *converter) members(n *yaml.Node, written map[string]bool) error {
 	var merged []*yaml.Node
 	for i := 0; i+1 < len(n.Content); i += 2 {
 		key, value := n.Content[i], n.Content[i+1]
-		if c.limit--; key.Tag == "!!merge" {
+		c.limit--
+		if key.Tag == "!!merge" {
 			merged = append(merged, value)
 			continue
 		}

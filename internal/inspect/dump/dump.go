@@ -55,7 +55,7 @@ type reader struct {
 	seen       map[schema.GroupKind]*seenKind
 	unfinished map[schema.GroupKind]string // the file whose list of that kind has a further page
 	kindless   []kindless
-	described  []inventory.Kind // by definitions and snapshots
+	described  []inventory.Kind // by CRDs and snapshots
 	discovered bool
 }
 
@@ -97,7 +97,8 @@ func (r *reader) read(paths []string) (*inventory.Inventory, error) {
 	}
 	switch {
 	case r.objects == 0 && r.NoUID > 0:
-		return nil, fmt.Errorf("the input has %s but no metadata.uid: it looks like manifests, not like a dump of a cluster", phrase.Count(r.NoUID, "object"))
+		return nil, fmt.Errorf("the input has %s but no metadata.uid: it looks like manifests, not like a dump of a cluster",
+			phrase.Count(r.NoUID, "object"))
 	case r.Files == 0:
 		return nil, fmt.Errorf("the input holds no Kubernetes objects (%s skipped)", phrase.Count(r.Skipped, "file"))
 	}

@@ -97,7 +97,8 @@ func (r *reader) tooDeep() error {
 }
 
 func (r *reader) readGzip(f file) error {
-	if f.gzipped++; f.gzipped > r.budget.archives {
+	f.gzipped++
+	if f.gzipped > r.budget.archives {
 		return r.tooDeep()
 	}
 	plain, err := gzip.NewReader(f.content)
@@ -166,7 +167,8 @@ func (r *reader) readZip(f file) error {
 			return err
 		}
 		if int64(len(data)) > r.budget.zipInRAM {
-			return fmt.Errorf("a zip file that is piped or inside an archive is larger than the limit of %s: pass it as a file", size(r.budget.zipInRAM))
+			return fmt.Errorf("a zip file that is piped or inside an archive is larger than the limit of %s: pass it as a file",
+				size(r.budget.zipInRAM))
 		}
 		f.whole = io.NewSectionReader(bytes.NewReader(data), 0, int64(len(data)))
 	}

@@ -61,7 +61,8 @@ func (r *reader) aliasExtensions() {
 		referent := e.Referent()
 		if other, ok := e.Mismatch(); ok && (referent.Kind.Group == extensions || other.Kind().Group == extensions) {
 			id := other.Identity()
-			if id.Kind.Group = referent.Kind.Group; id == referent {
+			id.Kind.Group = referent.Kind.Group
+			if id == referent {
 				r.inv.Graph.Alias(referent)
 			}
 		}
@@ -93,7 +94,8 @@ func (r *reader) noteUnavailableAPIs() {
 		if available, ok := r.inv.Facts(n).Condition("Available"); ok && available.Status == "False" {
 			version, group, _ := strings.Cut(n.Identity().Name, ".")
 			r.inv.Gaps = append(r.inv.Gaps, inventory.Gap{
-				Group: group, Version: version, Cause: inventory.APIUnavailable, Reason: "its APIService was unavailable: " + available.Message,
+				Group: group, Version: version, Cause: inventory.APIUnavailable,
+				Reason: "its APIService was unavailable: " + available.Message,
 			})
 		}
 	}

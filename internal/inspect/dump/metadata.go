@@ -77,7 +77,8 @@ func (t *timestamp) UnmarshalJSONFrom(d *jsontext.Decoder) (err error) {
 		return err
 	}
 	for _, layout := range []string{time.RFC3339, "2006-01-02 15:04:05Z07:00", time.DateTime} {
-		if t.Time, err = time.Parse(layout, string(text)); err == nil {
+		t.Time, err = time.Parse(layout, string(text))
+		if err == nil {
 			return nil
 		}
 	}
@@ -190,7 +191,8 @@ func (m *metadata) objectMeta() *metav1.ObjectMeta {
 		})
 	}
 	for _, entry := range m.rest.ManagedFields {
-		meta.ManagedFields = append(meta.ManagedFields, metav1.ManagedFieldsEntry{Manager: entry.Manager, FieldsV1: metav1.NewFieldsV1(string(entry.Fields))})
+		fields := metav1.NewFieldsV1(string(entry.Fields))
+		meta.ManagedFields = append(meta.ManagedFields, metav1.ManagedFieldsEntry{Manager: entry.Manager, FieldsV1: fields})
 	}
 	return meta
 }

@@ -27,7 +27,8 @@ func (r *reader) take(d *document) error {
 }
 
 func (r *reader) takeObject(d *document) error {
-	if r.objects++; r.objects > r.budget.objects {
+	r.objects++
+	if r.objects > r.budget.objects {
 		return fmt.Errorf("the input has more than the limit of %d objects", r.budget.objects)
 	}
 	r.found = true
@@ -36,11 +37,12 @@ func (r *reader) takeObject(d *document) error {
 		o.Kind = d.groupVersionKind()
 		r.see(o.Kind.GroupKind(), o.Meta.Namespace != "", !d.inSnapshot)
 	}
-	if kind := o.Kind.GroupKind(); inventory.HasFacts(kind, o.Meta.DeletionTimestamp != nil) || kind.Empty() && o.Meta.Namespace == "" {
+	kind := o.Kind.GroupKind()
+	if inventory.HasFacts(kind, o.Meta.DeletionTimestamp != nil) || kind.Empty() && o.Meta.Namespace == "" {
 		o.Facts = inventory.ReadFacts(d.spec, d.status)
 	}
 	if kind := o.Kind.GroupKind(); kind == inventory.CRD || kind.Empty() && o.Meta.Namespace == "" {
-		r.define(o.Meta.Name, d.spec)
+		r.readCRD(o.Meta.Name, d.spec)
 	}
 	n := r.inv.Add(o)
 	if n.Kind().Empty() {
@@ -67,7 +69,8 @@ func (r *reader) takeList(d *document) {
 	for _, n := range d.kindless {
 		r.setKind(n, kind, true)
 	}
-	if delete(r.unfinished, kind.GroupKind()); d.metadata != nil && d.metadata.Continue != "" {
+	delete(r.unfinished, kind.GroupKind())
+	if d.metadata != nil && d.metadata.Continue != "" {
 		r.unfinished[kind.GroupKind()] = r.file
 	}
 }
@@ -85,9 +88,9 @@ func (r *reader) see(kind schema.GroupKind, namespaced, listed bool) {
 	seen.namespaced, seen.listed = seen.namespaced || namespaced, seen.listed || listed
 }
 
-// define learns a kind from what may be the spec of a CustomResourceDefinition.
-func (r *reader) define(name string, spec []byte) {
-	var definition struct {
+// readCRD learns a kind from what may be the spec of a CustomResourceDefinition.
+func (r *reader) readCRD(name string, spec []byte) {
+	var crd struct {
 		Group, Scope string
 		Names        struct {
 			Kind, Plural           string
@@ -98,14 +101,14 @@ func (r *reader) define(name string, spec []byte) {
 			Served bool
 		}
 	}
-	if json.Unmarshal(spec, &definition) != nil || definition.Names.Kind == "" || name != definition.Names.Plural+"."+definition.Group {
+	if json.Unmarshal(spec, &crd) != nil || crd.Names.Kind == "" || name != crd.Names.Plural+"."+crd.Group {
 		return
 	}
 	kind := inventory.Kind{
-		Group: definition.Group, Kind: definition.Names.Kind, Plural: definition.Names.Plural, Namespaced: definition.Scope != "Cluster",
-		Aliases: definition.Names.ShortNames, Categories: definition.Names.Categories,
+		Group: crd.Group, Kind: crd.Names.Kind, Plural: crd.Names.Plural, Namespaced: crd.Scope != "Cluster",
+		Aliases: crd.Names.ShortNames, Categories: crd.Names.Categories,
 	}
-	for _, version := range definition.Versions {
+	for _, version := range crd.Versions {
 		if version.Served {
 			kind.Versions = append(kind.Versions, version.Name)
 		}

@@ -58,7 +58,8 @@ func (s *stream) readHeader() error {
 }
 
 func headerOf(inv *inventory.Inventory) header {
-	h := header{Version: snapshotVersion, Taken: inv.Taken.UTC().Truncate(time.Second), Discovered: inv.Catalog.Discovered, Gaps: inv.Gaps}
+	taken := inv.Taken.UTC().Truncate(time.Second)
+	h := header{Version: snapshotVersion, Taken: taken, Discovered: inv.Catalog.Discovered, Gaps: inv.Gaps}
 	for _, kind := range inv.Catalog.Kinds {
 		h.Kinds = append(h.Kinds, *kind)
 	}
@@ -85,7 +86,8 @@ func snapshotObjects(inv *inventory.Inventory) []graph.Node {
 
 func itemOf(inv *inventory.Inventory, n graph.Node) metav1.PartialObjectMetadata {
 	version := schema.GroupVersion{Group: n.Kind().Group, Version: cmp.Or(inv.Version(n), "v1")}
-	return metav1.PartialObjectMetadata{TypeMeta: metav1.TypeMeta{APIVersion: version.String(), Kind: n.Kind().Kind}, ObjectMeta: *inv.Metadata(n)}
+	typeMeta := metav1.TypeMeta{APIVersion: version.String(), Kind: n.Kind().Kind}
+	return metav1.PartialObjectMetadata{TypeMeta: typeMeta, ObjectMeta: *inv.Metadata(n)}
 }
 
 // WriteJSON writes a snapshot of an inventory that kept its metadata, an object to a line.

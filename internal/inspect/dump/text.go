@@ -139,7 +139,8 @@ func (w *withoutLogs) next() {
 		w.inLog = w.inLog || bytes.HasPrefix(part, []byte(logStart))
 		w.blank = w.inLog || bytes.HasPrefix(part, []byte(farewell))
 	}
-	if w.midLine = errors.Is(err, bufio.ErrBufferFull); !w.midLine {
+	w.midLine = errors.Is(err, bufio.ErrBufferFull)
+	if !w.midLine {
 		w.err = err
 	}
 	if w.inLog {

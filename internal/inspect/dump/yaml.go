@@ -75,7 +75,8 @@ func (y *yamlFile) add(line []byte) (err error) {
 	case y.entry == nil:
 		y.inItems, y.hasKeys = false, true
 	}
-	if y.anchored = y.anchored || hasAnchor(content); int64(len(y.piece)+len(line)) > y.budget.value {
+	y.anchored = y.anchored || hasAnchor(content)
+	if int64(len(y.piece)+len(line)) > y.budget.value {
 		return &Error{y.file, y.line, y.budget.valueTooLarge()}
 	}
 	y.piece = append(append(y.piece, line...), '\n')

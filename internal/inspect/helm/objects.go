@@ -30,7 +30,8 @@ type Leftover struct {
 
 // identify gives the identity that an object of the release has, but for its UID.
 func (r *Release) identify(catalog *inventory.Catalog, m manifest) graph.Identity {
-	id := graph.Identity{Kind: m.GroupVersionKind().GroupKind(), Namespace: cmp.Or(m.Metadata.Namespace, r.Namespace), Name: m.Metadata.Name}
+	namespace := cmp.Or(m.Metadata.Namespace, r.Namespace)
+	id := graph.Identity{Kind: m.GroupVersionKind().GroupKind(), Namespace: namespace, Name: m.Metadata.Name}
 	if kind := catalog.ByKind(id.Kind); kind != nil && !kind.Namespaced {
 		id.Namespace = ""
 	}
@@ -39,7 +40,7 @@ func (r *Release) identify(catalog *inventory.Catalog, m manifest) graph.Identit
 
 // ReachesBeyondNamespace reports whether the release has objects outside its own.
 func (r *Release) ReachesBeyondNamespace(catalog *inventory.Catalog) bool {
-	return slices.ContainsFunc(slices.Concat(r.resources, r.hooks, r.definitions), func(m manifest) bool {
+	return slices.ContainsFunc(slices.Concat(r.resources, r.hooks, r.crds), func(m manifest) bool {
 		return r.identify(catalog, m).Namespace != r.Namespace
 	})
 }
@@ -87,17 +88,17 @@ func (r *Release) Find(inv *inventory.Inventory) (o Objects) {
 	for _, m := range r.hooks {
 		look(m, "helm uninstall leaves it: it is a hook")
 	}
-	for _, m := range r.definitions {
-		look(m, "helm uninstall leaves it: it is a definition from the chart's crds folder")
+	for _, m := range r.crds {
+		look(m, "helm uninstall leaves it: it is a CRD from the chart's crds folder")
 	}
-	claims := inventory.Sorted(inv.Graph.NodesOf(inventory.PVC))
+	pvcs := inventory.Sorted(inv.Graph.NodesOf(inventory.PVC))
 	for _, m := range r.resources {
 		set := r.identify(inv.Catalog, m)
-		for _, prefix := range m.claimPrefixes() {
-			for _, n := range claims {
+		for _, prefix := range m.pvcPrefixes() {
+			for _, n := range pvcs {
 				ordinal, named := strings.CutPrefix(n.Identity().Name, prefix)
 				if _, err := strconv.ParseUint(ordinal, 10, 31); named && err == nil && n.Namespace() == set.Namespace {
-					place(n, "helm uninstall leaves it, and its data: it is a claim of "+set.String())
+					place(n, "helm uninstall leaves it, and its data: it is a PVC of "+set.String())
 				}
 			}
 		}

@@ -29,7 +29,7 @@ type Release struct {
 	// Uninstalled is a release of which Helm has kept nothing, or only the history.
 	Uninstalled bool
 
-	resources, hooks, definitions []manifest
+	resources, hooks, crds []manifest
 }
 
 // manifest is the little of a rendered object that says what an uninstall does to it.
@@ -45,14 +45,14 @@ type manifest struct {
 
 const resourcePolicy = "helm.sh/resource-policy"
 
-// claimPrefixes gives the names of a StatefulSet's claims, but for their ordinals.
-func (m manifest) claimPrefixes() (prefixes []string) {
+// pvcPrefixes gives the names of a StatefulSet's PVCs, but for their ordinals.
+func (m manifest) pvcPrefixes() (prefixes []string) {
 	var spec struct{ VolumeClaimTemplates []manifest }
 	if m.APIVersion != "apps/v1" || m.Kind != "StatefulSet" || json.Unmarshal(m.Spec, &spec) != nil {
 		return nil
 	}
-	for _, claim := range spec.VolumeClaimTemplates {
-		prefixes = append(prefixes, claim.Metadata.Name+"-"+m.Metadata.Name+"-")
+	for _, template := range spec.VolumeClaimTemplates {
+		prefixes = append(prefixes, template.Metadata.Name+"-"+m.Metadata.Name+"-")
 	}
 	return prefixes
 }
@@ -91,19 +91,21 @@ func decode(stored []byte, limit int64) (*Release, error) {
 
 	r := &Release{Name: record.Name, Uninstalled: record.Info.Status == "uninstalled"}
 	var err error
-	if r.resources, err = parse(record.Manifest); err != nil {
+	r.resources, err = parse(record.Manifest)
+	if err != nil {
 		return nil, fmt.Errorf("its manifest: %w", err)
 	}
-	// Helm accepts a release with a hook or a definition that it never parsed,
+	// Helm accepts a release with a hook or a CRD that it never parsed,
 	// and these only add to what is left behind, so a broken one is passed over.
 	for _, hook := range record.Hooks {
 		found, _ := parse(hook.Manifest)
 		r.hooks = append(r.hooks, found...)
 	}
 	for _, file := range record.Chart.Files {
-		if ext := strings.ToLower(path.Ext(file.Name)); strings.HasPrefix(file.Name, "crds/") && (ext == ".yaml" || ext == ".yml" || ext == ".json") {
+		ext := strings.ToLower(path.Ext(file.Name))
+		if strings.HasPrefix(file.Name, "crds/") && (ext == ".yaml" || ext == ".yml" || ext == ".json") {
 			found, _ := parse(string(file.Data))
-			r.definitions = append(r.definitions, found...)
+			r.crds = append(r.crds, found...)
 		}
 	}
 	return r, nil

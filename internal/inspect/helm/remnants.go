@@ -17,7 +17,9 @@ import (
 // has the objects that carry the release's annotations and are terminating. The
 // annotations alone would not do: what Helm keeps has them, and so has whatever
 // a controller copied them to.
-func Remnants(ctx context.Context, client metadata.Interface, catalog *inventory.Catalog, namespace, name string) (*Release, error) {
+func Remnants(
+	ctx context.Context, client metadata.Interface, catalog *inventory.Catalog, namespace, name string,
+) (*Release, error) {
 	r := &Release{Name: name, Namespace: namespace, Uninstalled: true}
 	var mutex sync.Mutex
 	var lists errgroup.Group
@@ -39,7 +41,8 @@ func Remnants(ctx context.Context, client metadata.Interface, catalog *inventory
 			mutex.Lock()
 			defer mutex.Unlock()
 			for _, o := range list.Items {
-				if o.DeletionTimestamp != nil && o.Annotations["meta.helm.sh/release-name"] == name && o.Annotations["meta.helm.sh/release-namespace"] == namespace {
+				if o.DeletionTimestamp != nil && o.Annotations["meta.helm.sh/release-name"] == name &&
+					o.Annotations["meta.helm.sh/release-namespace"] == namespace {
 					var m manifest
 					m.SetGroupVersionKind(kind.GroupKind().WithVersion(kind.Versions[0]))
 					m.Metadata.Name, m.Metadata.Namespace = o.Name, o.Namespace

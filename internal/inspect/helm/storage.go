@@ -37,7 +37,8 @@ func Load(ctx context.Context, client dynamic.Interface, namespace, name string)
 			if err != nil {
 				return nil, fmt.Errorf("cannot read the release record %s/%s: %w", resource, record.GetName(), err)
 			}
-			if release.Namespace = namespace; release.Uninstalled {
+			release.Namespace = namespace
+			if release.Uninstalled {
 				return nil, ErrNoRecord
 			}
 			return release, nil

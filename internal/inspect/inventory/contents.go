@@ -24,10 +24,10 @@ const (
 	CRDFinalizer       = "customresourcecleanup.apiextensions.k8s.io"
 )
 
-// IsContainer reports whether the kind is that of namespaces or of definitions.
+// IsContainer reports whether the kind is that of namespaces or of CRDs.
 func IsContainer(kind schema.GroupKind) bool { return kind == Namespace || kind == CRD }
 
-// Holds returns what a namespace or a definition contains. Deleting it deletes
+// Holds returns what a namespace or a CRD contains. Deleting it deletes
 // those objects, whoever owns them.
 func (inv *Inventory) Holds(n graph.Node) (Scope, bool) {
 	switch id := n.Identity(); id.Kind {
@@ -41,7 +41,7 @@ func (inv *Inventory) Holds(n graph.Node) (Scope, bool) {
 	return Scope{}, false
 }
 
-// Contents lists the objects that a namespace or a definition holds.
+// Contents lists the objects that a namespace or a CRD holds.
 func (inv *Inventory) Contents(container graph.Node) []graph.Node {
 	scope, ok := inv.Holds(container)
 	if !ok {
@@ -50,15 +50,15 @@ func (inv *Inventory) Contents(container graph.Node) []graph.Node {
 	return inv.index()[scope]
 }
 
-// Containers lists the object's namespace and definition, as far as they were read.
+// Containers lists the object's namespace and CRD, as far as they were read.
 func (inv *Inventory) Containers(n graph.Node) []graph.Node {
 	var found []graph.Node
 	if namespace, ok := inv.Named(Namespace, n.Namespace()); ok {
 		found = append(found, namespace)
 	}
 	if kind := inv.Catalog.ByKind(n.Kind()); kind != nil {
-		if definition, ok := inv.Named(CRD, kind.GroupResource().String()); ok {
-			found = append(found, definition)
+		if crd, ok := inv.Named(CRD, kind.GroupResource().String()); ok {
+			found = append(found, crd)
 		}
 	}
 	return found

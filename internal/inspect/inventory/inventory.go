@@ -80,8 +80,8 @@ type Object struct {
 func New(catalog *Catalog, keepMetadata bool) *Inventory {
 	now := time.Now()
 	return &Inventory{
-		Graph: NewGraph(now), Catalog: catalog, Now: now, keepMetadata: keepMetadata,
-		usualShapes: map[schema.GroupKind]shape{}, shapes: map[graph.Node]unique.Handle[shape]{}, extras: map[graph.Node]*extra{}, listed: map[Scope]bool{},
+		Graph: NewGraph(now), Catalog: catalog, Now: now, keepMetadata: keepMetadata, listed: map[Scope]bool{},
+		usualShapes: map[schema.GroupKind]shape{}, shapes: map[graph.Node]unique.Handle[shape]{}, extras: map[graph.Node]*extra{},
 	}
 }
 

@@ -146,7 +146,9 @@ func (f faulty) MayList(ctx context.Context, _ kube.Resource, namespace string) 
 	return !f.cluster.denied.Load(), nil
 }
 
-func (f faulty) Delete(ctx context.Context, r kube.Resource, namespace, name string, options metav1.DeleteOptions) (*graph.Object, error) {
+func (f faulty) Delete(
+	ctx context.Context, r kube.Resource, namespace, name string, options metav1.DeleteOptions,
+) (*graph.Object, error) {
 	if err := f.admit(ctx, Request{Verb: "delete", Resource: r, Namespace: namespace, Name: name, Delete: options}); err != nil {
 		return nil, err
 	}

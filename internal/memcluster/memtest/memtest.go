@@ -47,7 +47,8 @@ type Cluster struct {
 
 // New returns an empty cluster.
 func New(t *testing.T) *Cluster {
-	return &Cluster{Cluster: memcluster.New(Widget, Gadget, Pod, APIService, memcluster.Namespace), t: t, lags: map[schema.GroupKind]chan struct{}{}}
+	cluster := memcluster.New(Widget, Gadget, Pod, APIService, memcluster.Namespace)
+	return &Cluster{Cluster: cluster, t: t, lags: map[schema.GroupKind]chan struct{}{}}
 }
 
 // Meta names an object, in the namespace "shop" unless it is given as "namespace/name". Each reference blocks.

@@ -25,7 +25,8 @@ func Of(objects iter.Seq[graph.Object]) *inventory.Inventory {
 
 // Metadata is that of a live object, whose kinds are all at version v1.
 func Metadata(o graph.Object) *metav1.ObjectMeta {
-	meta := &metav1.ObjectMeta{Namespace: o.Namespace, Name: o.Name, UID: o.UID, ResourceVersion: o.Version, Finalizers: o.Finalizers}
+	meta := &metav1.ObjectMeta{Namespace: o.Namespace, Name: o.Name, UID: o.UID, ResourceVersion: o.Version}
+	meta.Finalizers = o.Finalizers
 	if o.Marks != nil && o.Marks.Protected {
 		meta.Annotations = map[string]string{annotations.Protect: "true"}
 	}
