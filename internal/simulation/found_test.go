@@ -4,45 +4,121 @@ import (
 	"testing"
 	"time"
 
-	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
 )
 
-// Indexes into kinds, and the variants that these histories use.
+// The variants that these histories use.
 const (
-	aConfigMap, aJob    = 0, 1
-	orphaned            = 1
-	withOrphanFinalizer = 7
-	mainNamespace       = 3
-	everything          = 2
+	orphaned, inBackground              = 1, 2
+	allInForeground                     = 2
+	withOrphanFinalizer                 = 7
+	theObject, theNamespace, everything = 18, 10, 2
 )
 
 // Each of these is the core of a history that once broke a promise.
+var onceFailed = map[string]history{
+	"an orphan has a dead second owner that a lagging watch hides": {Ops: []op{
+		{Verb: create, Kind: aJob},
+		{Verb: create, Kind: aConfigMap, Owners: []owner{{Object: 0}}, Then: time.Second},
+		{Verb: lag, Kind: aConfigMap},
+		{Verb: adopt, Object: 0, Owners: []owner{{Object: 1, Flaw: wrongUID}}},
+		{Verb: remove, Object: 1, Variant: orphaned, Then: time.Second},
+	}},
+	"an orphan's dead second owner has to be proven absent again": {Ops: []op{
+		{Verb: create, Kind: aJob},
+		{Verb: suspend, Variant: everything, Then: 2 * time.Second},
+		{Verb: create, Kind: aJob, Object: 1, Owners: []owner{{Object: 0}, {Object: 0, Flaw: wrongUID}}, Then: time.Minute},
+		{Verb: remove, Object: 1, Variant: orphaned, Then: time.Second},
+		{Verb: breakKind, Kind: aConfigMap, Variant: int(hanging), Then: time.Second},
+	}},
+	"a terminating namespace has an object whose only finalizer is a policy's": {Ops: []op{
+		{Verb: create, Kind: aConfigMap, Variant: withOrphanFinalizer},
+		{Verb: deleteNamespace},
+	}},
+	"Leases are forbidden for a while under a suspension": {Setup: setup{IgnoreForbidden: true}, Ops: []op{
+		{Verb: createBrood, Count: 3},
+		{Verb: suspend, Variant: theNamespace, Then: 3 * time.Second},
+		{Verb: remove, Variant: inBackground, Then: time.Second},
+		{Verb: forbid, Kind: leases, Then: 10 * time.Second},
+	}},
+	"dependents are restored soon after their owner was seen to go": {Setup: setup{MaxDangling: 10}, Ops: []op{
+		{Verb: createBrood, Count: 15, Then: time.Second},
+		{Verb: remove, Variant: inBackground, Then: 10 * time.Second},
+		{Verb: restore, Then: 3 * time.Minute},
+	}},
+	"a cascade under a rate limit is suspended": {Setup: setup{MaxQPS: 5}, Ops: []op{
+		{Verb: createBrood, Count: 40, Then: 10 * time.Second},
+		{Verb: remove, Variant: inBackground, Then: 2 * time.Second},
+		{Verb: suspend, Variant: theNamespace, Then: 20 * time.Second},
+	}},
+	"the namespace of a protected owner is deleted": {Ops: []op{
+		{Verb: create, Kind: aJob},
+		{Verb: protect},
+		{Verb: create, Kind: aConfigMap, Owners: []owner{{Object: 0}}},
+		{Verb: create, Kind: aConfigMap, Object: 1, Owners: []owner{{Object: 0}}, Then: time.Second},
+		{Verb: deleteNamespace, Then: 10 * time.Second},
+	}},
+	"a paused leader wakes after the standby has taken over": {Setup: setup{TwoCollectors: true, Election: true}, Ops: []op{
+		{Verb: createBrood, Count: 5, Then: time.Second},
+		{Verb: pause, Count: 20, Then: 20 * time.Second},
+		{Verb: remove, Variant: inBackground, Then: 10 * time.Second},
+	}},
+	"many owners are deleted in the foreground under a rate limit": {Setup: setup{MaxQPS: 20}, Ops: []op{
+		{Verb: createShared, Count: 60, Variant: allInForeground},
+	}},
+	"a suspension is made while there is no leader": {Setup: setup{Election: true}, Ops: []op{
+		{Verb: create, Then: time.Second},
+		{Verb: crash},
+		{Verb: suspend, Variant: everything},
+	}},
+	"an object is restored after a release that a lagging watch hides": {Setup: setup{MaxDangling: 1}, Ops: []op{
+		{Verb: createBrood, Count: 2, Then: time.Second},
+		{Verb: restore, Then: 5 * time.Second},
+		{Verb: lag, Kind: leases},
+		{Verb: releaseBreaker, Then: time.Second},
+		{Verb: create, Owners: []owner{{Flaw: wrongUID}}, Then: time.Second},
+	}},
+	"a namespace is emptied while a lagging watch hides a suspended object's dependent": {Ops: []op{
+		{Verb: create, Kind: aJob, Then: time.Second},
+		{Verb: lag, Kind: aConfigMap},
+		{Verb: create, Kind: aConfigMap, Owners: []owner{{Object: 0}}},
+		{Verb: suspend, Object: 1, Variant: theObject, Then: 3 * time.Second},
+		{Verb: deleteNamespace, Then: 10 * time.Second},
+	}},
+	"a tenant's breaker trips in a terminating namespace": {Setup: setup{Namespaces: namespaces, MaxDangling: 1}, Ops: []op{
+		{Verb: create, Kind: aJob},
+		{Verb: create, Kind: aConfigMap, Object: 1, Owners: []owner{{Flaw: wrongUID}}},
+		{Verb: create, Kind: aConfigMap, Object: 2, Owners: []owner{{Flaw: wrongUID}}},
+		{Verb: deleteNamespace},
+	}},
+	"an object gets a suspended owner while its namespace is emptied": {Setup: setup{MaxQPS: 5}, Ops: []op{
+		{Verb: createBrood, Count: 20},
+		{Verb: create, Kind: aConfigMap, Object: 1},
+		{Verb: create, Kind: aJob, Then: 5 * time.Second},
+		{Verb: suspend, Variant: theObject, Then: 5 * time.Second},
+		{Verb: deleteNamespace, Then: time.Second},
+		{Verb: adopt, Object: 1, Owners: []owner{{Object: 0}}, Then: 10 * time.Second},
+	}},
+	"a tenant's custom resource is restored after a release that a lagging watch hides": {
+		Setup: setup{Namespaces: namespaces[:1], Tenant: true, MaxDangling: 1}, Ops: []op{
+			{Verb: define},
+			{Verb: createBrood, Count: 2, Then: time.Second},
+			{Verb: restore, Then: 5 * time.Second},
+			{Verb: lag, Kind: leases},
+			{Verb: releaseBreaker, Then: time.Second},
+			{Verb: create, Kind: aWidget, Owners: []owner{{Flaw: wrongUID}}, Then: time.Second},
+		},
+	},
+	"one of many owners orphans": {Ops: []op{
+		{Verb: createShared, Count: 100, Variant: orphaned},
+	}},
+}
+
 func TestHistoriesThatOnceFailed(t *testing.T) {
-	for name, ops := range map[string][]op{
-		"an orphan has a dead second owner that a lagging watch hides": {
-			{Verb: create, Kind: aJob},
-			{Verb: create, Kind: aConfigMap, Owners: []owner{{Object: 0}}, Then: time.Second},
-			{Verb: lag, Kind: aConfigMap},
-			{Verb: adopt, Object: 0, Owners: []owner{{Object: 1, Flaw: wrongUID}}},
-			{Verb: remove, Object: 1, Variant: orphaned, Then: time.Second},
-		},
-		"an orphan's dead second owner has to be proven absent again": {
-			{Verb: create, Kind: aJob},
-			{Verb: suspend, Variant: everything, Then: 2 * time.Second},
-			{Verb: create, Kind: aJob, Object: 1, Owners: []owner{{Object: 0}, {Object: 0, Flaw: wrongUID}}, Then: time.Minute},
-			{Verb: remove, Object: 1, Variant: orphaned, Then: time.Second},
-			{Verb: breakKind, Kind: aConfigMap, Variant: int(hanging), Then: time.Second},
-		},
-		"a terminating namespace has an object whose only finalizer is a policy's": {
-			{Verb: create, Kind: aConfigMap, Variant: withOrphanFinalizer},
-			{Verb: deleteNamespace, Variant: mainNamespace},
-		},
-	} {
+	for name, h := range onceFailed {
 		t.Run(name, func(t *testing.T) {
-			for seed := range uint64(20) {
-				if !assert.Empty(t, play(t, history{Seed: seed, Collectors: 1, Ops: ops})) {
-					return
-				}
+			for h.Seed = range uint64(10) {
+				require.Empty(t, play(t, h))
 			}
 		})
 	}

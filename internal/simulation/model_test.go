@@ -1,10 +1,8 @@
 package simulation
 
 import (
-	"fmt"
 	"reflect"
 	"slices"
-	"strings"
 	"sync"
 	"time"
 
@@ -13,54 +11,78 @@ import (
 	"k8s.io/apimachinery/pkg/watch"
 
 	"github.com/cascadegc/cascadegc/graph"
+	"github.com/cascadegc/cascadegc/internal/annotations"
 	"github.com/cascadegc/cascadegc/internal/kube"
 	"github.com/cascadegc/cascadegc/internal/memcluster"
 )
 
+type uid = types.UID
+
 // The checker knows the truth: it sees each write as the cluster makes it. Of
 // the product it uses the plain structs that describe an object, and no logic.
 type checker struct {
-	mu         sync.Mutex
-	began      time.Time
-	objects    map[types.UID]*life
-	brokeAt    map[schema.GroupKind]time.Time
-	conflicts  map[string]int // by collector and UID
-	log        []func() string
-	violations []string
+	setup    setup
+	oneWrite sync.Mutex // held while a write lands
+
+	mu            sync.Mutex
+	began         time.Time
+	objects       map[uid]*life
+	lives         []*life // in the order of their birth
+	records       []*record
+	write         *write // that is landing
+	broken        map[schema.GroupKind]spells
+	flaky, pauses spells
+	undefined     spells            // of the kind Widget
+	released      map[string]moment // by namespace: when a user last ended the breaker's hold there
+	log           []entry
+	violations    []string
+}
+
+// A moment is when a write happened.
+type moment struct {
+	at      time.Time
+	version uint64
 }
 
 // A life is all that is remembered of an object, also after its end.
 type life struct {
 	graph.Object
-	born      time.Time
-	gone      bool
-	goneAt    time.Time
-	editedAt  time.Time // by a user
-	collected bool      // a collector began its deletion
+	gone bool
 
-	everOwners   map[types.UID]bool
-	since        map[types.UID]time.Time // by owner: when a user last wrote the reference
-	waitedUntil  time.Time               // when it last stopped waiting
-	leastGrace   *int64                  // that a stop of it has asked for
+	born, deleted, ended moment
+	edited               moment    // by a user, in more than its version
+	protectedSince       moment    // kept when the protection ends
+	collected            bool      // a collector began its deletion
+	waitedUntil          time.Time // when it last stopped waiting
+	writes               []*write
+
+	ties         map[uid]*tie // by owner, past ones too
+	leastGrace   *int64       // that a stop of it has asked for
 	orphaning    *promise
 	foreground   *promise
 	orphanedFrom []*life // owners that have promised that it survives them
 }
 
-// A promise covers the references that there were when the server first set a
-// finalizer. A second request with the same policy adds none, since a collector
-// whose watch lags cannot tell it from the first.
-type promise struct {
-	at    time.Time
-	links map[link]bool
-	ended bool
+// A tie is the life of a reference, which a user may take away and put back.
+type tie struct {
+	first, made moment
+	cut         time.Time // zero while it is there
 }
 
-type link struct{ dependent, owner *life }
-
-func newChecker() *checker {
-	return &checker{began: time.Now(), objects: map[types.UID]*life{}, brokeAt: map[schema.GroupKind]time.Time{}, conflicts: map[string]int{}}
+func newChecker(s setup) *checker {
+	return &checker{
+		setup: s, began: time.Now(), objects: map[uid]*life{}, released: map[string]moment{},
+		broken: map[schema.GroupKind]spells{}, undefined: spells{}.begin(),
+	}
 }
+
+func (c *checker) locked(f func()) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	f()
+}
+
+func protected(o graph.Object) bool { return o.Marks != nil && o.Marks.Protected }
 
 func terminating(o graph.Object) bool { return !o.Deadline.IsZero() }
 
@@ -71,7 +93,8 @@ func orphans(o graph.Object) bool { return terminating(o) && has(o, "orphan") }
 
 // named returns the object that a reference names, whether it still exists or not.
 func (c *checker) named(dependent graph.Object, ref graph.Reference) *life {
-	if o := c.objects[ref.UID]; o != nil && o.Kind == ref.Kind && o.Name == ref.Name && (o.Namespace == "" || o.Namespace == dependent.Namespace) {
+	o := c.objects[ref.UID]
+	if o != nil && o.Kind == ref.Kind && o.Name == ref.Name && (o.Namespace == "" || o.Namespace == dependent.Namespace) {
 		return o
 	}
 	return nil
@@ -87,54 +110,83 @@ func (c *checker) reference(dependent graph.Object, owner *life) (graph.Referenc
 	return graph.Reference{}, false
 }
 
-func outOfReach(dependent graph.Object, ref graph.Reference) bool {
-	return dependent.Namespace == "" && kindOf(ref.Kind).Namespaced
-}
-
-func (c *checker) find(kind schema.GroupKind, name string) *life {
-	for _, o := range c.objects {
-		if !o.gone && o.Kind == kind && o.Name == name {
+func (c *checker) find(kind schema.GroupKind, namespace, name string) *life {
+	for _, o := range c.lives {
+		if !o.gone && o.Name == name && o.Kind == kind && o.Namespace == namespace {
 			return o
 		}
 	}
 	return nil
 }
 
+func (c *checker) anyIn(namespace string, match func(*life) bool) bool {
+	return slices.ContainsFunc(c.lives, func(o *life) bool { return !o.gone && o.Namespace == namespace && match(o) })
+}
+
 func (c *checker) served(kind schema.GroupKind) bool {
-	return kind != widget.GroupKind() || c.find(kube.Definitions.GroupKind(), widget.String()) != nil
+	return kind != widget.GroupKind() || c.find(kube.CRDs.GroupKind(), "", widget.String()) != nil
 }
 
 func (c *checker) beingEmptied(namespace string) bool {
-	ns := c.find(memcluster.Namespace.GroupKind(), namespace)
-	return ns != nil && terminating(ns.Object)
+	ns := c.find(namespaceKind, "", namespace)
+	return ns != nil && terminating(ns.Object) && c.setup.emptiesNamespaces()
+}
+
+// ownedSince reports whether references that were there at some time since then lead from o up to the ancestor.
+func (c *checker) ownedSince(since time.Time, ancestor, o *life) bool {
+	reached := map[*life]bool{o: true}
+	for next := []*life{o}; len(next) > 0; next = next[1:] {
+		for owner, t := range next[0].ties {
+			if above := c.objects[owner]; above != nil && !reached[above] && (t.cut.IsZero() || !t.cut.Before(since)) {
+				reached[above], next = true, append(next, above)
+			}
+		}
+	}
+	return reached[ancestor]
+}
+
+// landing names the write that the next change belongs to, until done is called.
+func (c *checker) landing(w *write) (done func()) {
+	c.oneWrite.Lock()
+	c.locked(func() { c.write = w })
+	return c.oneWrite.Unlock
 }
 
 func (c *checker) observe(change memcluster.Change) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	now, after, gone := time.Now(), change.Object, change.Type == watch.Deleted
-	if change.Type != watch.Modified || !onlyChurn(change.Before, after) {
-		c.record(func() string { return describe(change) })
-	}
+	after, gone, byUser := change.Object, change.Type == watch.Deleted, change.Actor == ""
+	now := moment{time.Now(), versionOf(after)}
 	o := c.objects[after.UID]
 	if o == nil {
-		o = &life{born: now, everOwners: map[types.UID]bool{}, since: map[types.UID]time.Time{}}
-		c.objects[after.UID] = o
+		o = &life{born: now, ties: map[uid]*tie{}}
+		c.objects[after.UID], c.lives = o, append(c.lives, o)
 	}
-	byUser := change.Actor == ""
+	if byUser && change.Type == watch.Modified && onlyChurn(o.Object, after) {
+		o.Version = after.Version
+		return
+	}
+	c.record(func() string { return describe(change) })
 	if !byUser {
-		c.judge(o, change)
+		c.judge(c.write, o, change)
+		o.writes = append(o.writes, c.write)
 	}
 
 	before := o.Object
-	o.Object, o.gone, o.goneAt = after, gone, now
-	if byUser {
-		c.userWrote(o, before)
-	} else if !terminating(before) && (gone || terminating(after)) {
-		o.collected = true
+	o.become(after, gone, now)
+	if o.deleted == now {
+		o.collected = !byUser
 	}
-	if waits(before) && (gone || !waits(after)) {
-		o.waitedUntil = now
+	switch {
+	case o.Kind == annotations.RecordKind:
+		c.recordChanged(o, byUser, now)
+	case o.Kind == kube.CRDs.GroupKind() && gone:
+		c.undefined = c.undefined.begin()
+	case o.Kind == kube.CRDs.GroupKind():
+		c.undefined.end(now.at)
+	case byUser:
+		o.edited = now
+		c.userWrote(o, before)
 	}
 	if !gone && orphans(after) && !orphans(before) {
 		c.promiseOrphan(o)
@@ -144,153 +196,35 @@ func (c *checker) observe(change memcluster.Change) {
 	}
 }
 
-// userWrote ends the promises that a user's own change has made void.
-func (c *checker) userWrote(o *life, before graph.Object) {
-	o.editedAt = time.Now()
-	if m := o.Marks; m != nil && m.Deletion != nil && (o.leastGrace == nil || m.Deletion.Grace < *o.leastGrace) {
-		o.leastGrace = &m.Deletion.Grace
-	}
-	for _, ref := range o.Owners {
-		if !slices.Contains(before.Owners, ref) {
-			o.everOwners[ref.UID], o.since[ref.UID] = true, time.Now()
-		}
-	}
-	if !slices.Equal(before.Owners, o.Owners) {
-		o.orphanedFrom = nil
-		for _, other := range c.objects {
-			for _, p := range []*promise{other.orphaning, other.foreground} {
-				p.drop(func(l link) bool { return l.dependent == o })
-			}
-		}
-	}
-	if orphans(before) && (o.gone || !orphans(o.Object)) {
-		o.orphaning.ended = true
-	}
-	if terminating(before) != terminating(o.Object) || waits(before) != waits(o.Object) || o.gone {
-		for _, other := range c.objects {
-			if other != o {
-				other.foreground.drop(func(l link) bool { return l.owner == o })
-			}
-		}
-	}
-}
-
-func (p *promise) drop(void func(link) bool) {
-	if p != nil {
-		for l := range p.links {
-			if void(l) {
-				delete(p.links, l)
-			}
-		}
-	}
-}
-
-func (c *checker) promiseOrphan(owner *life) {
-	if owner.orphaning != nil {
-		return
-	}
-	owner.orphaning = &promise{at: time.Now(), links: map[link]bool{}}
-	for _, o := range c.objects {
-		if _, refers := c.reference(o.Object, owner); refers && !o.gone {
-			owner.orphaning.links[link{o, owner}] = true
-			o.orphanedFrom = append(o.orphanedFrom, owner)
-		}
-	}
-}
-
-// promiseForeground promises nothing for a collector's own DELETE, which is covered by its root's.
-func (c *checker) promiseForeground(root *life, byUser bool) *promise {
-	p := &promise{at: time.Now(), links: map[link]bool{}}
-	reached := map[*life]bool{root: true}
-	for next := []*life{root}; byUser && len(next) > 0; next = next[1:] {
-		for _, o := range c.objects {
-			if ref, refers := c.reference(o.Object, next[0]); refers && ref.Blocking && !o.gone {
-				p.links[link{o, next[0]}] = true
-				if !reached[o] && !terminating(o.Object) && !has(o.Object, "orphan") {
-					reached[o], next = true, append(next, o)
-				}
-			}
-		}
-	}
-	return p
-}
-
-func (c *checker) broke(kind schema.GroupKind) {
-	c.note("%s breaks", kind)
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	if c.brokeAt[kind].IsZero() {
-		c.brokeAt[kind] = time.Now()
-	}
-}
-
-func (c *checker) conflict(collector string, uid types.UID) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	c.conflicts[collector+string(uid)]++
-}
-
-// record takes a function, since only a failure needs the text.
-func (c *checker) record(text func() string) {
-	at := time.Since(c.began)
-	c.log = append(c.log, func() string { return fmt.Sprintf("%9.3fs  %s", at.Seconds(), text()) })
-}
-
-func (c *checker) note(format string, args ...any) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	c.record(func() string { return fmt.Sprintf(format, args...) })
-}
-
-func (c *checker) violate(format string, args ...any) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	c.fail(format, args...)
-}
-
-func (c *checker) fail(format string, args ...any) {
-	text := fmt.Sprintf(format, args...)
-	c.violations = append(c.violations, text)
-	c.record(func() string { return "VIOLATION: " + text })
-}
-
-func (c *checker) report() string {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	if len(c.violations) == 0 {
-		return ""
-	}
-	lines := []string{c.violations[0]}
-	for _, line := range c.log {
-		lines = append(lines, line())
-	}
-	return strings.Join(lines, "\n")
-}
-
 func onlyChurn(before, after graph.Object) bool {
 	before.Version = after.Version
 	return reflect.DeepEqual(before, after)
 }
 
-func short(uid types.UID) string { return string(uid[:4] + uid[36:]) }
-
-func describe(change memcluster.Change) string {
-	o, actor := change.Object, change.Actor
-	if actor == "" {
-		actor = "user"
+func (o *life) become(after graph.Object, gone bool, now moment) {
+	before := o.Object
+	if o.Object, o.gone = after, gone; gone {
+		o.ended = now
 	}
-	text := fmt.Sprintf("%-12s %-8s %s (%s)", actor, change.Type, o.Identity, short(o.UID))
-	for _, ref := range o.Owners {
-		text += fmt.Sprintf(" <- %s %s (%s, blocking %t)", ref.Kind.Kind, ref.Name, short(ref.UID), ref.Blocking)
+	if !terminating(before) && (gone || terminating(after)) {
+		o.deleted = now
 	}
-	if terminating(o) {
-		text += fmt.Sprintf(" terminating, grace %d", o.Grace)
+	if waits(before) && (gone || !waits(after)) {
+		o.waitedUntil = now.at
 	}
-	if len(o.Finalizers) > 0 {
-		text += fmt.Sprint(" ", o.Finalizers)
+	if protected(after) && !protected(before) {
+		o.protectedSince = now
 	}
-	if m := o.Marks; m != nil {
-		text += fmt.Sprintf(" protected %t, deletion %+v, suspension %+v", m.Protected, m.Deletion, m.Suspension)
+	for _, ref := range before.Owners {
+		if gone || !slices.Contains(after.Owners, ref) {
+			o.ties[ref.UID].cut = now.at
+		}
 	}
-	return text
+	for _, ref := range after.Owners {
+		if t := o.ties[ref.UID]; t == nil {
+			o.ties[ref.UID] = &tie{first: now, made: now}
+		} else if !slices.Contains(before.Owners, ref) {
+			t.made, t.cut = now, time.Time{}
+		}
+	}
 }

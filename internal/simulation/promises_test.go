@@ -5,52 +5,82 @@ import (
 	"slices"
 	"time"
 
-	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/watch"
 
 	"github.com/cascadegc/cascadegc/graph"
+	"github.com/cascadegc/cascadegc/internal/annotations"
 	"github.com/cascadegc/cascadegc/internal/memcluster"
 )
 
-const (
-	roundTrip = 2 * longestLatency
-	// onItsWay is how long after a change a write that was decided before it may still land.
-	onItsWay = time.Second + 2*roundTrip
-)
+// admissionLag is how long a terminating namespace must stay.
+const admissionLag = 5 * time.Second
 
-// judge checks a collector's write against the state just before it.
-func (c *checker) judge(o *life, change memcluster.Change) {
+// sending checks a write as it leaves its collector, whether or not it will land.
+func (c *checker) sending(w *write) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	w.sent = time.Now()
+	c.checkElection(w)
+	if w.keepsRecords() {
+		return
+	}
+	o := c.objects[w.target.UID]
+	if !c.setup.covers(o.Identity) {
+		c.fail("scope: %s, which is out of scope", w)
+	}
+	if w.target.Kind == namespaceKind {
+		w.by.endedPass(o.Name)
+	}
+	w.lineage, w.ownersRead, w.pass = c.lineage(w, o), w.vouchingReads(o), w.by.passes[o.Namespace].ended
+	c.checkSuspensionsAtSending(w)
+}
+
+func (w *write) String() string {
+	return fmt.Sprintf("%s sent its %s for %s", w.by.name, w.verb, w.target)
+}
+
+// keepsRecords reports an acknowledgement of a suspension, or a write of the breaker's record.
+func (w *write) keepsRecords() bool {
+	return w.target.Kind == annotations.RecordKind && w.verb != "DELETE"
+}
+
+// judge checks a write that lands against the state just before it.
+func (c *checker) judge(w *write, o *life, change memcluster.Change) {
+	if w.keepsRecords() {
+		return
+	}
 	after, gone := change.Object, change.Type == watch.Deleted
 	deleted := !terminating(o.Object) && (gone || terminating(after))
-	c.checkSuspensions(o, deleted)
+	c.checkSuspensionsAtLanding(w)
 	switch {
-	case o.Kind == memcluster.Namespace.GroupKind():
-		c.checkNamespace(o, gone)
+	case o.Kind == namespaceKind:
+		c.checkNamespace(w, o, gone)
 	case deleted:
-		c.checkDeletion(o, change.Actor)
+		c.checkDeletion(w, o)
 	case gone && o.Grace > 0: // by a shorter grace
 		c.checkGrace(o, 0)
 	case gone && len(o.Finalizers) > 1:
 		c.fail("%s lost several finalizers at once", o.Identity)
 	case gone:
-		c.checkRelease(o, o.Finalizers[0])
+		c.checkRelease(w, o, o.Finalizers[0])
 	default:
-		c.checkEdit(o, after)
+		c.checkEdit(w, o, after)
 	}
-	if deleted && o.Kind == pod.GroupKind() && after.Grace != podGrace {
+	if deleted && o.Kind == podKind && after.Grace != podGrace {
 		c.checkGrace(o, after.Grace)
 	}
 }
 
-func (c *checker) checkEdit(o *life, after graph.Object) {
+func (c *checker) checkEdit(w *write, o *life, after graph.Object) {
 	for _, f := range o.Finalizers {
 		if !has(after, f) {
-			c.checkRelease(o, f)
+			c.checkRelease(w, o, f)
 		}
 	}
 	for _, ref := range o.Owners {
-		if owner := c.named(o.Object, ref); !slices.Contains(after.Owners, ref) && owner != nil && !owner.gone && !terminating(owner.Object) {
-			c.fail("P1: %s lost its reference to %s, which nobody has deleted", o.Identity, owner.Identity)
+		owner := c.named(o.Object, ref)
+		if !slices.Contains(after.Owners, ref) && owner != nil && owns(owner, w) && owner.orphaning == nil {
+			c.fail("P1: %s lost its reference to %s, which still owns it", o.Identity, owner.Identity)
 		}
 	}
 	if after.Grace != o.Grace {
@@ -58,42 +88,63 @@ func (c *checker) checkEdit(o *life, after graph.Object) {
 	}
 }
 
-func (c *checker) checkDeletion(o *life, collector string) {
-	if c.conflicts[collector+string(o.UID)] >= 3 && time.Since(o.editedAt) <= onItsWay {
-		return // a busy object is in the end deleted on its UID alone
-	}
-	if o.Marks != nil && o.Marks.Protected {
-		c.fail("%s was deleted although it is protected", o.Identity)
-	}
-	if c.beingEmptied(o.Namespace) {
-		if len(o.Owners) == 0 && o.Kind != pod.GroupKind() && c.anyIn(o.Namespace, func(other *life) bool { return other.Kind == pod.GroupKind() }) {
-			c.fail("%s was deleted before its namespace's Pods", o.Identity)
-		}
+// owns reports whether the owner keeps its dependents from the write.
+func owns(owner *life, w *write) bool {
+	return !owner.gone && !waits(owner.Object) && !w.takesForWaiting(owner)
+}
+
+// unguarded reports the DELETE of a busy object on its UID alone, which a change has overtaken.
+func unguarded(w *write, o *life) bool {
+	seen, told := w.by.firstSight(o, o.edited.version)
+	return w.version == "" && w.by.conflicts[o.UID] >= 3 && (!told || !seen.at.Before(w.sent))
+}
+
+func (c *checker) checkDeletion(w *write, o *life) {
+	if unguarded(w, o) {
 		return
 	}
-	if len(o.Owners) == 0 {
-		c.fail("P1: %s was deleted although it has no owner", o.Identity)
+	if protected(o.Object) {
+		c.fail("P7: %s was deleted although it is protected", o.Identity)
 	}
-	for _, ref := range o.Owners {
-		owner := c.named(o.Object, ref)
-		switch {
-		case outOfReach(o.Object, ref):
-			c.fail("P1: %s was deleted for a reference that cannot be resolved", o.Identity)
-		case owner == nil, justWaited(owner, o):
-		case !owner.gone && !waits(owner.Object):
-			c.fail("P1: %s was deleted although its owner %s exists", o.Identity, owner.Identity)
-		}
-	}
-	for _, owner := range o.orphanedFrom {
-		if p := owner.orphaning; !p.ended && !justWaited(owner, o) && !c.diedSince(o, owner, p.at) {
-			c.fail("P2: %s was deleted although %s orphaned it", o.Identity, owner.Identity)
-		}
+	fault := c.whyNotCollectable(w, o)
+	switch {
+	case !c.beingEmptied(o.Namespace) && fault != "":
+		c.fail("%s", fault)
+	case !c.beingEmptied(o.Namespace):
+		c.checkBreaker(w, o)
+	case fault != "":
+		c.checkEmptying(w, o)
 	}
 }
 
-// justWaited allows for a DELETE that was decided while the owner waited.
-func justWaited(owner, dependent *life) bool {
-	return time.Since(owner.waitedUntil) <= onItsWay && !dependent.since[owner.UID].After(owner.waitedUntil)
+func (c *checker) whyNotCollectable(w *write, o *life) string {
+	if len(o.Owners) == 0 {
+		return fmt.Sprintf("P1: %s was deleted although it has no owner", o.Identity)
+	}
+	for _, ref := range o.Owners {
+		if !c.setup.resolves(o.Object, ref) {
+			return fmt.Sprintf("P1: %s was deleted for a reference that cannot be resolved", o.Identity)
+		}
+		if owner := c.named(o.Object, ref); owner != nil && owns(owner, w) {
+			return fmt.Sprintf("P1: %s was deleted although its owner %s exists", o.Identity, owner.Identity)
+		}
+	}
+	for _, owner := range o.orphanedFrom {
+		if p := owner.orphaning; !p.ended && !w.takesForWaiting(owner) && !c.diedSince(o, owner, p.at) {
+			return fmt.Sprintf("P2: %s was deleted although %s orphaned it", o.Identity, owner.Identity)
+		}
+	}
+	return ""
+}
+
+func (c *checker) checkEmptying(w *write, o *life) {
+	podsLeft := c.anyIn(o.Namespace, func(other *life) bool { return other.Kind == podKind })
+	if podsLeft && o.Kind != podKind && !c.setup.ignores(podKind) {
+		c.fail("%s was deleted before its namespace's Pods", o.Identity)
+	}
+	if protector := c.protector(w, o); protector != nil {
+		c.fail("P7: %s was deleted although the protected %s owns it", o.Identity, protector.Identity)
+	}
 }
 
 // diedSince reports whether an orphan goes for another owner, which still counted when it was orphaned.
@@ -103,38 +154,43 @@ func (c *checker) diedSince(o, orphaner *life, at time.Time) bool {
 	}
 	return slices.ContainsFunc(o.Owners, func(ref graph.Reference) bool {
 		owner := c.named(o.Object, ref)
-		// An owner that nobody can be asked about counts as present.
-		return owner != nil && (!owner.gone || !owner.goneAt.Before(at)) || ref.Kind == widget.GroupKind() || c.mayBeSkipped(ref.Kind)
+		return owner != nil && (!owner.gone || !owner.ended.at.Before(at)) || c.unaskable(ref.Kind, at)
 	})
 }
 
-func (c *checker) checkRelease(o *life, finalizer string) {
+func (c *checker) checkRelease(w *write, o *life, finalizer string) {
 	switch {
 	case finalizer == "orphan" && terminating(o.Object):
 		for l := range o.orphaning.links {
-			if _, refers := c.reference(l.dependent.Object, o); refers && !l.dependent.gone && !o.orphaning.ended {
-				c.fail("P2: %s went while %s still refers to it", o.Identity, l.dependent.Identity)
+			d := l.dependent
+			if _, refers := c.reference(d.Object, o); refers && !d.gone && !o.orphaning.ended && c.setup.covers(d.Identity) {
+				c.fail("P2: %s went while %s still refers to it", o.Identity, d.Identity)
 			}
 		}
 	case finalizer == "foregroundDeletion" && terminating(o.Object):
-		c.checkDescendants(o, o, map[*life]bool{o: true})
+		c.checkDescendants(o, o, []*write{w}, map[*life]bool{o: true})
 	default:
 		c.fail("%s lost the finalizer %s", o.Identity, finalizer)
 	}
 }
 
-func (c *checker) checkDescendants(root, owner *life, visited map[*life]bool) {
+// checkDescendants takes the writes that let the owner go.
+func (c *checker) checkDescendants(root, owner *life, writes []*write, visited map[*life]bool) {
+	since := root.foreground.at
 	for l := range root.foreground.links {
 		d := l.dependent
-		if _, refers := c.reference(d.Object, owner); l.owner != owner || !refers || c.everOwned(d, owner) || c.mayBeSkipped(d.Kind) {
+		if _, refers := c.reference(d.Object, owner); l.owner != owner || !refers || !c.setup.covers(d.Identity) {
 			continue
 		}
+		unseen := func(w *write) bool { return !w.watchShowed(d, d.ties[owner.UID].made.version) }
 		switch {
+		case c.ownedSince(since, d, owner): // a cycle
+		case c.stayedBroken(d.Kind, since) && slices.ContainsFunc(writes, unseen):
 		case !d.gone && (owner == root || !c.hasOtherOwner(d, owner)):
 			c.fail("P3: %s went before its descendant %s", root.Identity, d.Identity)
-		case d.gone && d.collected && !visited[d] && !c.everEmptied(d.Namespace):
+		case d.gone && d.collected && !visited[d] && !c.wentWithNamespace(d):
 			visited[d] = true
-			c.checkDescendants(root, d, visited)
+			c.checkDescendants(root, d, d.writes, visited)
 		}
 	}
 }
@@ -146,111 +202,36 @@ func (c *checker) hasOtherOwner(o, owner *life) bool {
 	})
 }
 
-func (c *checker) everEmptied(namespace string) bool {
-	return namespace != "" && (c.beingEmptied(namespace) || c.find(memcluster.Namespace.GroupKind(), namespace) == nil)
+func (c *checker) wentWithNamespace(o *life) bool {
+	return c.setup.emptiesNamespaces() && slices.ContainsFunc(c.lives, func(ns *life) bool {
+		return ns.Kind == namespaceKind && ns.Name == o.Namespace && terminating(ns.Object) &&
+			ns.deleted.version < o.deleted.version
+	})
 }
 
-// everOwned reports whether o is or was a descendant of the ancestor. Between a
-// dependent and its own owner, that is a cycle.
-func (c *checker) everOwned(ancestor, o *life) bool {
-	reached := map[*life]bool{o: true}
-	for next := []*life{o}; len(next) > 0; next = next[1:] {
-		for uid := range next[0].everOwners {
-			if above := c.objects[uid]; above != nil && !reached[above] {
-				reached[above], next = true, append(next, above)
-			}
-		}
+func (c *checker) checkNamespace(w *write, ns *life, gone bool) {
+	if !c.beingEmptied(ns.Name) {
+		c.fail("%s was changed although it is not to be emptied", ns.Identity)
 	}
-	return reached[ancestor]
-}
-
-func (c *checker) mayBeSkipped(kind schema.GroupKind) bool {
-	at, broke := c.brokeAt[kind]
-	return broke && time.Since(at) >= barrierTimeout-10*time.Second // random errors may have come just before
-}
-
-func (c *checker) anyIn(namespace string, match func(*life) bool) bool {
-	for _, o := range c.objects {
-		if !o.gone && o.Namespace == namespace && match(o) {
-			return true
-		}
+	if !gone {
+		return
 	}
-	return false
-}
-
-func (c *checker) checkNamespace(ns *life, gone bool) {
-	if !terminating(ns.Object) {
-		c.fail("%s was changed although nobody has deleted it", ns.Identity)
-	}
-	if gone && c.anyIn(ns.Name, func(*life) bool { return true }) {
+	// A kind that is ignored need not be readable.
+	if c.anyIn(ns.Name, func(o *life) bool { return !c.setup.ignores(o.Kind) || c.readable(o.Kind, ns.deleted.at) }) {
 		c.fail("%s went although it is not empty", ns.Identity)
+	}
+	if seen, _ := w.by.firstSight(ns, ns.deleted.version); w.sent.Sub(seen.at) < admissionLag {
+		c.fail("%s was finalized only %s after it was seen terminating", ns.Identity, w.sent.Sub(seen.at))
 	}
 }
 
 // checkGrace accepts another grace period than a Pod's own only below a stop that asked for as little.
 func (c *checker) checkGrace(o *life, grace int64) {
-	for _, root := range c.objects {
-		if root.leastGrace != nil && terminating(root.Object) && (grace > 0 || *root.leastGrace == 0) && c.everOwned(root, o) {
+	for _, root := range c.lives {
+		asked := root.leastGrace != nil && terminating(root.Object) && (grace > 0 || *root.leastGrace == 0)
+		if asked && c.ownedSince(root.deleted.at, root, o) {
 			return
 		}
 	}
 	c.fail("%s was given %d s of grace, which no stop above it asked for", o.Identity, grace)
-}
-
-func (c *checker) checkSuspensions(o *life, deleted bool) {
-	for _, record := range c.objects {
-		if record.gone || record.Marks == nil || record.Marks.Suspension == nil || time.Since(record.born) <= time.Second {
-			continue
-		}
-		s := record.Marks.Suspension
-		covered := s.Namespace == "" || s.Namespace == o.Namespace
-		if len(s.Roots) > 0 {
-			// Only a DELETE is conditional on every reference, and emptying a namespace goes by its own list.
-			covered = s.Roots[0] == o.UID && !c.beingEmptied(o.Namespace) ||
-				deleted && !c.beingEmptied(o.Namespace) && time.Since(o.editedAt) > onItsWay &&
-					slices.ContainsFunc(o.Owners, func(ref graph.Reference) bool { return ref.UID == s.Roots[0] })
-		}
-		if covered && (s.Until.IsZero() || time.Now().Before(s.Until)) {
-			c.fail("%s was changed although %s suspends that", o.Identity, record.Identity)
-		}
-	}
-}
-
-// lateWindDown names a Pod that has more grace than the stop that waits for it gives.
-func (c *checker) lateWindDown() string {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	for _, o := range c.objects {
-		if o.gone || o.Kind != pod.GroupKind() || len(o.Owners) != 1 || o.Marks != nil && o.Marks.Protected {
-			continue
-		}
-		root := c.named(o.Object, o.Owners[0])
-		if root == nil || root == o || root.gone || !waits(root.Object) || root.Marks == nil || root.Marks.Deletion == nil {
-			continue
-		}
-		if !terminating(o.Object) || o.Grace > 1 && o.Deadline.After(root.Marks.Deletion.Deadline.Add(2*time.Second)) {
-			return fmt.Sprintf("the stop of %s has not reached %s", root.Identity, o.Identity)
-		}
-	}
-	return ""
-}
-
-// unfinished names what P4 says cannot be left.
-func (c *checker) unfinished() string {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	for _, o := range c.objects {
-		if o.gone {
-			continue
-		}
-		if terminating(o.Object) {
-			return fmt.Sprintf("P4: %s is still terminating", o.Identity)
-		}
-		for _, ref := range o.Owners {
-			if owner := c.named(o.Object, ref); (owner == nil || owner.gone) && !outOfReach(o.Object, ref) && c.served(ref.Kind) {
-				return fmt.Sprintf("P4: %s still refers to %s %s, which is gone", o.Identity, ref.Kind, ref.Name)
-			}
-		}
-	}
-	return ""
 }
