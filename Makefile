@@ -47,7 +47,7 @@ sandbox: build ## Start a throwaway API server with the collector, to try with k
 	@$(WITH_PLANE) exec bin/sandbox
 
 soak: ## Simulate 100,000 random histories
-	CASCADEGC_HISTORIES=100000 go test -timeout 0 ./internal/simulation
+	CASCADEGC_HISTORIES=100000 go test -timeout 0 ./internal/test/simulation
 
 churn: ## Create and delete trees on a real API server for CHURN, and watch for leaks
 	$(WITH_PLANE) go test -count 1 -timeout 0 -v -run '^TestChurn$$' ./e2e/operations -churn $(CHURN)
