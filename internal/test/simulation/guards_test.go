@@ -1,6 +1,7 @@
 package simulation
 
 import (
+	"cmp"
 	"slices"
 	"time"
 )
@@ -16,11 +17,15 @@ func (c *checker) checkElection(w *write) {
 	}
 }
 
-// protector finds a live, protected object above one that goes with its namespace (P7).
+// protector finds a live, protected object above one that goes with its namespace,
+// if the pass's lists or else the watches have shown the whole way up to it (P7).
 func (c *checker) protector(w *write, o *life) *life {
-	known := func(about *life, fact moment) bool {
-		return about.Namespace == o.Namespace && fact.at.Before(w.pass) || w.watchShowed(about, fact.version)
-	}
+	listed := func(about *life, fact moment) bool { return about.Namespace == o.Namespace && fact.at.Before(w.pass) }
+	watched := func(about *life, fact moment) bool { return w.watchShowed(about, fact.version) }
+	return cmp.Or(c.protectedAbove(o, listed), c.protectedAbove(o, watched))
+}
+
+func (c *checker) protectedAbove(o *life, known func(about *life, fact moment) bool) *life {
 	reached := map[*life]bool{o: true}
 	for next := []*life{o}; len(next) > 0; next = next[1:] {
 		below := next[0]
