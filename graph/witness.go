@@ -78,7 +78,7 @@ func (g *Graph) narrowBreaker(record nodeID, before, after *Suspension) {
 		for e := range g.edgesOf(r) {
 			// A release accepts as garbage what was there then, not what a lagging watch lets in before it.
 			dependent := Node{g, e.dependent}
-			wasThere := dependent.record().version <= g.nodes.at(record).version || g.kinds[dependent.Kind()].Aggregated
+			wasThere := dependent.record().version <= g.nodes.at(record).version
 			e.witnessed = e.witnessed || released && wasThere
 			if !e.witnessed {
 				r.unbound = g.seconds()

@@ -32,6 +32,9 @@ func (g *Gate) Hold(w Write) *Hold {
 	}
 	if w.Emptying != "" {
 		hold, cause := namespaces.Guard(g.options.Graph, o, w.Emptying, now)
+		if n, known := g.options.Graph.Node(o.UID); known && hold == propagation.NotHeld { // the watch may be ahead of the pass
+			hold, cause = namespaces.Guard(g.options.Graph, n.Object(), w.Emptying, now)
+		}
 		return g.describe(hold, o, cause)
 	}
 	n, known := g.options.Graph.Node(o.UID)
