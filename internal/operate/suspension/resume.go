@@ -1,126 +1,171 @@
 package suspension
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"slices"
+	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/cascadegc/cascadegc/internal/inspect/holds"
+	"github.com/cascadegc/cascadegc/internal/inspect/inventory"
+	"github.com/cascadegc/cascadegc/internal/inspect/live"
+	"github.com/cascadegc/cascadegc/internal/inspect/phrase"
+	"github.com/cascadegc/cascadegc/internal/inspect/plan"
+	"github.com/cascadegc/cascadegc/internal/inspect/target"
+	"github.com/cascadegc/cascadegc/internal/operate"
 )
 
-// Ending is what a resume would end. Finding it changes nothing.
-type Ending struct {
-	Suspensions []Suspended
-	Releases    []Release
-	// Unsuspended is the scopes that have no record.
-	Unsuspended []holds.Scope
-	// Hidden means that the caller may not read kube-system, where a further hold may be.
-	Hidden bool
+// mostConflicts bounds the tries at a breaker's record that a collector keeps changing.
+const mostConflicts = 3
+
+// Resumption ends holds, and lets no more go than the user has agreed to.
+type Resumption struct {
+	Operator
+	Area *Area // where the breaker's hold is to end; nil if it is to stay
+	Read target.Reader
+	// Confirm shows what will go. It reports whether a person was asked, and fails if they said no.
+	Confirm func(context.Context, *Ending, *plan.Plan) (asked bool, err error)
 }
 
-// Suspended is a scope and the records that it has.
-type Suspended struct {
-	Scope  holds.Scope
-	Leases []types.NamespacedName
-}
-
-// Find looks up the suspensions of the scopes and, unless it is nil, the breaker's hold in an area.
-// It fails if the caller could end a suspension only in part.
-func (r Records) Find(ctx context.Context, scopes []holds.Scope, breaker *Area) (*Ending, error) {
-	e := &Ending{}
-	for _, scope := range scopes {
-		if err := r.findSuspension(ctx, e, scope); err != nil {
-			return nil, fmt.Errorf("cannot resume %s: %w", scope, err)
-		}
+// confirm returns the plan that was agreed to, or nil if nobody was asked.
+func (r Resumption) confirm(ctx context.Context, ending *Ending) (*plan.Plan, error) {
+	preview, err := r.Preview(ctx, ending)
+	if err != nil || len(preview.AtRisk())+len(preview.Partial) == 0 {
+		return nil, err
 	}
-	if breaker != nil {
-		if err := r.findReleases(ctx, e, *breaker); err != nil {
-			return nil, fmt.Errorf("cannot end the breaker's hold: %w", err)
-		}
+	if asked, err := r.Confirm(ctx, ending, preview); err != nil || !asked {
+		return nil, err
 	}
-	return e, nil
+	return preview, nil
 }
 
-func (r Records) findSuspension(ctx context.Context, e *Ending, scope holds.Scope) error {
-	suspended, leases := Suspended{Scope: scope}, scope.Leases()
-	for i, lease := range leases {
-		found, err := r.tryRemove(ctx, lease)
-		if i > 0 && apierrors.IsForbidden(err) { // a tenant has no say in the copy
-			err = r.requireNoCopy(ctx, e, leases[0], lease)
-		}
-		if err != nil {
+// End asks the user, and ends the holds.
+func (r Resumption) End(ctx context.Context, ending *Ending) error {
+	agreed, err := r.confirm(ctx, ending)
+	if err != nil {
+		return err
+	}
+	for conflicts := 0; ; conflicts++ {
+		if err := r.requireNoMore(ctx, ending, agreed); err != nil {
 			return err
 		}
-		if found {
-			suspended.Leases = append(suspended.Leases, lease)
+		err := r.carryOut(ctx, ending)
+		if !apierrors.IsConflict(err) || conflicts == mostConflicts {
+			return err
+		}
+		// The suspensions have ended, and the breaker may now hold more than was read.
+		ending, err = r.Find(ctx, nil, r.Area)
+		if err != nil || ending.Empty() {
+			return err
+		}
+		if agreed == nil {
+			agreed, err = r.confirm(ctx, ending)
+			if err != nil {
+				return err
+			}
 		}
 	}
-	if len(suspended.Leases) == 0 {
-		e.Unsuspended = append(e.Unsuspended, scope)
-	} else {
-		e.Suspensions = append(e.Suspensions, suspended)
+}
+
+func (r Resumption) carryOut(ctx context.Context, ending *Ending) error {
+	for _, s := range ending.Suspensions {
+		if err := r.Resume(ctx, s); err != nil {
+			return err
+		}
+		r.Say("Resumed %s", s.Scope)
+	}
+	for _, release := range ending.Releases {
+		if err := r.Release(ctx, release); err != nil {
+			return err
+		}
+		r.Say("Ended %s", release)
 	}
 	return nil
 }
 
-// requireNoCopy goes by the mark on the local record if the copy cannot be read.
-func (r Records) requireNoCopy(ctx context.Context, e *Ending, local, inCluster types.NamespacedName) error {
-	record, err := r.get(ctx, inCluster)
-	copied := record.holds()
-	if apierrors.IsForbidden(err) {
-		e.Hidden = true
-		record, err = r.get(ctx, local)
-		copied = record.holds() && record.Copied
+// Preview reads the cluster, and plans what follows the ending. Whoever may end a hold
+// need not be able to read what it holds, so a reading that fails gives a partial plan.
+func (r Resumption) Preview(ctx context.Context, ending *Ending) (*plan.Plan, error) {
+	nothing, namespaces := plan.Empty(), ending.Namespaces()
+	if ending.Empty() {
+		return nothing, nil
 	}
-	if copied {
-		return fmt.Errorf("it is also recorded in the Lease %s, and you may not delete Leases there. "+
-			"Nothing was changed: ask someone who may", inCluster)
+	options := live.Options{Namespace: namespaces[0]}
+	if len(namespaces) > 1 {
+		options = live.Options{Fallback: slices.DeleteFunc(namespaces, func(name string) bool { return name == "" })}
 	}
-	if apierrors.IsForbidden(err) {
+	switch inv, err := r.Read(ctx, r.Cluster, options); {
+	case ctx.Err() != nil:
+		return nil, ctx.Err()
+	case errors.As(err, new(*live.NoNamespaceError)):
+		return nothing, nil
+	case err != nil:
+		nothing.Partial = []inventory.Gap{{Cause: inventory.ReadFailed, Reason: "what will go is not known: " + err.Error()}}
+		return nothing, nil
+	default:
+		return plan.Resume(inv, ending.Left())
+	}
+}
+
+// Holds names what ends.
+func (ending *Ending) Holds() (names []string) {
+	for _, s := range ending.Suspensions {
+		names = append(names, "the suspension of "+s.Scope.String())
+	}
+	for _, release := range ending.Releases {
+		names = append(names, release.String())
+	}
+	return slices.Compact(names)
+}
+
+// requireNoMore reads again after an answer, since a person can take any time over it.
+func (r Resumption) requireNoMore(ctx context.Context, ending *Ending, agreed *plan.Plan) error {
+	if agreed == nil {
 		return nil
 	}
-	return err
+	now, err := r.Preview(ctx, ending)
+	if err != nil {
+		return err
+	}
+	var more []string
+	for _, id := range now.Beyond(agreed) {
+		more = append(more, id.String())
+	}
+	newGap := slices.ContainsFunc(now.Partial, func(gap inventory.Gap) bool {
+		return !slices.ContainsFunc(agreed.Partial, func(shown inventory.Gap) bool { return shown.Subject() == gap.Subject() })
+	})
+	switch {
+	case len(more) > 0:
+		r.Note("The hold stays, since more would now go than was shown: %s. Run the command again.", phrase.Some(more, 3))
+	case newGap:
+		r.Note("The hold stays, since less could be read than before the question. Run the command again.")
+	default:
+		return nil
+	}
+	return operate.ErrNo
 }
 
-// Resume removes a suspension's records. The copy goes first, so that it never outlasts the mark that tells of it.
-func (r Records) Resume(ctx context.Context, s Suspended) error {
-	for _, lease := range slices.Backward(s.Leases) {
-		if err := r.remove(ctx, lease, ""); err != nil {
-			return fmt.Errorf("cannot resume %s: %w", s.Scope, err)
+// ListHolds says what is still suspended.
+func (r Operator) ListHolds(ctx context.Context, namespace string) {
+	active, _ := r.Active(ctx, namespace) // who may not list them is not told
+	for _, hold := range active {
+		what := cmp.Or(hold.Target, "something")
+		if hold.Breaker {
+			what = "what the breaker holds"
 		}
-	}
-	return nil
-}
-
-// Empty reports whether there is nothing to end.
-func (e *Ending) Empty() bool { return len(e.Suspensions)+len(e.Releases) == 0 }
-
-// Left says, for each record that changes, in which namespaces it goes on holding.
-func (e *Ending) Left() map[types.NamespacedName][]string {
-	left := map[types.NamespacedName][]string{}
-	for _, s := range e.Suspensions {
-		for _, lease := range s.Leases {
-			left[lease] = nil
+		if len(hold.Namespaces) > 0 {
+			what += " " + holds.Describe(hold.Namespaces...)
 		}
+		if !hold.Until.IsZero() {
+			what += " until " + hold.Until.UTC().Format(time.RFC3339)
+		}
+		if hold.Reason != "" && !hold.Breaker {
+			what += fmt.Sprintf(", with the reason %q", hold.Reason)
+		}
+		r.Say("Still suspended: %s (%s)", what, hold.records())
 	}
-	for _, release := range e.Releases {
-		left[release.record.Lease] = release.left
-	}
-	return left
-}
-
-// Namespaces lists where the holds end. An empty name stands for the whole
-// cluster, since a cluster-scoped object can own objects anywhere.
-func (e *Ending) Namespaces() (namespaces []string) {
-	for _, s := range e.Suspensions {
-		namespaces = append(namespaces, s.Scope.Namespace)
-	}
-	for _, release := range e.Releases {
-		namespaces = append(namespaces, release.Area.Namespace)
-	}
-	slices.Sort(namespaces)
-	return slices.Compact(namespaces)
 }
