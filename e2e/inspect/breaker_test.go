@@ -14,6 +14,7 @@ import (
 	"github.com/cascadegc/cascadegc/e2e/internal/world"
 	"github.com/cascadegc/cascadegc/internal/annotations"
 	"github.com/cascadegc/cascadegc/internal/inspect/plan"
+	"github.com/cascadegc/cascadegc/internal/operate/repair"
 )
 
 // tripCluster records the cluster's breaker, so its tests cannot run beside others.
@@ -78,12 +79,12 @@ func TestRepairEndsTheHoldOnlyWhereASecondReadingFindsNothing(t *testing.T) {
 
 	proxy := world.NewProxy(t, world.Plane.Config)
 	goOn := proxy.Stall(world.Any(world.Patch))
-	repair := world.StartGC(t, proxy.Kubeconfig, "repair", "--yes", "-n", w.Namespace)
+	repairing := world.StartGC(t, proxy.Kubeconfig, "repair", "--yes", "-n", w.Namespace)
 	w.Await("the repair has read the namespace", func() bool { return proxy.Count(world.Any(world.Patch)) > 0 })
 	w.Create(world.Secret, "late", stale)
 	goOn()
-	assert.Zero(t, repair.Wait())
-	assert.Contains(t, repair.Stdout.String(), "more objects arrived during the repair")
+	assert.Zero(t, repairing.Wait())
+	assert.Contains(t, repairing.Stdout.String(), "more objects arrived during the repair")
 	assert.Equal(t, lease.GetResourceVersion(), w.Get(lease).GetResourceVersion())
 
 	assert.True(t, ask[repair.Repairs](w, 0, "repair", "--yes").Breakers[0].Done)
