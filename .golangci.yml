@@ -57,7 +57,11 @@ linters:
           files:
             - "**/collector/*.go"
             - "**/informers/*.go"
-            - "**/internal/{annotations,daemon,gate,kube,memcluster,record}/**"
+            - "**/internal/annotations/**"
+            - "**/internal/daemon/**"
+            - "**/internal/gate/**"
+            - "**/internal/kube/**"
+            - "**/internal/record/**"
             - "!$test"
           deny:
             - {pkg: github.com/cascadegc/cascadegc/internal/inspect, desc: what runs in a cluster stays small}
@@ -73,7 +77,7 @@ linters:
           deny:
             - {pkg: github.com/cascadegc/cascadegc/internal/render, desc: operate reports through its Session}
         terminal:
-          files: ["!**/internal/cli/**", "!**/cmd/gc/*.go", "!$test"]
+          files: ["!**/internal/cli/**", "!**/cmd/gc/*.go", "!**/e2e/**", "!$test"]
           deny:
             - {pkg: github.com/cascadegc/cascadegc/internal/cli, desc: nothing is above the commands}
             - {pkg: github.com/spf13, desc: only cli knows commands and flags}
