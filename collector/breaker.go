@@ -3,6 +3,7 @@ package collector
 import (
 	"context"
 	"fmt"
+	"log/slog"
 	"maps"
 	"slices"
 	"time"
@@ -28,6 +29,10 @@ const (
 // where they are. Tripped, it is a record in the cluster, so it survives a
 // restart and the rules see it as they see a suspension.
 type breaker struct {
+	graph *graph.Graph
+	limit int // zero turns it off
+	log   *slog.Logger
+
 	dangling   map[types.UID]*danglingObject
 	window     []*danglingObject // those counted in the last minute, oldest first
 	looked     int               // how many of the window a trip has dealt with
@@ -43,18 +48,13 @@ type danglingObject struct {
 	held      bool
 }
 
-func (c *Collector) resetBreaker() {
-	c.breaker = breaker{dangling: map[types.UID]*danglingObject{}, unrecorded: map[string]bool{}}
-	c.rules.Tripped = c.breaker.unrecorded
-	if c.options.MaxDangling > 0 || c.options.RestoreHold > 0 {
-		c.rules.Quarantine = breakerWindow
-	}
+func newBreaker(g *graph.Graph, limit int, log *slog.Logger) breaker {
+	return breaker{graph: g, limit: limit, log: log, dangling: map[types.UID]*danglingObject{}, unrecorded: map[string]bool{}}
 }
 
-// countDangling counts each object once for as long as it dangles, and reports whether that tripped the breaker anywhere.
-func (c *Collector) countDangling(n graph.Node, step propagation.Step) bool {
-	b := &c.breaker
-	if c.options.MaxDangling == 0 || !step.Dangling && len(b.dangling) == 0 {
+// count counts each object once for as long as it dangles, and reports whether that tripped the breaker anywhere.
+func (b *breaker) count(n graph.Node, step propagation.Step, now time.Time) bool {
+	if b.limit == 0 || !step.Dangling && len(b.dangling) == 0 {
 		return false
 	}
 	uid, held := n.UID(), step.Hold == propagation.Breaker
@@ -67,10 +67,11 @@ func (c *Collector) countDangling(n graph.Node, step propagation.Step) bool {
 		known.held = held
 		return false
 	}
-	o := &danglingObject{uid: uid, namespace: n.Namespace(), counted: c.now, held: held}
-	b.dangling[uid], b.window = o, append(b.window, o)
-	b.expire(c.now)
-	return len(b.window) > c.options.MaxDangling && c.trip()
+	o := &danglingObject{uid: uid, namespace: n.Namespace(), counted: now, held: held}
+	b.dangling[uid] = o
+	b.window = append(b.window, o)
+	b.expire(now)
+	return len(b.window) > b.limit && b.trip(now)
 }
 
 func (b *breaker) expire(now time.Time) {
@@ -80,70 +81,82 @@ func (b *breaker) expire(now time.Time) {
 }
 
 // trip extends the hold to the namespaces in the window that it does not cover.
-func (c *Collector) trip() bool {
-	b := &c.breaker
-	uncovered := func(o *danglingObject) bool { return !b.unrecorded[o.namespace] && !c.breakerHolds(o.namespace) }
+func (b *breaker) trip(now time.Time) bool {
+	uncovered := func(o *danglingObject) bool { return !b.unrecorded[o.namespace] && !b.holds(o.namespace, now) }
 	if !slices.ContainsFunc(b.window[b.looked:], uncovered) {
 		b.looked = len(b.window)
 		return false
 	}
 	// What has since been repaired, released or deleted no longer counts.
 	b.window = slices.DeleteFunc(b.window, func(o *danglingObject) bool {
-		_, exists := c.graph.Node(o.uid)
+		_, exists := b.graph.Node(o.uid)
 		return !exists || b.dangling[o.uid] != o
 	})
 	b.looked = 0
-	if len(b.window) <= c.options.MaxDangling {
+	if len(b.window) <= b.limit {
 		return false
 	}
 	b.looked = len(b.window)
 	for _, o := range b.window {
 		if uncovered(o) {
 			b.unrecorded[o.namespace] = true
-			c.log.Warn(c.breakerReason()+"; "+wayOut(o.namespace), "namespace", o.namespace)
+			b.log.Warn(b.warning(o.namespace), "namespace", o.namespace)
 		}
 	}
 	return true
 }
 
-func (c *Collector) breakerReason() string {
+func (b *breaker) reason() string {
 	return fmt.Sprintf("the breaker has tripped: more than %d objects in a minute would go for owners whose deletion nobody saw",
-		c.options.MaxDangling)
+		b.limit)
 }
 
-func wayOut(namespace string) string {
-	return fmt.Sprintf("`gc why %s` lists them, with the commands that repair or release them", scopeFlag(namespace))
+func (b *breaker) warning(namespace string) string {
+	return fmt.Sprintf("%s; `gc why %s` lists them, with the commands that repair or release them",
+		b.reason(), scopeFlag(namespace))
 }
 
-func (c *Collector) breakerHolds(namespace string) bool {
-	for _, s := range c.graph.Suspensions() {
-		if s.Breaker && s.ActiveAt(c.now) && s.Covers(namespace) {
+func (b *breaker) holds(namespace string, now time.Time) bool {
+	for _, s := range b.graph.Suspensions() {
+		if s.Breaker && s.ActiveAt(now) && s.Covers(namespace) {
 			return true
 		}
 	}
 	return false
 }
 
-func (c *Collector) breakerTripped() bool {
-	for _, s := range c.graph.Suspensions() {
-		if s.Breaker && s.ActiveAt(c.now) && (s.Namespaces == nil || len(s.Namespaces) > 0) {
+func (b *breaker) tripped(now time.Time) bool {
+	for _, s := range b.graph.Suspensions() {
+		if s.Breaker && s.ActiveAt(now) && (s.Namespaces == nil || len(s.Namespaces) > 0) {
 			return true
 		}
 	}
-	return len(c.breaker.unrecorded) > 0
+	return len(b.unrecorded) > 0
 }
 
 // handOverToRecords takes a namespace for recorded as soon as the graph shows it.
 // Any later, and a hold that was released at once would be written again.
-func (c *Collector) handOverToRecords() {
-	maps.DeleteFunc(c.breaker.unrecorded, func(namespace string, _ bool) bool { return c.breakerHolds(namespace) })
+func (b *breaker) handOverToRecords(now time.Time) {
+	maps.DeleteFunc(b.unrecorded, func(namespace string, _ bool) bool { return b.holds(namespace, now) })
+}
+
+func (b *breaker) sweep(now time.Time) {
+	if now.Sub(b.swept) < breakerWindow {
+		return
+	}
+	b.swept = now
+	b.expire(now)
+	maps.DeleteFunc(b.dangling, func(uid types.UID, _ *danglingObject) bool {
+		_, exists := b.graph.Node(uid)
+		return !exists
+	})
 }
 
 // tendBreaker writes the records of a breaker that has tripped.
 func (c *Collector) tendBreaker(ctx context.Context) {
 	byHome := map[string][]string{}
 	c.locked(func() {
-		c.sweepDangling()
+		c.breaker.sweep(c.now)
 		if c.options.Observe {
 			return
 		}
@@ -170,19 +183,6 @@ func (c *Collector) tendBreaker(ctx context.Context) {
 	}
 }
 
-func (c *Collector) sweepDangling() {
-	b := &c.breaker
-	if c.now.Sub(b.swept) < breakerWindow {
-		return
-	}
-	b.swept = c.now
-	b.expire(c.now)
-	maps.DeleteFunc(b.dangling, func(uid types.UID, _ *danglingObject) bool {
-		_, exists := c.graph.Node(uid)
-		return !exists
-	})
-}
-
 // recordBreaker adds the namespaces to the record in home, which it makes if there is none.
 func (c *Collector) recordBreaker(ctx context.Context, home string, namespaces []string) error {
 	if err := c.gate.Await(ctx); err != nil { // which reads the record as it is now
@@ -195,10 +195,10 @@ func (c *Collector) recordBreaker(ctx context.Context, home string, namespaces [
 		return err
 	}
 	reply, err := c.gate.Send(ctx, w)
-	if reply.Object != nil {
+	if record := reply.Object; record != nil {
 		c.locked(func() {
-			c.informers.Add(*reply.Object)
-			c.recordEvent(reply.Object.Identity, true, breakerTripped, c.breakerReason()+"; "+wayOut(reply.Object.Marks.Suspension.Namespace))
+			c.informers.Add(*record)
+			c.recordEvent(record.Identity, true, breakerTripped, c.breaker.warning(record.Marks.Suspension.Namespace))
 		})
 	}
 	return err
@@ -211,11 +211,13 @@ func (c *Collector) breakerWrite(home string, namespaces []string) (w gate.Write
 	}
 	for record, s := range c.graph.Suspensions() {
 		if id := record.Identity(); s.Breaker && id.Namespace == home && id.Name == annotations.BreakerRecord {
-			w.Object, namespaces = record.Object(), append(namespaces, s.Namespaces...)
+			w.Object = record.Object()
+			namespaces = append(namespaces, s.Namespaces...)
 		}
 	}
 	slices.Sort(namespaces)
-	hold := annotations.Suspension{Breaker: true, Namespaces: slices.Compact(namespaces), Reason: c.breakerReason(), Requester: "cascadegc"}
+	namespaces = slices.Compact(namespaces)
+	hold := annotations.Suspension{Breaker: true, Namespaces: namespaces, Reason: c.breaker.reason(), Requester: "cascadegc"}
 	meta, err := hold.Record(home, annotations.BreakerRecord)
 	if err != nil {
 		return w, err
@@ -225,7 +227,8 @@ func (c *Collector) breakerWrite(home string, namespaces []string) (w gate.Write
 	w.Request = gate.CreateRecord{ObjectMeta: meta}
 	if w.Object.UID != "" {
 		unchanged := kube.Operation{Op: "test", Path: "/metadata/resourceVersion", Value: w.Object.Version}
-		w.Request = append(gate.PatchRecord{unchanged}, kube.Annotate(w.Object, annotations.SuspensionKey, meta.Annotations[annotations.SuspensionKey])...)
+		widen := kube.Annotate(w.Object, annotations.SuspensionKey, meta.Annotations[annotations.SuspensionKey])
+		w.Request = append(gate.PatchRecord{unchanged}, widen...)
 	}
 	return w, nil
 }

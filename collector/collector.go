@@ -1,4 +1,4 @@
-// Package collector is the garbage collector: informers feed an owner graph,
+// Package collector is the garbage collector: informers fill an owner graph,
 // the rules of package propagation say what each change calls for, and workers
 // make those writes.
 //
@@ -54,8 +54,7 @@ type Collector struct {
 	reads    confirmations
 	breaker  breaker
 	cascades cascades
-	emptying map[string]*emptying    // by namespace
-	doomedBy map[types.UID]*emptying // by content
+	emptier  emptier
 }
 
 // New prepares a collector for the cluster that config names. It sends nothing.
@@ -72,9 +71,13 @@ func New(config *rest.Config, options Options) (*Collector, error) {
 	if options.MaxQPS > 0 {
 		config.RateLimiter = flowcontrol.NewTokenBucketRateLimiter(float32(options.MaxQPS), max(int(min(options.MaxQPS, 1e6)), 1))
 	}
+	client, err := kube.New(config)
+	if err != nil {
+		return nil, err
+	}
 
 	c := &Collector{
-		options: options, log: options.Logger, graph: graph.New(),
+		options: options, log: options.Logger, client: client, graph: graph.New(),
 		queue:   workqueue.New[types.UID, schema.GroupKind](workqueue.Options{Workers: options.Workers}),
 		records: records{wake: make(chan struct{}, 1)},
 		rules: propagation.Rules{
@@ -82,11 +85,11 @@ func New(config *rest.Config, options Options) (*Collector, error) {
 			MinGrace: options.MinGrace, MaxGrace: options.MaxGrace, ForceFinalizers: options.ForceFinalizers,
 		},
 	}
-	c.forgetWork()
-	var err error
-	if c.client, err = kube.New(config); err != nil {
-		return nil, err
+	if options.MaxDangling > 0 || options.RestoreHold > 0 {
+		c.rules.Quarantine = breakerWindow
 	}
+	c.emptier.gc = c
+	c.forgetWork()
 	c.informers, err = informers.New(config, c.graph, graphLock{c}, informers.Options{
 		Logger: c.log, Ignore: options.IgnoreResources, Namespaces: options.Namespaces,
 		IgnoreForbidden: options.IgnoreForbidden, BarrierTimeout: options.BarrierTimeout,
@@ -150,10 +153,11 @@ func (c *Collector) Lead(ctx context.Context) {
 func (c *Collector) forgetWork() {
 	c.leading = false
 	c.writing, c.failures = map[types.UID]*write{}, map[types.UID]failure{}
-	c.emptying, c.doomedBy = map[string]*emptying{}, map[types.UID]*emptying{}
+	c.emptier.reset()
 	c.reads.reset()
 	c.cascades = newCascades()
-	c.resetBreaker()
+	c.breaker = newBreaker(c.graph, c.options.MaxDangling, c.log)
+	c.rules.Tripped = c.breaker.unrecorded
 }
 
 // keepHouse does what time alone calls for.
@@ -200,7 +204,7 @@ func (c *Collector) lock() {
 
 func (c *Collector) unlock() {
 	defer c.mu.Unlock()
-	c.handOverToRecords()
+	c.breaker.handOverToRecords(c.now)
 	for n := range c.graph.Changed() {
 		if c.leading {
 			c.dispatch(n)

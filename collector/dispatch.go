@@ -8,7 +8,7 @@ import (
 // dispatch queues a changed object if it needs a write, and does the rest at once.
 func (c *Collector) dispatch(n graph.Node) {
 	c.reportReferences(n)
-	needsWrite, needsConfirming := c.needsAcknowledgement(n) || c.needsEmptying(n), false
+	needsWrite, needsConfirming := c.needsAcknowledgement(n) || c.emptier.needed(n), false
 	for _, step := range [...]propagation.Step{c.asDependent(n), c.asOwner(n)} {
 		needsWrite = needsWrite || step.Action.Writes()
 		needsConfirming = needsConfirming || len(step.Confirm)+len(step.ConfirmAbsent) > 0
@@ -26,7 +26,7 @@ func (c *Collector) dispatch(n graph.Node) {
 // asDependent and asOwner apply a rule, and do the parts of its step that are not a write.
 func (c *Collector) asDependent(n graph.Node) propagation.Step {
 	step := c.rules.AsDependent(n, c.now)
-	if c.countDangling(n, step) { // it has tripped the breaker, which holds this object too
+	if c.breaker.count(n, step, c.now) { // it has tripped the breaker, which holds this object too
 		step = c.rules.AsDependent(n, c.now)
 	}
 	c.takeLocally(n, step)

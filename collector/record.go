@@ -105,7 +105,7 @@ func (c *Collector) onGone(n graph.Node) {
 		return
 	}
 	c.continueCascade(n)
-	c.contentGone(n)
+	c.emptier.onGone(n)
 	if c.options.OnRecord == nil || !c.leads() || c.graph.Departed(n.Identity()) { // a lagging watch can show its end again
 		return
 	}

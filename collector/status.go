@@ -28,7 +28,7 @@ func (c *Collector) Status() (s Status) {
 	c.locked(func() {
 		s = Status{
 			Objects: c.graph.Len(), Queued: c.queue.Len(), Leading: c.leading,
-			BreakerTripped: c.breakerTripped(), Broken: c.informers.Broken(""),
+			BreakerTripped: c.breaker.tripped(c.now), Broken: c.informers.Broken(""),
 		}
 	})
 	return s
@@ -149,7 +149,7 @@ func (c *Collector) Settle(ctx context.Context) error {
 			}
 			c.locked(func() { idle, after = !c.informers.Busy() && c.queue.Len() == 0, c.writes })
 		}
-		if waited, err := c.awaitAdmissionLag(ctx); err != nil {
+		if waited, err := c.emptier.awaitAdmissionLag(ctx); err != nil {
 			return c.unsettled(err)
 		} else if !waited && after == before {
 			c.flush()

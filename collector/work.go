@@ -36,10 +36,10 @@ func (c *Collector) work(ctx context.Context, uid types.UID) error {
 	// One part's failure does not hold up the next.
 	err := cmp.Or(
 		c.follow(ctx, uid, c.acknowledgement),
-		c.deleteContent(ctx, uid),
+		c.emptier.deleteContent(ctx, uid),
 		c.follow(ctx, uid, func(n graph.Node) (*write, error) { return c.writeFor(n, c.asDependent(n)) }),
 		c.follow(ctx, uid, func(n graph.Node) (*write, error) { return c.writeFor(n, c.asOwner(n)) }),
-		c.emptyNamespace(ctx, uid),
+		c.emptier.pass(ctx, uid),
 	)
 	if ctx.Err() != nil {
 		return ctx.Err()

@@ -1,7 +1,6 @@
 package gate
 
 import (
-	"fmt"
 	"slices"
 	"time"
 
@@ -31,24 +30,20 @@ func (g *Gate) Hold(w Write) *Hold {
 		return &Hold{Reason: "it is out of scope"}
 	}
 	if w.Emptying != "" {
-		hold, cause := namespaces.Guard(g.options.Graph, o, w.Emptying, now)
-		if n, known := g.options.Graph.Node(o.UID); known && hold == propagation.NotHeld { // the watch may be ahead of the pass
-			hold, cause = namespaces.Guard(g.options.Graph, n.Object(), w.Emptying, now)
-		}
-		return g.describe(hold, o, cause)
+		return g.holdOn(o, namespaces.Guard(g.options.Graph, o, w.Emptying, now))
 	}
 	n, known := g.options.Graph.Node(o.UID)
 	if !known {
 		return &Hold{Reason: "it is no longer known"}
 	}
 	if record, suspended := propagation.SuspensionOf(n, now); suspended {
-		return g.describe(propagation.Suspended, o, record.Identity())
+		return g.holdOn(o, namespaces.SuspendedBy(record.Identity(), o))
 	}
 	if _, deletes := w.Request.(Delete); !deletes || n.Phase() != graph.Live {
 		return nil
 	}
 	if n.Marks().Protected {
-		return g.describe(propagation.Protected, o, graph.Identity{})
+		return &Hold{Reason: "it is protected"}
 	}
 	if step := (propagation.Rules{}).AsDependent(n, now); step.Hold == propagation.Breaker {
 		return &Hold{Reason: step.Reason(), Until: step.Until}
@@ -64,20 +59,13 @@ func (g *Gate) InScope(namespace string) bool {
 	return len(g.options.Namespaces) == 0 || slices.Contains(g.options.Namespaces, namespace)
 }
 
-func (g *Gate) describe(hold propagation.Hold, o graph.Object, cause graph.Identity) *Hold {
-	switch {
-	case hold == propagation.NotHeld:
+func (g *Gate) holdOn(o graph.Object, kept namespaces.Kept) *Hold {
+	if kept.Hold == propagation.NotHeld {
 		return nil
-	case hold == propagation.Protected && cause.UID == "":
-		return &Hold{Reason: "it is protected"}
-	case hold == propagation.Protected:
-		return &Hold{Reason: fmt.Sprintf("it belongs to %s, which is protected", cause)}
-	case cause == o.Identity:
-		return &Hold{Reason: "it records a suspension, which `gc resume` ends"}
 	}
-	suspended := &Hold{Reason: fmt.Sprintf("collection is suspended by %s", cause), Suspended: true}
-	if record, ok := g.options.Graph.Node(cause.UID); ok {
-		suspended.Until = record.Marks().Suspension.Until
+	hold := &Hold{Reason: kept.Reason, Suspended: kept.Hold == propagation.Suspended && kept.Cause != o.Identity}
+	if record, ok := g.options.Graph.Node(kept.Cause.UID); ok && hold.Suspended {
+		hold.Until = record.Marks().Suspension.Until
 	}
-	return suspended
+	return hold
 }

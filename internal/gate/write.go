@@ -10,6 +10,7 @@ import (
 
 	"github.com/cascadegc/cascadegc/graph"
 	"github.com/cascadegc/cascadegc/internal/kube"
+	"github.com/cascadegc/cascadegc/internal/model/writes"
 	"github.com/cascadegc/cascadegc/propagation"
 )
 
@@ -38,35 +39,29 @@ type Request interface {
 
 // RequestFor turns a step into a request. An action that it does not know is an error, and never a DELETE.
 func RequestFor(o graph.Object, step propagation.Step) (Request, error) {
-	switch step.Action {
-	case propagation.Delete, propagation.Shorten:
-		return Delete{Policy: step.Policy, Grace: step.Grace}, nil
-	case propagation.DropReferences:
-		return Patch(kube.DropReferences(o, step.References)), nil
-	case propagation.RemoveFinalizer:
-		return Patch(kube.RemoveFinalizer(o, step.Finalizer)), nil
-	case propagation.None, propagation.AwaitBarrier, propagation.ReleaseCycle:
+	w, err := writes.For(step)
+	switch {
+	case err != nil:
+		return nil, fmt.Errorf("%w on %s", err, o.Identity)
+	case w.Delete != nil:
+		return Delete{Options: *w.Delete}, nil
 	}
-	return nil, fmt.Errorf("no request carries out action %d on %s", step.Action, o.Identity)
+	return Patch(kube.PatchFor(o, w)), nil
 }
 
 // Delete holds only for the object's UID and, without AnyVersion, for its version.
 type Delete struct {
-	Policy     metav1.DeletionPropagation
-	Grace      *int64
+	Options    metav1.DeleteOptions // but for the preconditions
 	AnyVersion bool
 }
 
 func (Delete) changesObject() bool { return true }
 
 func (d Delete) send(ctx context.Context, client kube.Client, w Write) (Reply, error) {
-	o := w.Object
-	options := metav1.DeleteOptions{GracePeriodSeconds: d.Grace, Preconditions: &metav1.Preconditions{UID: &o.UID}}
+	o, options := w.Object, d.Options
+	options.Preconditions = &metav1.Preconditions{UID: &o.UID}
 	if !d.AnyVersion && o.Version != "" {
 		options.Preconditions.ResourceVersion = &o.Version
-	}
-	if d.Policy != "" {
-		options.PropagationPolicy = &d.Policy
 	}
 	left, err := client.Delete(ctx, w.Resource, o.Namespace, o.Name, options)
 	return Reply{Object: left, Gone: err == nil && left == nil}, err

@@ -17,6 +17,7 @@ import (
 	"github.com/cascadegc/cascadegc/internal/model/apiserver"
 	"github.com/cascadegc/cascadegc/internal/model/fixpoint"
 	"github.com/cascadegc/cascadegc/internal/model/namespaces"
+	"github.com/cascadegc/cascadegc/internal/model/writes"
 	"github.com/cascadegc/cascadegc/propagation"
 )
 
@@ -91,13 +92,14 @@ func (s *Server) empty(namespace string) error {
 	k := key{resource: namespaceResource, name: namespace}
 	var content []graph.Object
 	for _, member := range s.find(func(k key) bool { return k.namespace == namespace }) {
-		n, _ := s.graph.Node(s.objects[member].GetUID())
-		content = append(content, n.Object())
-	}
-	for _, o := range namespaces.First(content) {
-		if hold, _ := namespaces.Guard(s.graph, o, s.objects[k].GetUID(), time.Now()); hold != propagation.NotHeld {
-			continue
+		if n, _ := s.graph.Node(s.objects[member].GetUID()); apiserver.Finished(s.objects[member]) {
+			s.remove(member) // only a seed can be terminating with nothing to hold it
+		} else {
+			content = append(content, n.Object())
 		}
+	}
+	pass := namespaces.NextPass(s.graph, s.objects[k].GetUID(), namespaces.Contents{Objects: content}, time.Now())
+	for _, o := range pass.Delete {
 		if err := s.delete(s.keys[o.UID], metav1.DeleteOptions{PropagationPolicy: namespaces.Policy(o)}); err != nil {
 			return err
 		}
@@ -117,24 +119,15 @@ func (w world) Absent(owner graph.Identity) bool {
 	return !ok || n.Identity() != owner
 }
 
-func (w world) Apply(n graph.Node, step propagation.Step) error {
+func (w world) Apply(n graph.Node, _ propagation.Step, write writes.Write) error {
 	k := w.keys[n.UID()]
-	switch step.Action {
-	case propagation.Delete:
-		return w.delete(k, metav1.DeleteOptions{PropagationPolicy: &step.Policy, GracePeriodSeconds: step.Grace})
-	case propagation.Shorten:
-		return w.delete(k, metav1.DeleteOptions{GracePeriodSeconds: step.Grace})
+	if write.Delete != nil {
+		return w.delete(k, *write.Delete)
 	}
 	o := w.objects[k].DeepCopy()
-	if step.Action == propagation.RemoveFinalizer {
-		o.SetFinalizers(nilIfEmpty(slices.DeleteFunc(o.GetFinalizers(), func(f string) bool { return f == step.Finalizer })))
-	} else {
-		refs := o.GetOwnerReferences()
-		for _, i := range slices.Backward(step.References) {
-			refs = slices.Delete(refs, i, i+1)
-		}
-		o.SetOwnerReferences(nilIfEmpty(refs))
-	}
+	references, finalizers := writes.Patched(write, o.GetOwnerReferences(), o.GetFinalizers())
+	o.SetOwnerReferences(nilIfEmpty(references))
+	o.SetFinalizers(nilIfEmpty(finalizers))
 	w.commit(k, o)
 	return nil
 }

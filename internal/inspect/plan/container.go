@@ -1,6 +1,8 @@
 package plan
 
 import (
+	"cmp"
+
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/cascadegc/cascadegc/graph"
@@ -10,7 +12,7 @@ import (
 	"github.com/cascadegc/cascadegc/propagation"
 )
 
-// container is a namespace or a definition that is being emptied.
+// container is a namespace or a CRD that is being emptied.
 type container struct {
 	uid     types.UID
 	members []types.UID
@@ -53,12 +55,17 @@ func (s *simulation) empty(n graph.Node) (bool, error) {
 	}
 	contents, due, reason := s.remaining(c), []request(nil), "its namespace is deleted"
 	if n.Kind() == inventory.Namespace {
-		c.awaited = inventory.Awaited(contents)
-		due = s.namespacePass(n, contents, c.awaited)
+		pass := namespaces.NextPass(s.g, c.uid, namespaces.ContentsOf(contents), s.inv.Now)
+		s.noteSpared(contents, pass)
+		c.awaited = pass.Awaited
+		for _, o := range pass.Delete {
+			due = append(due, request{o.UID, namespaces.Policy(o)})
+		}
 	} else { // the server does it, and knows no guard
-		c.awaited, reason = map[types.UID]bool{}, "its definition "+n.Identity().Name+" is deleted"
+		c.awaited, reason = map[types.UID]bool{}, "its CRD "+n.Identity().Name+" is deleted"
 		for _, member := range contents {
-			c.awaited[member.UID()], due = true, append(due, request{uid: member.UID()})
+			c.awaited[member.UID()] = true
+			due = append(due, request{uid: member.UID()})
 		}
 	}
 	for _, r := range due {
@@ -68,30 +75,24 @@ func (s *simulation) empty(n graph.Node) (bool, error) {
 	return true, s.send(due, reason)
 }
 
-// namespacePass lists the DELETEs of one pass, and notes why the other objects get none.
-func (s *simulation) namespacePass(namespace graph.Node, contents []graph.Node, awaited map[types.UID]bool) (due []request) {
+// noteSpared says why objects get no DELETE from a pass over their namespace.
+func (s *simulation) noteSpared(contents []graph.Node, pass namespaces.Pass) {
 	for _, n := range contents {
-		story := s.storyOf(n.UID())
-		switch hold, record := namespaces.Guard(s.g, n.Object(), namespace.UID(), s.inv.Now); {
+		switch story, kept := s.storyOf(n.UID()), pass.Kept[n.UID()]; {
 		case n.Phase() != graph.Live:
-			if story.deleted == "" {
-				story.deleted = alreadyDeleted
-			}
-		case hold == propagation.Protected:
+			story.deleted = cmp.Or(story.deleted, alreadyDeleted)
+		case kept.Hold == propagation.Protected:
 			story.spared = "it is protected by the annotation " + annotations.Protect
 			if !n.Marks().Protected {
-				story.spared += " on " + record.String() + ", which owns it"
+				story.spared += " on " + kept.Cause.String() + ", which owns it"
 			}
 			story.spared += ", so its namespace waits"
-		case hold == propagation.Suspended:
-			story.spared = suspendedBy(record)
-		case !awaited[n.UID()]:
+		case kept.Hold == propagation.Suspended:
+			story.spared = suspendedBy(kept.Cause)
+		case !pass.Awaited[n.UID()]:
 			story.spared = "the Pods of its namespace have to go first"
-		default:
-			due = append(due, request{n.UID(), namespaces.Policy(n.Object())})
 		}
 	}
-	return due
 }
 
 func suspendedBy(record graph.Identity) string {

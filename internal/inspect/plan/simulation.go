@@ -5,13 +5,13 @@ import (
 	"slices"
 	"strings"
 
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/cascadegc/cascadegc/graph"
 	"github.com/cascadegc/cascadegc/internal/inspect/inventory"
 	"github.com/cascadegc/cascadegc/internal/inspect/phrase"
 	"github.com/cascadegc/cascadegc/internal/model/fixpoint"
+	"github.com/cascadegc/cascadegc/internal/model/writes"
 	"github.com/cascadegc/cascadegc/propagation"
 )
 
@@ -246,32 +246,27 @@ func (s *simulation) unreadable(n graph.Node) (subjects []string) {
 func (s *simulation) Absent(owner graph.Identity) bool { return s.absent[owner] }
 
 // Apply carries out a collector's step.
-func (s *simulation) Apply(n graph.Node, step propagation.Step) error {
+func (s *simulation) Apply(n graph.Node, step propagation.Step, write writes.Write) error {
 	o, story := n.Object(), s.storyOf(n.UID())
-	switch step.Action {
-	case propagation.Delete:
+	if step.Action == propagation.Delete {
 		story.deleted = step.Reason()
-		options := metav1.DeleteOptions{PropagationPolicy: &step.Policy, GracePeriodSeconds: step.Grace}
-		if o.Kind == inventory.CRD {
-			options.PropagationPolicy = nil
+	}
+	if write.Delete != nil {
+		if o.Kind == inventory.CRD { // the server ignores it
+			write.Delete.PropagationPolicy = nil
 		}
-		return s.delete(o, options)
-	case propagation.Shorten:
-		return s.delete(o, metav1.DeleteOptions{GracePeriodSeconds: step.Grace})
-	case propagation.RemoveFinalizer:
-		o.Finalizers = slices.DeleteFunc(o.Finalizers, func(f string) bool { return f == step.Finalizer })
-		if step.Finalizer == graph.FinalizerOrphan && len(s.unreadable(n)) > 0 {
-			o.Finalizers, s.held = append(o.Finalizers, untilReadable), append(s.held, o.UID)
+		return s.delete(o, *write.Delete)
+	}
+	for e := range n.Owners() {
+		state := propagation.StateOf(e)
+		if len(write.References) > 0 && (state == propagation.Orphaning || state == propagation.Orphaned) {
+			story.orphaned = propagation.Describe(e)
 		}
-	default:
-		for e := range n.Owners() {
-			if state := propagation.StateOf(e); state == propagation.Orphaning || state == propagation.Orphaned {
-				story.orphaned = propagation.Describe(e)
-			}
-		}
-		for _, i := range slices.Backward(step.References) {
-			o.Owners = slices.Delete(o.Owners, i, i+1)
-		}
+	}
+	o.Owners, o.Finalizers = writes.Patched(write, o.Owners, o.Finalizers)
+	if write.Finalizer == graph.FinalizerOrphan && len(s.unreadable(n)) > 0 {
+		o.Finalizers = append(o.Finalizers, untilReadable)
+		s.held = append(s.held, o.UID)
 	}
 	s.store(o)
 	return nil

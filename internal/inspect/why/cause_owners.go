@@ -1,7 +1,6 @@
 package why
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -11,6 +10,7 @@ import (
 	"github.com/cascadegc/cascadegc/internal/inspect/inventory"
 	"github.com/cascadegc/cascadegc/internal/inspect/kubectl"
 	"github.com/cascadegc/cascadegc/internal/kube"
+	"github.com/cascadegc/cascadegc/internal/model/writes"
 	"github.com/cascadegc/cascadegc/propagation"
 )
 
@@ -104,14 +104,12 @@ func (x *explainer) missingOwner(n graph.Node, e graph.Edge) {
 
 // overdue finds out why a step that the rules call for has not been taken.
 func (x *explainer) overdue(ctx context.Context, n graph.Node, step propagation.Step) {
-	o := n.Object()
-	var patch kube.Patch
-	switch step.Action {
-	case propagation.DropReferences:
-		patch = kube.DropReferences(o, step.References)
-	case propagation.RemoveFinalizer, propagation.ReleaseCycle:
-		patch = kube.RemoveFinalizer(o, cmp.Or(step.Finalizer, graph.FinalizerForeground))
-	default:
+	if step.Action == propagation.ReleaseCycle { // the write that follows from it
+		step.Action, step.Finalizer = propagation.RemoveFinalizer, graph.FinalizerForeground
+	}
+	var patch kube.Patch // nil tries a DELETE as a dry run, also if no write is due yet
+	if write, err := writes.For(step); err == nil {
+		patch = kube.PatchFor(n.Object(), write)
 	}
 	if x.refused(ctx, n, patch) || (n.Phase().Cascading() || awaited(n)) && x.outages(n, false) {
 		return

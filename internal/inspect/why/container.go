@@ -6,16 +6,15 @@ import (
 	"slices"
 	"strings"
 
-	"k8s.io/apimachinery/pkg/types"
-
 	"github.com/cascadegc/cascadegc/graph"
 	"github.com/cascadegc/cascadegc/internal/inspect/inventory"
 	"github.com/cascadegc/cascadegc/internal/inspect/kubectl"
 	"github.com/cascadegc/cascadegc/internal/inspect/phrase"
+	"github.com/cascadegc/cascadegc/internal/model/namespaces"
 	"github.com/cascadegc/cascadegc/propagation"
 )
 
-// examineContainer explains a terminating namespace or definition.
+// examineContainer explains a terminating namespace or CRD.
 func (x *explainer) examineContainer(n graph.Node) (string, []graph.Node) {
 	contents, blamed := x.inv.Contents(n), false
 	if scope, ok := x.inv.Holds(n); ok && n.Kind() == inventory.CRD {
@@ -48,7 +47,8 @@ func (x *explainer) examineContainer(n graph.Node) (string, []graph.Node) {
 
 // specFinalizers blames the finalizers that a namespace has besides those in its metadata.
 func (x *explainer) specFinalizers(n graph.Node) bool {
-	foreign := slices.DeleteFunc(slices.Clone(x.inv.Facts(n).Finalizers), func(f string) bool { return f == inventory.NamespaceFinalizer })
+	standard := func(f string) bool { return f == inventory.NamespaceFinalizer }
+	foreign := slices.DeleteFunc(slices.Clone(x.inv.Facts(n).Finalizers), standard)
 	if len(foreign) > 0 {
 		x.blame(n, Cause{
 			Type: Finalizer, Summary: "The namespace's spec.finalizers still has " + strings.Join(foreign, " and "),
@@ -64,15 +64,17 @@ func (x *explainer) specFinalizers(n graph.Node) bool {
 func (x *explainer) examineContent(ctx context.Context, n, container graph.Node, step propagation.Step) (string, []graph.Node) {
 	reason := fmt.Sprintf("not deleted yet, although %s is", container.Identity())
 	if container.Kind() == inventory.Namespace {
-		if hold, record := x.inv.Guard(n, container); hold != propagation.NotHeld {
-			x.guarded(n, hold, record)
-			return reason + ": it is " + hold.String(), nil
+		pass := x.passOver(container)
+		if kept := pass.Kept[n.UID()]; kept.Hold != propagation.NotHeld {
+			cause, _ := x.inv.Graph.Node(kept.Cause.UID)
+			x.guarded(n, kept.Hold, cause)
+			return reason + ": it is " + kept.Hold.String(), nil
 		}
-		if awaited := x.awaitedIn(container); !awaited[n.UID()] && step.Action != propagation.Delete {
+		if later := func(n graph.Node) bool { return !pass.Awaited[n.UID()] }; later(n) && step.Action != propagation.Delete {
 			var pods []graph.Node
 			if !x.seen[container] && !x.podsShown[container] {
 				x.podsShown[container] = true
-				pods = slices.DeleteFunc(slices.Clone(x.inv.Contents(container)), func(n graph.Node) bool { return !awaited[n.UID()] })
+				pods = slices.DeleteFunc(slices.Clone(x.inv.Contents(container)), later)
 			}
 			return reason + ": the Pods there go first", pods
 		}
@@ -83,11 +85,12 @@ func (x *explainer) examineContent(ctx context.Context, n, container graph.Node,
 	return reason, nil
 }
 
-func (x *explainer) awaitedIn(namespace graph.Node) map[types.UID]bool {
-	if x.awaited[namespace] == nil {
-		x.awaited[namespace] = inventory.Awaited(x.inv.Contents(namespace))
+func (x *explainer) passOver(namespace graph.Node) namespaces.Pass {
+	if _, made := x.passes[namespace]; !made {
+		contents := namespaces.ContentsOf(x.inv.Contents(namespace))
+		x.passes[namespace] = namespaces.NextPass(x.inv.Graph, namespace.UID(), contents, x.inv.Now)
 	}
-	return x.awaited[namespace]
+	return x.passes[namespace]
 }
 
 func (x *explainer) nobodyEmpties(n, container graph.Node) {
@@ -98,6 +101,6 @@ func (x *explainer) nobodyEmpties(n, container graph.Node) {
 	}
 	x.blame(n, Cause{
 		Type: NoCollector, Summary: summary, Risk: onlyReads,
-		Advice: "That is the API server's job. The definition's conditions say how far it has come.",
+		Advice: "That is the API server's job. The CRD's conditions say how far it has come.",
 	}, x.Speller.Kubectl(kubectl.On("describe", inventory.IDOf(container))...))
 }

@@ -12,6 +12,7 @@ import (
 	"github.com/cascadegc/cascadegc/internal/inspect/inventory"
 	"github.com/cascadegc/cascadegc/internal/inspect/kubectl"
 	"github.com/cascadegc/cascadegc/internal/inspect/target"
+	"github.com/cascadegc/cascadegc/internal/model/namespaces"
 	"github.com/cascadegc/cascadegc/propagation"
 )
 
@@ -148,14 +149,14 @@ type explainer struct {
 	restored map[types.UID]bool // what a repair would relink; nil until it is needed
 
 	// By terminating namespace.
-	awaited   map[graph.Node]map[types.UID]bool
+	passes    map[graph.Node]namespaces.Pass
 	podsShown map[graph.Node]bool
 }
 
 func newExplainer(inv *inventory.Inventory, options Options) *explainer {
 	return &explainer{
 		Options: options, inv: inv, rules: inventory.Rules(), causes: map[causeKey]*Cause{}, seen: map[graph.Node]bool{},
-		cycles: map[graph.Node]propagation.Step{}, awaited: map[graph.Node]map[types.UID]bool{}, podsShown: map[graph.Node]bool{},
+		cycles: map[graph.Node]propagation.Step{}, passes: map[graph.Node]namespaces.Pass{}, podsShown: map[graph.Node]bool{},
 		report: &Report{Chain: []Link{}, Causes: []*Cause{}, Partial: inv.Partial(), HoldsHidden: inv.HoldsHidden},
 	}
 }

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/cascadegc/cascadegc/graph"
+	"github.com/cascadegc/cascadegc/internal/model/writes"
 	"github.com/cascadegc/cascadegc/propagation"
 )
 
@@ -13,8 +14,8 @@ import (
 type World interface {
 	// Absent reports whether an owner that the graph lacks is known not to exist.
 	Absent(owner graph.Identity) bool
-	// Apply carries out a step whose action writes, and brings the graph up to date with the result.
-	Apply(n graph.Node, step propagation.Step) error
+	// Apply makes the write that a step calls for, and brings the graph up to date with the result.
+	Apply(n graph.Node, step propagation.Step, write writes.Write) error
 }
 
 // Run takes every step that the changes to g call for, and those that follow
@@ -50,7 +51,11 @@ func take(g *graph.Graph, n graph.Node, step propagation.Step, world World) erro
 			g.MarkInCycle(member.UID())
 		}
 	case step.Action.Writes():
-		return world.Apply(n, step)
+		write, err := writes.For(step)
+		if err != nil {
+			return err
+		}
+		return world.Apply(n, step, write)
 	}
 	return nil
 }

@@ -13,6 +13,7 @@ import (
 	"github.com/cascadegc/cascadegc/gctest"
 	"github.com/cascadegc/cascadegc/graph"
 	"github.com/cascadegc/cascadegc/internal/model/fixpoint"
+	"github.com/cascadegc/cascadegc/internal/model/writes"
 	"github.com/cascadegc/cascadegc/propagation"
 )
 
@@ -39,7 +40,7 @@ func newWorld(text string) *world {
 
 func (w *world) Absent(graph.Identity) bool { return w.complete }
 
-func (w *world) Apply(n graph.Node, step propagation.Step) error {
+func (w *world) Apply(n graph.Node, step propagation.Step, write writes.Write) error {
 	o := n.Object()
 	w.steps = append(w.steps, fmt.Sprint(o.Name, ": ", step.Action))
 	switch {
@@ -47,7 +48,7 @@ func (w *world) Apply(n graph.Node, step propagation.Step) error {
 	case step.Policy == metav1.DeletePropagationForeground:
 		w.mark(o, graph.FinalizerForeground)
 	case step.Action == propagation.DropReferences:
-		o.Owners = slices.Delete(o.Owners, step.References[0], step.References[0]+1)
+		o.Owners, o.Finalizers = writes.Patched(write, o.Owners, o.Finalizers)
 		w.g.Put(o)
 	default:
 		w.g.ProveAbsent(o.Identity)

@@ -37,8 +37,8 @@ type fallback struct {
 	withheld bool
 }
 
-// A hurry is one DELETE.
-type hurry struct {
+// A gracefulDelete is one DELETE with a grace period, and its outcome.
+type gracefulDelete struct {
 	gate.Write
 	err error
 }
@@ -63,8 +63,8 @@ func (s *fallback) newGate(clockOffset time.Duration) *gate.Gate {
 func (s *fallback) pass(ctx context.Context, windDowns []Receipt) (idle bool, err error) {
 	if s.gate == nil {
 		s.gate = s.newGate(windDowns[0].clockOffset)
-	} else if len(s.due(windDowns)) == 0 {
-		return true, nil
+	} else if deletes, err := s.due(windDowns); len(deletes) == 0 {
+		return err == nil, err
 	}
 	// This read is both the barrier and the confirmation of the owners.
 	if err := s.informers.Sync(ctx); err != nil {
@@ -73,28 +73,31 @@ func (s *fallback) pass(ctx context.Context, windDowns []Receipt) (idle bool, er
 	if err := s.awaitGate(ctx); err != nil {
 		return false, err
 	}
-	hurries := s.due(windDowns)
+	deletes, err := s.due(windDowns)
+	if err != nil {
+		return false, err
+	}
 	var requests errgroup.Group
 	requests.SetLimit(mostAtOnce)
-	for _, h := range hurries {
-		requests.Go(func() error { s.send(ctx, h); return nil })
+	for _, d := range deletes {
+		requests.Go(func() error { s.send(ctx, d); return nil })
 	}
 	_ = requests.Wait() // each keeps its own error
 	if err := ctx.Err(); err != nil {
 		return false, err
 	}
-	for _, h := range hurries {
-		if _, held := errors.AsType[*gate.Hold](h.err); held {
+	for _, d := range deletes {
+		if _, held := errors.AsType[*gate.Hold](d.err); held {
 			continue
 		}
-		if h.err != nil {
-			s.failures[h.Object.UID]++
+		if d.err != nil {
+			s.failures[d.Object.UID]++
 		}
-		if h.err == nil || s.failures[h.Object.UID] == mostTries {
-			s.observer.Hurried(h.Object.Identity, h.err)
+		if d.err == nil || s.failures[d.Object.UID] == mostTries {
+			s.observer.Hurried(d.Object.Identity, d.err)
 		}
 	}
-	return len(hurries) == 0, nil
+	return len(deletes) == 0, nil
 }
 
 func (s *fallback) awaitGate(ctx context.Context) error {
@@ -107,21 +110,21 @@ func (s *fallback) awaitGate(ctx context.Context) error {
 	return err
 }
 
-func (s *fallback) send(ctx context.Context, h *hurry) {
-	reply, err := s.gate.Send(ctx, h.Write)
+func (s *fallback) send(ctx context.Context, d *gracefulDelete) {
+	reply, err := s.gate.Send(ctx, d.Write)
 	s.locked(func() {
 		switch {
 		case reply.Object != nil:
-			s.informers.Observe(*reply.Object, h.Object.Version)
-		case err == nil, kube.Absent(err, h.Resource, h.Object.Name):
-			s.informers.ObserveGone(h.Object.Identity)
+			s.informers.Observe(*reply.Object, d.Object.Version)
+		case err == nil, kube.Absent(err, d.Resource, d.Object.Name):
+			s.informers.ObserveGone(d.Object.Identity)
 		default:
-			h.err = err
+			d.err = err
 		}
 	})
 }
 
-func (s *fallback) due(windDowns []Receipt) (hurries []*hurry) {
+func (s *fallback) due(windDowns []Receipt) (deletes []*gracefulDelete, _ error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	now, rules := time.Now().Add(windDowns[0].clockOffset), inventory.Rules()
@@ -136,28 +139,30 @@ func (s *fallback) due(windDowns []Receipt) (hurries []*hurry) {
 		if step.Grace == nil || !served || s.failures[uid] >= mostTries {
 			continue
 		}
-		if step.Action == propagation.Delete && slices.ContainsFunc(step.Confirm, s.isGhost) {
+		if step.Action == propagation.Delete && slices.ContainsFunc(step.Confirm, s.isGone) {
 			continue // nothing can confirm that owner's policy now; a collector will delete it, and then it is shortened
 		}
-		w := gate.Write{
-			Object: n.Object(), Resource: kube.Resource{GroupVersionResource: resource, Kind: n.Kind().Kind},
-			Request: gate.Delete{Policy: step.Policy, Grace: step.Grace},
+		w := gate.Write{Object: n.Object(), Resource: kube.Resource{GroupVersionResource: resource, Kind: n.Kind().Kind}}
+		request, err := gate.RequestFor(w.Object, step)
+		if err != nil {
+			return nil, err
 		}
+		w.Request = request
 		switch hold := s.gate.Hold(w); {
 		case hold == nil:
-			hurries = append(hurries, &hurry{Write: w})
+			deletes = append(deletes, &gracefulDelete{Write: w})
 		case hold.Hidden && !s.withheld:
 			s.withheld = true
 			s.observer.Withheld()
 		}
-		if len(hurries) == mostPerPass {
+		if len(deletes) == mostPerPass {
 			break
 		}
 	}
-	return hurries
+	return deletes, nil
 }
 
-func (s *fallback) isGhost(n graph.Node) bool {
+func (s *fallback) isGone(n graph.Node) bool {
 	_, there := s.graph.Node(n.UID())
 	return !there
 }
@@ -165,7 +170,7 @@ func (s *fallback) isGhost(n graph.Node) bool {
 // shadow copies the tree as our own collector would have kept it, and lists the
 // objects in it that exist. Another collector lets an owner go before its other
 // dependents have wound down, and the rules find a wind-down only on owners that
-// wait, so those that are gone come back as ghosts.
+// wait, so those that are gone are put back, as waiting.
 func (s *fallback) shadow(windDowns []Receipt, now time.Time) (g *graph.Graph, reach []types.UID) {
 	g = inventory.NewGraph(now)
 	for record := range s.graph.Suspensions() {
@@ -183,7 +188,8 @@ func (s *fallback) shadow(windDowns []Receipt, now time.Time) (g *graph.Graph, r
 		if seen[n] {
 			continue
 		}
-		seen[n], reach = true, append(reach, n.UID())
+		seen[n] = true
+		reach = append(reach, n.UID())
 		g.Put(n.Object())
 		for e := range n.Owners() {
 			g.SetKind(e.Referent().Kind, e.OwnerKind())
@@ -198,7 +204,8 @@ func (s *fallback) shadow(windDowns []Receipt, now time.Time) (g *graph.Graph, r
 	for _, r := range windDowns {
 		if root, ok := g.Node(r.Root.UID); ok && (root.Marks().Deletion == nil || r.Unrecorded != nil) {
 			o := root.Object()
-			o.Marks = &graph.Marks{Deletion: &graph.Deletion{Deadline: r.Record.Deadline, Grace: r.Record.Grace, ForceAt: r.Record.ForceAt}}
+			deletion := graph.Deletion{Deadline: r.Record.Deadline, Grace: r.Record.Grace, ForceAt: r.Record.ForceAt}
+			o.Marks = &graph.Marks{Deletion: &deletion}
 			g.Put(o)
 		}
 	}

@@ -1,0 +1,290 @@
+package collector
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/utils/ptr"
+
+	"github.com/cascadegc/cascadegc/graph"
+	"github.com/cascadegc/cascadegc/informers"
+	"github.com/cascadegc/cascadegc/internal/gate"
+	"github.com/cascadegc/cascadegc/internal/kube"
+	"github.com/cascadegc/cascadegc/internal/model/namespaces"
+	"github.com/cascadegc/cascadegc/propagation"
+)
+
+// The emptier empties terminating namespaces, under the collector's lock and through its queue and its gate.
+// It goes in passes, each of which reads the whole namespace and queues what package namespaces says to delete.
+type emptier struct {
+	gc        *Collector
+	byName    map[string]*emptying
+	byContent map[types.UID]*emptying // for each object that is queued for deletion
+}
+
+// An emptying is the work on one namespace.
+type emptying struct {
+	namespace graph.Object
+	seen      time.Time
+	emptyAt   time.Time              // when a read that finds it empty will count; zero unless one came too early
+	status    corev1.NamespaceStatus // the conditions that were last found
+	poll      time.Duration
+	queued    map[types.UID]graph.Object // for deletion
+	refused   map[types.UID]refusal
+	awaited   map[types.UID]bool // when these are gone, the next pass is due
+	departed  map[types.UID]bool // gone since the present pass began; nil between passes
+}
+
+// A refusal is the last of some DELETEs whose error may only mean a stale version.
+type refusal struct {
+	Record
+	count int
+}
+
+func (m *emptier) reset() { m.byName, m.byContent = map[string]*emptying{}, map[types.UID]*emptying{} }
+
+func (m *emptier) needed(n graph.Node) bool {
+	return n.Phase() != graph.Live && !m.gc.options.KeepNamespaces && n.Kind() == kube.Namespaces.GroupKind()
+}
+
+// allowed spares a namespace the reads of a pass whose writes the gate would refuse.
+func (m *emptier) allowed(uid types.UID) bool {
+	n, ok := m.gc.graph.Node(uid)
+	if !ok || !m.needed(n) {
+		return false
+	}
+	hold := m.gc.gate.Hold(gate.Write{Object: n.Object(), Request: gate.UpdateNamespace{}})
+	if hold != nil {
+		m.gc.retryAfter(hold, n.Identity())
+	}
+	return hold == nil
+}
+
+// pass makes one, if the UID is that of a terminating namespace.
+func (m *emptier) pass(ctx context.Context, uid types.UID) error {
+	var e *emptying
+	m.gc.locked(func() { e = m.beginPass(uid) })
+	if e == nil {
+		return nil
+	}
+	defer m.gc.locked(func() { e.departed = nil })
+	tooEarly := time.Now().Before(e.seen.Add(m.gc.options.AdmissionLag))
+	namespace, err := m.gc.client.Namespace(ctx, e.namespace.Name)
+	switch {
+	case kube.Absent(err, kube.Namespaces, e.namespace.Name):
+		return nil
+	case err != nil || namespace.UID != uid || !slices.ContainsFunc(namespace.Spec.Finalizers, isStandard):
+		return err
+	}
+	contents, err := m.gc.informers.Contents(ctx, namespace.Name)
+	if err != nil {
+		return err
+	}
+
+	var pass *namespaces.Pass
+	var failures []string
+	m.gc.locked(func() {
+		if m.allowed(uid) {
+			pass = new(namespaces.NextPass(m.gc.graph, uid, namespaces.Contents{
+				Objects: contents.Objects, Ignored: contents.Ignored,
+				Undiscovered: errorsOf(contents.Undiscovered), Unlisted: errorsOf(contents.Unlisted),
+			}, m.gc.now))
+			failures = m.failures(e, pass.Delete)
+			m.endPass(e, pass, tooEarly)
+		}
+	})
+	if pass == nil || m.gc.options.Observe {
+		return nil
+	}
+	if err := m.describe(ctx, e, namespace, pass, failures); err != nil || !pass.Empty || tooEarly {
+		return err
+	}
+	namespace.Spec.Finalizers = slices.DeleteFunc(namespace.Spec.Finalizers, isStandard)
+	_, err = m.update(ctx, e, gate.UpdateNamespace{Namespace: namespace, Part: kube.NamespaceFinalize})
+	return err
+}
+
+func isStandard(f corev1.FinalizerName) bool { return f == corev1.FinalizerKubernetes }
+
+func errorsOf(broken []informers.Broken) map[string]error {
+	byResource := map[string]error{}
+	for _, b := range broken {
+		byResource[b.Resource] = b.Err
+	}
+	return byResource
+}
+
+func (m *emptier) beginPass(uid types.UID) *emptying {
+	if !m.allowed(uid) {
+		return nil
+	}
+	n, _ := m.gc.graph.Node(uid)
+	e := m.byName[n.Identity().Name]
+	if e == nil || e.namespace.UID != uid {
+		e = &emptying{namespace: n.Object(), seen: m.gc.now, queued: map[types.UID]graph.Object{}, refused: map[types.UID]refusal{}}
+		m.byName[e.namespace.Name] = e
+	}
+	e.departed, e.emptyAt = map[types.UID]bool{}, time.Time{}
+	return e
+}
+
+func (m *emptier) endPass(e *emptying, pass *namespaces.Pass, tooEarly bool) {
+	e.awaited = maps.Clone(pass.Awaited)
+	maps.DeleteFunc(e.awaited, func(uid types.UID, _ bool) bool { return e.departed[uid] })
+	group := -int(e.seen.UnixNano() % 1e9) // apart from those of cascades, which are positive
+	for _, o := range pass.Delete {
+		if !e.awaited[o.UID] {
+			continue
+		}
+		if _, queued := e.queued[o.UID]; !queued {
+			m.gc.queue.Add(o.UID, o.Kind, group)
+		}
+		e.queued[o.UID], m.byContent[o.UID] = o, e
+	}
+	switch {
+	case m.gc.options.Observe:
+	case pass.Empty && tooEarly:
+		e.emptyAt = e.seen.Add(m.gc.options.AdmissionLag)
+		m.gc.queue.AddAfter(e.namespace.UID, e.namespace.Kind, 0, e.emptyAt.Sub(m.gc.now))
+	case pass.Empty:
+	case len(e.awaited) == 0 && len(pass.Awaited) > 0:
+		m.queuePass(e)
+	default: // for what no watch tells of
+		e.poll = min(max(2*e.poll, time.Second), 30*time.Second)
+		m.gc.queue.AddAfter(e.namespace.UID, e.namespace.Kind, 0, e.poll)
+	}
+}
+
+func (m *emptier) queuePass(e *emptying) { m.gc.queue.Add(e.namespace.UID, e.namespace.Kind, 0) }
+
+func (m *emptier) failures(e *emptying, left []graph.Object) (failures []string) {
+	for _, o := range left {
+		err := m.gc.failures[o.UID].err
+		if refused := e.refused[o.UID]; err == nil && refused.Object.Version == o.Version {
+			err = refused.Err
+		}
+		if err != nil {
+			failures = append(failures, fmt.Sprintf("cannot delete %s: %v", o.Identity, err))
+		}
+	}
+	return failures
+}
+
+// describe writes the conditions when what it finds has changed. The stock controller
+// words them otherwise, and the two would overwrite each other without end.
+func (m *emptier) describe(ctx context.Context, e *emptying, ns *corev1.Namespace, pass *namespaces.Pass, failures []string) error {
+	found, now := e.status.DeepCopy(), time.Now()
+	if !pass.Describe(found, failures, now) {
+		return nil
+	}
+	if pass.Describe(&ns.Status, failures, now) {
+		if written, err := m.update(ctx, e, gate.UpdateNamespace{Namespace: ns, Part: kube.NamespaceStatus}); !written {
+			return err
+		}
+	}
+	e.status = *found
+	return nil
+}
+
+func (m *emptier) update(ctx context.Context, e *emptying, request gate.UpdateNamespace) (written bool, _ error) {
+	w, err := m.gc.commit(ctx, func() (*write, error) {
+		return &write{request: request, unreported: request.Part == kube.NamespaceStatus, Record: Record{
+			Type: Stepped, Time: m.gc.now, Object: e.namespace, Action: propagation.RemoveFinalizer,
+			Finalizer: string(corev1.FinalizerKubernetes), Reason: "a complete read found it empty",
+		}}, nil
+	})
+	if w == nil {
+		return false, err
+	}
+	return w.Err == nil, w.Err
+}
+
+// deleteContent deletes an object if a pass has queued it. After a conflict, the next pass decides again.
+func (m *emptier) deleteContent(ctx context.Context, uid types.UID) error {
+	var e *emptying
+	w, err := m.gc.commit(ctx, func() (*write, error) {
+		e = m.byContent[uid]
+		if e == nil {
+			return nil, nil
+		}
+		return m.contentWrite(e, e.queued[uid]), nil
+	})
+	if w != nil {
+		err = w.Err
+	}
+	if e == nil || err != nil && (w == nil || !kube.Stale(err)) {
+		return err
+	}
+	m.gc.locked(func() {
+		delete(m.byContent, uid)
+		delete(e.queued, uid)
+		if err != nil {
+			e.refused[uid] = refusal{w.Record, e.refused[uid].count + 1}
+		}
+		promising := err == nil || e.refused[uid].count <= idleConflicts
+		if len(e.queued) == 0 && promising && w != nil && !w.Observed {
+			m.queuePass(e)
+		}
+	})
+	return nil
+}
+
+func (m *emptier) contentWrite(e *emptying, o graph.Object) *write {
+	if _, exists := m.gc.graph.Node(e.namespace.UID); !exists {
+		return nil
+	}
+	options := metav1.DeleteOptions{PropagationPolicy: namespaces.Policy(o)}
+	w := &write{request: gate.Delete{Options: options}, emptying: e.namespace.UID, Record: Record{
+		Type: Stepped, Time: m.gc.now, Object: o, Chain: []graph.Object{e.namespace},
+		Action: propagation.Delete, Policy: ptr.Deref(options.PropagationPolicy, ""), Reason: "its namespace is being deleted",
+	}}
+	if refused := e.refused[o.UID]; refused.count >= idleConflicts && sameFacts(refused.Object, o) {
+		w.onAnyVersion() // or a busy object would stay for ever
+	}
+	return w
+}
+
+// onGone moves an emptying on when the last object that it waits for is gone.
+func (m *emptier) onGone(n graph.Node) {
+	if len(m.byName) == 0 {
+		return
+	}
+	if id := n.Identity(); id.Kind == kube.Namespaces.GroupKind() {
+		delete(m.byName, id.Name)
+	} else if e := m.byName[id.Namespace]; e != nil {
+		if e.departed != nil {
+			e.departed[id.UID] = true
+		}
+		if len(e.awaited) == 1 && e.awaited[id.UID] {
+			m.queuePass(e)
+		}
+		delete(e.awaited, id.UID)
+	}
+}
+
+// awaitAdmissionLag returns once no namespace waits only for time to pass, and reports whether one did.
+func (m *emptier) awaitAdmissionLag(ctx context.Context) (waited bool, _ error) {
+	var last time.Time
+	m.gc.locked(func() {
+		for _, e := range m.byName {
+			if e.emptyAt.After(last) && m.allowed(e.namespace.UID) {
+				last = e.emptyAt
+			}
+		}
+	})
+	if last.IsZero() {
+		return false, nil
+	}
+	select {
+	case <-time.After(max(time.Until(last), time.Millisecond)):
+		return true, nil
+	case <-ctx.Done():
+		return true, ctx.Err()
+	}
+}

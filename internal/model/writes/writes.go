@@ -1,0 +1,42 @@
+// Package writes is the one translation of a step into what a server is asked to do.
+package writes
+
+import (
+	"fmt"
+	"slices"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/cascadegc/cascadegc/propagation"
+)
+
+// Write is a DELETE, or else a patch that removes references or a finalizer. One field is set.
+type Write struct {
+	Delete     *metav1.DeleteOptions
+	References []int // indexes, ascending
+	Finalizer  string
+}
+
+// For translates a step. An action that is no write, or is unknown, is an error and never a DELETE.
+func For(step propagation.Step) (Write, error) {
+	switch step.Action {
+	case propagation.Delete:
+		return Write{Delete: &metav1.DeleteOptions{PropagationPolicy: new(step.Policy), GracePeriodSeconds: step.Grace}}, nil
+	case propagation.Shorten:
+		return Write{Delete: &metav1.DeleteOptions{GracePeriodSeconds: step.Grace}}, nil
+	case propagation.DropReferences:
+		return Write{References: step.References}, nil
+	case propagation.RemoveFinalizer:
+		return Write{Finalizer: step.Finalizer}, nil
+	case propagation.None, propagation.AwaitBarrier, propagation.ReleaseCycle:
+	}
+	return Write{}, fmt.Errorf("no request carries out action %d", step.Action)
+}
+
+// Patched returns what a patch leaves of an object's references and finalizers. It reuses their storage.
+func Patched[Reference any](w Write, references []Reference, finalizers []string) ([]Reference, []string) {
+	for _, i := range slices.Backward(w.References) {
+		references = slices.Delete(references, i, i+1)
+	}
+	return references, slices.DeleteFunc(finalizers, func(f string) bool { return f != "" && f == w.Finalizer })
+}
