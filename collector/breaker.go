@@ -177,7 +177,8 @@ func (c *Collector) tendBreaker(ctx context.Context) {
 				c.graph.TouchAll()
 			case err != nil && !kube.Stale(err) && !c.breaker.warned && ctx.Err() == nil:
 				c.breaker.warned = true
-				c.log.Warn("cannot record the breaker, so its hold cannot be released until that works", "namespace", home, "error", err)
+				c.log.Warn("cannot record the breaker, so its hold cannot be released until that works",
+					"namespace", home, "error", err)
 			}
 		})
 	}

@@ -86,7 +86,8 @@ func (c *Collector) reviewCascades() {
 		switch {
 		case !held:
 			delete(c.cascades.byRoot, uid)
-			c.recordEvent(one.root.Identity, false, "CascadeFinished", fmt.Sprintf("its dependents were dealt with in %s", took.Round(time.Second)))
+			message := "its dependents were dealt with in " + took.Round(time.Second).String()
+			c.recordEvent(one.root.Identity, false, "CascadeFinished", message)
 			c.report(Record{Type: Finished, Time: c.now, Object: one.root, Took: took})
 		case !one.stuck && took >= stuckAfter:
 			one.stuck, holder = true, deepestBlocker(holder)

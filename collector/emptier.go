@@ -178,12 +178,12 @@ func (m *emptier) failures(e *emptying, left []graph.Object) (failures []string)
 
 // describe writes the conditions when what it finds has changed. The stock controller
 // words them otherwise, and the two would overwrite each other without end.
-func (m *emptier) describe(ctx context.Context, e *emptying, ns *corev1.Namespace, pass *namespaces.Pass, failures []string) error {
+func (m *emptier) describe(ctx context.Context, e *emptying, ns *corev1.Namespace, p *namespaces.Pass, failures []string) error {
 	found, now := e.status.DeepCopy(), time.Now()
-	if !pass.Describe(found, failures, now) {
+	if !p.Describe(found, failures, now) {
 		return nil
 	}
-	if pass.Describe(&ns.Status, failures, now) {
+	if p.Describe(&ns.Status, failures, now) {
 		if written, err := m.update(ctx, e, gate.UpdateNamespace{Namespace: ns, Part: kube.NamespaceStatus}); !written {
 			return err
 		}

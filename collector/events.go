@@ -71,7 +71,8 @@ func (c *Collector) recordEvent(about graph.Identity, warning bool, reason, mess
 	resource, served := c.informers.Locate(about.Kind)
 	// What trips the breaker may have used up the limit just before.
 	if served && !c.options.Observe && (reason == breakerTripped || limit.Allow()) {
-		event := kube.Event{About: about, APIVersion: resource.GroupVersion().String(), Warning: warning, Reason: reason, Message: message}
+		version := resource.GroupVersion().String()
+		event := kube.Event{About: about, APIVersion: version, Warning: warning, Reason: reason, Message: message}
 		c.events.queue.AddAfter(event, warning, 0, delay)
 	}
 }
@@ -102,7 +103,8 @@ func (c *Collector) reportHold(n graph.Node, step propagation.Step) {
 	case step.Hold == propagation.Protected:
 		c.warn(n.Identity(), "Protected", "kept: "+step.Reason())
 	case step.Hold == propagation.Restored && step.Action == propagation.None:
-		c.warn(n.Identity(), "OwnerReplaced", fmt.Sprintf("kept: %s. To link it to that object: gc repair %s --yes", step.Reason(), scopeFlag(n.Namespace())))
+		repair := "gc repair " + scopeFlag(n.Namespace()) + " --yes"
+		c.warn(n.Identity(), "OwnerReplaced", "kept: "+step.Reason()+". To link it to that object: "+repair)
 	case c.events.isNew(n.UID(), step.Hold.String()):
 		c.log.Info("keep", "object", n.Identity().String(), "uid", string(n.UID()), "reason", step.Reason())
 	}

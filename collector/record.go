@@ -76,14 +76,16 @@ func (c *Collector) recordOf(recordType RecordType, n graph.Node) Record {
 		var next graph.Node
 		found := false
 		for e := range n.Owners() {
-			if owner, ok := e.Owner(); ok && !visited[owner] && (!found || next.Phase() == graph.Live && owner.Phase() != graph.Live) {
+			owner, ok := e.Owner()
+			if ok && !visited[owner] && (!found || next.Phase() == graph.Live && owner.Phase() != graph.Live) {
 				next, found = owner, true
 			}
 		}
 		if !found {
 			break
 		}
-		n, visited[next], r.Chain = next, true, append(r.Chain, next.Object())
+		n, visited[next] = next, true
+		r.Chain = append(r.Chain, next.Object())
 	}
 	return r
 }
@@ -129,7 +131,8 @@ func (c *Collector) reportWrite(w *write, worthIt bool) {
 	}
 	c.records.mu.Lock()
 	defer c.records.mu.Unlock()
-	if w.after.open = false; worthIt {
+	w.after.open = false
+	if worthIt {
 		w.after.records = slices.Insert(w.after.records, 0, w.Record)
 	}
 }

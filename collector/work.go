@@ -58,7 +58,8 @@ func (c *Collector) conclude(uid types.UID, err error) {
 		return
 	}
 	f, failedBefore := c.failures[uid]
-	if f.err = err; !failedBefore {
+	f.err = err
+	if !failedBefore {
 		f.since = c.now
 	}
 	c.failures[uid] = f

@@ -53,12 +53,15 @@ func (c *Collector) writeFor(n graph.Node, step propagation.Step) (w *write, err
 		return nil, nil
 	}
 	w = &write{Record: c.recordOf(Stepped, n), step: step}
-	if w.request, err = gate.RequestFor(w.Object, step); err != nil {
+	w.request, err = gate.RequestFor(w.Object, step)
+	if err != nil {
 		return nil, err
 	}
-	w.Action, w.Policy, w.Grace, w.Finalizer, w.Reason = step.Action, step.Policy, step.Grace, step.Finalizer, step.Reason()
+	w.Action, w.Reason = step.Action, step.Reason()
+	w.Policy, w.Grace, w.Finalizer = step.Policy, step.Grace, step.Finalizer
 	// Its waiting owners have passed the barrier, which covered all below them.
-	w.inheritsBarrier = step.Policy == metav1.DeletePropagationForeground && slices.ContainsFunc(step.Confirm, graph.Node.PassedBarrier)
+	foreground := step.Policy == metav1.DeletePropagationForeground
+	w.inheritsBarrier = foreground && slices.ContainsFunc(step.Confirm, graph.Node.PassedBarrier)
 	return w, nil
 }
 

@@ -175,7 +175,8 @@ func TestDeletionsEndOnAServerThatRefusesEveryFewRequests(t *testing.T) {
 			if request.Verb != "list" {
 				return nil
 			}
-			if refuse[request.Resource] = !refuse[request.Resource]; refuse[request.Resource] {
+			refuse[request.Resource] = !refuse[request.Resource]
+			if refuse[request.Resource] {
 				return apierrors.NewServiceUnavailable("busy")
 			}
 			return nil

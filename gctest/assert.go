@@ -115,8 +115,9 @@ func (l *Loaded) assert(subject string, fault func(now snapshot, member int) str
 	c.Settle()
 	var now snapshot
 	var faults []string
+	const interval = 50 * time.Millisecond
 	// The only error is the timeout, and the faults say more.
-	_ = wait.PollUntilContextTimeout(context.Background(), 50*time.Millisecond, c.timeout, true, func(context.Context) (bool, error) {
+	_ = wait.PollUntilContextTimeout(context.Background(), interval, c.timeout, true, func(context.Context) (bool, error) {
 		now, faults = l.read(), nil
 		for i, m := range l.tree.members {
 			if text := fault(now, i); text != "" {

@@ -3,6 +3,7 @@ package gctest
 import (
 	"slices"
 
+	rbacv1 "k8s.io/api/rbac/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/cascadegc/cascadegc/internal/kube"
@@ -19,6 +20,7 @@ type kind struct {
 
 const (
 	podSpec     = `{"restartPolicy": "Never", "containers": [{"name": "none", "image": "none"}]}`
+	idleJob     = `{"spec": {"suspend": true, "template": {"spec": ` + podSpec + `}}}`
 	idleReplica = `{"spec": {"replicas": 0, "selector": {"matchLabels": {"gctest": "idle"}},
 		"template": {"metadata": {"labels": {"gctest": "idle"}}, "spec": {"containers": [{"name": "none", "image": "none"}]}}}}`
 )
@@ -29,8 +31,8 @@ var (
 	pods         = &kind{Resource: resource("", "pods", "Pod"), body: `{"spec": ` + podSpec + `}`}
 	replicaSets  = &kind{Resource: resource("apps", "replicasets", "ReplicaSet"), body: idleReplica}
 	deployments  = &kind{Resource: resource("apps", "deployments", "Deployment"), body: idleReplica}
-	jobs         = &kind{Resource: resource("batch", "jobs", "Job"), body: `{"spec": {"suspend": true, "template": {"spec": ` + podSpec + `}}}`}
-	clusterRoles = &kind{Resource: resource("rbac.authorization.k8s.io", "clusterroles", "ClusterRole"), clusterScoped: true, body: `{}`}
+	jobs         = &kind{Resource: resource("batch", "jobs", "Job"), body: idleJob}
+	clusterRoles = &kind{Resource: resource(rbacv1.GroupName, "clusterroles", "ClusterRole"), clusterScoped: true, body: `{}`}
 
 	treeKinds = []*kind{configMaps, secrets, pods, replicaSets, deployments, jobs, clusterRoles}
 
@@ -38,7 +40,7 @@ var (
 )
 
 func resource(group, plural, kind string) kube.Resource {
-	return kube.Resource{GroupVersionResource: schema.GroupVersionResource{Group: group, Version: "v1", Resource: plural}, Kind: kind}
+	return kube.Resource{GroupVersionResource: schema.GroupVersion{Group: group, Version: "v1"}.WithResource(plural), Kind: kind}
 }
 
 func kindNamed(name string) *kind {

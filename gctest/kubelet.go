@@ -22,7 +22,7 @@ import (
 )
 
 const (
-	claimProtection  = "kubernetes.io/pvc-protection"
+	pvcProtection    = "kubernetes.io/pvc-protection"
 	volumeProtection = "kubernetes.io/pv-protection"
 )
 
@@ -84,9 +84,9 @@ func (k *kubelet) settleWith(settleCollector func(context.Context) error) func(c
 func (k *kubelet) pass(ctx context.Context) (view, error) {
 	// Each is read before what may hold it, so that no holder is missed.
 	volumes, volumesErr := k.core.PersistentVolumes().List(ctx, metav1.ListOptions{})
-	claims, claimsErr := k.core.PersistentVolumeClaims("").List(ctx, metav1.ListOptions{})
+	pvcs, pvcsErr := k.core.PersistentVolumeClaims("").List(ctx, metav1.ListOptions{})
 	pods, podsErr := k.core.Pods("").List(ctx, metav1.ListOptions{FieldSelector: "spec.nodeName!="})
-	if err := errors.Join(volumesErr, claimsErr, podsErr); err != nil {
+	if err := errors.Join(volumesErr, pvcsErr, podsErr); err != nil {
 		return nil, fmt.Errorf("play the kubelet: %w", err)
 	}
 
@@ -99,13 +99,14 @@ func (k *kubelet) pass(ctx context.Context) (view, error) {
 			})))
 		}
 	}
-	for _, claim := range claims.Items {
-		if k.note(seen, &claim) && !slices.ContainsFunc(pods.Items, func(pod corev1.Pod) bool { return uses(pod, claim) }) {
-			errs = append(errs, k.release(ctx, "persistentvolumeclaims", &claim, claimProtection))
+	for _, pvc := range pvcs.Items {
+		if k.note(seen, &pvc) && !slices.ContainsFunc(pods.Items, func(pod corev1.Pod) bool { return uses(pod, pvc) }) {
+			errs = append(errs, k.release(ctx, "persistentvolumeclaims", &pvc, pvcProtection))
 		}
 	}
 	for _, volume := range volumes.Items {
-		if k.note(seen, &volume) && !slices.ContainsFunc(claims.Items, func(claim corev1.PersistentVolumeClaim) bool { return binds(claim, volume) }) {
+		bound := func(pvc corev1.PersistentVolumeClaim) bool { return binds(pvc, volume) }
+		if k.note(seen, &volume) && !slices.ContainsFunc(pvcs.Items, bound) {
 			errs = append(errs, k.release(ctx, "persistentvolumes", &volume, volumeProtection))
 		}
 	}
@@ -149,18 +150,18 @@ func hasStopped(o metav1.Object) bool {
 	return grace != nil && *grace == 0
 }
 
-// uses lets go of an ephemeral claim once its Pod has stopped: in the foreground, the Pod waits for the claim.
-func uses(pod corev1.Pod, claim corev1.PersistentVolumeClaim) bool {
-	return pod.Namespace == claim.Namespace && slices.ContainsFunc(pod.Spec.Volumes, func(v corev1.Volume) bool {
-		return v.PersistentVolumeClaim != nil && v.PersistentVolumeClaim.ClaimName == claim.Name ||
-			v.Ephemeral != nil && pod.Name+"-"+v.Name == claim.Name && !hasStopped(&pod)
+// uses lets go of an ephemeral PVC once its Pod has stopped: in the foreground, the Pod waits for the PVC.
+func uses(pod corev1.Pod, pvc corev1.PersistentVolumeClaim) bool {
+	return pod.Namespace == pvc.Namespace && slices.ContainsFunc(pod.Spec.Volumes, func(v corev1.Volume) bool {
+		return v.PersistentVolumeClaim != nil && v.PersistentVolumeClaim.ClaimName == pvc.Name ||
+			v.Ephemeral != nil && pod.Name+"-"+v.Name == pvc.Name && !hasStopped(&pod)
 	})
 }
 
 // binds goes by what either side asks for, since no binder sets the phase.
-func binds(claim corev1.PersistentVolumeClaim, volume corev1.PersistentVolume) bool {
+func binds(pvc corev1.PersistentVolumeClaim, volume corev1.PersistentVolume) bool {
 	if ref := volume.Spec.ClaimRef; ref != nil {
-		return ref.Namespace == claim.Namespace && ref.Name == claim.Name && (ref.UID == "" || ref.UID == claim.UID)
+		return ref.Namespace == pvc.Namespace && ref.Name == pvc.Name && (ref.UID == "" || ref.UID == pvc.UID)
 	}
-	return claim.Spec.VolumeName == volume.Name
+	return pvc.Spec.VolumeName == volume.Name
 }

@@ -16,7 +16,8 @@ func TestSettleGoesOnWhenAnotherKubeletStopsThePod(t *testing.T) {
 	k := &kubelet{core: f.Clientset.CoreV1(), log: slog.New(slog.DiscardHandler)}
 	rounds := 0
 	require.NoError(t, k.settleWith(func(context.Context) error {
-		if rounds++; rounds == 1 {
+		rounds++
+		if rounds == 1 {
 			tree.Delete("a", metav1.DeletePropagationBackground)
 		}
 		return nil

@@ -86,7 +86,8 @@ func (l *Loaded) each(ctx context.Context, members []int, write func(context.Con
 
 func (l *Loaded) create(ctx context.Context, i int) (err error) {
 	m, id := l.tree.members[i], &l.ids[i]
-	meta := metav1.ObjectMeta{Namespace: id.Namespace, Name: id.Name, Finalizers: slices.Clone(m.finalizers), OwnerReferences: l.references(i, i)}
+	meta := metav1.ObjectMeta{Namespace: id.Namespace, Name: id.Name, Finalizers: slices.Clone(m.finalizers)}
+	meta.OwnerReferences = l.references(i, i)
 	if m.protected {
 		meta.Annotations = map[string]string{annotations.Protect: "true"}
 	}
@@ -106,7 +107,8 @@ func (l *Loaded) references(i, limit int) (refs []metav1.OwnerReference) {
 
 func (l *Loaded) reference(owner link) metav1.OwnerReference {
 	k, id := l.tree.members[owner.to].kind, l.ids[owner.to]
-	return metav1.OwnerReference{APIVersion: k.GroupVersion().String(), Kind: k.Kind, Name: id.Name, UID: id.UID, BlockOwnerDeletion: &owner.blocking}
+	version := k.GroupVersion().String()
+	return metav1.OwnerReference{APIVersion: version, Kind: k.Kind, Name: id.Name, UID: id.UID, BlockOwnerDeletion: &owner.blocking}
 }
 
 func (l *Loaded) find(name string) int {
@@ -146,7 +148,8 @@ func (l *Loaded) RemoveFinalizer(name, finalizer string) {
 		l.cluster.must(fmt.Errorf("%s has no finalizer %s:\n%s", name, finalizer, shortened(l.describe(state))))
 		return
 	}
-	if err := l.cluster.store.patch(context.Background(), l.tree.members[i].kind, l.ids[i], kube.RemoveFinalizer(*o, finalizer)); err != nil {
+	patch := kube.RemoveFinalizer(*o, finalizer)
+	if err := l.cluster.store.patch(context.Background(), l.tree.members[i].kind, l.ids[i], patch); err != nil {
 		l.cluster.must(fmt.Errorf("remove %s from %s: %w", finalizer, l.ids[i], err))
 	}
 }

@@ -104,7 +104,8 @@ func (p *parser) member(word string) (int, error) {
 	k, name := configMaps, word
 	kindName, rest, kindGiven := strings.Cut(word, "/")
 	if kindGiven {
-		if k, name = kindNamed(kindName), rest; k == nil {
+		k, name = kindNamed(kindName), rest
+		if k == nil {
 			var known []string
 			for _, k := range treeKinds {
 				known = append(known, k.Kind)

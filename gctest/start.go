@@ -29,9 +29,9 @@ type settings struct {
 }
 
 // WithKubelet plays the parts of a cluster that envtest lacks and that deletions
-// wait for. A terminating Pod on a node stops at once, a terminating claim goes
-// when no such Pod uses it, and a terminating volume when its claim is gone.
-// It starts no Pod and binds no claim.
+// wait for. A terminating Pod on a node stops at once, a terminating PVC goes
+// when no such Pod uses it, and a terminating volume when its PVC is gone.
+// It starts no Pod and binds no PVC.
 func WithKubelet() Option { return func(s *settings) { s.kubelet = true } }
 
 // WithTimeout sets how long [Cluster.Settle] may take. The default is a minute.

@@ -81,7 +81,8 @@ func (r Rules) asDependent(n graph.Node, now time.Time) Step {
 		step.Grace = r.graceFrom(now, inherited(n))
 		step.confirm(Waiting)
 	default:
-		if r.hurry(&step, inherited(n), now); step.Action != None {
+		r.applyWindDown(&step, inherited(n), now)
+		if step.Action != None {
 			step.confirm(Waiting)
 		}
 	}

@@ -61,6 +61,7 @@ func (s *Step) heldByBreaker(now time.Time) bool {
 }
 
 func (s Step) describeHold() string {
+	until := s.Until.UTC().Format(time.RFC3339)
 	switch s.Hold {
 	case Protected:
 		return "it is protected by the annotation cascadegc.io/protect"
@@ -68,15 +69,15 @@ func (s Step) describeHold() string {
 		if s.Until.IsZero() {
 			return "nobody saw that deletion, and the breaker has tripped"
 		}
-		return "nobody saw that deletion, so it is kept until " + s.Until.UTC().Format(time.RFC3339)
+		return "nobody saw that deletion, so it is kept until " + until
 	case Restored:
-		return "another object has that owner's name, as after a restore, so it is kept for `gc repair` until " + s.Until.UTC().Format(time.RFC3339)
+		return "another object has that owner's name, as after a restore, so it is kept for `gc repair` until " + until
 	case Breaker:
 		return fmt.Sprintf("nobody saw that deletion, and the breaker is tripped (%s)", s.Record.Identity())
 	default:
 		text := fmt.Sprintf("collection is suspended by %s", s.Record.Identity())
 		if !s.Until.IsZero() {
-			text += " until " + s.Until.UTC().Format(time.RFC3339)
+			text += " until " + until
 		}
 		if reason := s.Record.Marks().Suspension.Reason; reason != "" {
 			text += " (" + reason + ")"

@@ -12,7 +12,8 @@ func (r Rules) AsOwner(n graph.Node, now time.Time) Step {
 	step := r.asOwner(n, now)
 	if step.Action == None {
 		root := r.asRoot(n, now)
-		if step.Until = earlier(step.Until, root.Until); root.Action != None {
+		step.Until = earlier(step.Until, root.Until)
+		if root.Action != None {
 			step = root
 		}
 	}
@@ -114,7 +115,8 @@ type reached struct {
 func search(start graph.Node, next func(graph.Node) iter.Seq2[graph.Node, bool], budget int) (r reached) {
 	for i, from := 0, start; ; i, from = i+1, r.order[i] {
 		for n, fit := range next(from) {
-			if budget--; budget < 0 || !fit {
+			budget--
+			if budget < 0 || !fit {
 				r.failed = !fit
 				return r
 			}
@@ -122,7 +124,8 @@ func search(start graph.Node, next func(graph.Node) iter.Seq2[graph.Node, bool],
 				r.has = map[graph.Node]bool{}
 			}
 			if !r.has[n] {
-				r.has[n], r.order = true, append(r.order, n)
+				r.has[n] = true
+				r.order = append(r.order, n)
 			}
 		}
 		if i == len(r.order) {

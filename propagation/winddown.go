@@ -44,7 +44,8 @@ func inherited(n graph.Node) (w windDown) {
 	for next := []graph.Node{n}; len(next) > 0; next = next[1:] {
 		for e := range next[0].Owners() {
 			if owner, ok := e.Owner(); ok && owner.Phase() == graph.Waiting && !seen[owner] {
-				seen[owner], next = true, append(next, owner)
+				seen[owner] = true
+				next = append(next, owner)
 				w.add(owner.Marks().Deletion)
 			}
 		}
@@ -79,8 +80,8 @@ func seconds(d time.Duration) int64 {
 	return whole
 }
 
-// hurry fills in what a wind-down asks of an object that is already terminating.
-func (r Rules) hurry(step *Step, w windDown, now time.Time) {
+// applyWindDown fills in what a wind-down asks of an object that is already terminating.
+func (r Rules) applyWindDown(step *Step, w windDown, now time.Time) {
 	if w == (windDown{}) {
 		return
 	}
@@ -106,7 +107,7 @@ func (r Rules) hurry(step *Step, w windDown, now time.Time) {
 func (r Rules) asRoot(n graph.Node, now time.Time) Step {
 	step := Step{node: n, cause: causeNotCascading}
 	if d := n.Marks().Deletion; n.Phase() != graph.Live && d.WindsDown() {
-		r.hurry(&step, windDown{forceAt: d.ForceAt}, now) // its grace came with its DELETE
+		r.applyWindDown(&step, windDown{forceAt: d.ForceAt}, now) // its grace came with its DELETE
 	}
 	return step
 }
@@ -116,7 +117,8 @@ func (r Rules) asRoot(n graph.Node, now time.Time) Step {
 // dependents that do not block it.
 func (r Rules) windingDown(n graph.Node, now time.Time) bool {
 	w := inherited(n)
-	if w.add(n.Marks().Deletion); w == (windDown{}) {
+	w.add(n.Marks().Deletion)
+	if w == (windDown{}) {
 		return false
 	}
 	above := map[graph.Node]bool{n: true}
@@ -129,7 +131,8 @@ func (r Rules) windingDown(n graph.Node, now time.Time) bool {
 			continue
 		}
 		step := Step{node: d}
-		if r.hurry(&step, w, now); d.Phase() == graph.Waiting || step.Action != None || !step.Until.IsZero() {
+		r.applyWindDown(&step, w, now)
+		if d.Phase() == graph.Waiting || step.Action != None || !step.Until.IsZero() {
 			return true
 		}
 	}

@@ -32,7 +32,8 @@ func Build(t testing.TB, builder *fake.ClientBuilder) *Client {
 	interceptors, store := takeInterceptors(builder), &tracker{}
 	plain := builder.WithObjectTracker(store).Build()
 	if _, wrapped := plain.(interface{ Unwrap() client.WithWatch }); wrapped {
-		t.Fatal("crfake: this version of controller-runtime hides the builder's interceptors: pass them to interceptor.NewClient(crfake.Build(t, builder), funcs)")
+		t.Fatal("crfake: this version of controller-runtime hides the builder's interceptors: " +
+			"pass them to interceptor.NewClient(crfake.Build(t, builder), funcs)")
 	}
 	f := gctest.NewFake(t, plain.Scheme(), store.seeds...)
 	store.Tracker = f.Clientset.Tracker().(*fakeserver.Tracker).Server.Tracker(plain.Scheme())

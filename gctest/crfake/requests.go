@@ -50,66 +50,75 @@ func (r requests) write(h hints, o client.Object, call func() error) error {
 func (r requests) intercept(plain client.WithWatch) client.WithWatch {
 	return interceptor.NewClient(plain, interceptor.Funcs{
 		Watch: r.watch, Delete: r.delete, DeleteAllOf: r.deleteAllOf, SubResourceCreate: r.createSubresource,
-		Get: func(ctx context.Context, c client.WithWatch, key client.ObjectKey, o client.Object, options ...client.GetOption) error {
-			return r.do(hints{}, func() error { return c.Get(ctx, key, o, options...) })
+		Get: func(ctx context.Context, c client.WithWatch, key client.ObjectKey, o client.Object, opts ...client.GetOption) error {
+			return r.do(hints{}, func() error { return c.Get(ctx, key, o, opts...) })
 		},
-		List: func(ctx context.Context, c client.WithWatch, list client.ObjectList, options ...client.ListOption) error {
-			return r.do(hints{}, func() error { return c.List(ctx, list, options...) })
+		List: func(ctx context.Context, c client.WithWatch, list client.ObjectList, opts ...client.ListOption) error {
+			return r.do(hints{}, func() error { return c.List(ctx, list, opts...) })
 		},
-		Create: func(ctx context.Context, c client.WithWatch, o client.Object, options ...client.CreateOption) error {
-			return r.write(hints{}, o, func() error { return c.Create(ctx, o, options...) })
+		Create: func(ctx context.Context, c client.WithWatch, o client.Object, opts ...client.CreateOption) error {
+			return r.write(hints{}, o, func() error { return c.Create(ctx, o, opts...) })
 		},
-		Update: func(ctx context.Context, c client.WithWatch, o client.Object, options ...client.UpdateOption) error {
-			return r.write(hints{hideDeletion: o.GetDeletionTimestamp() == nil}, o, func() error { return c.Update(ctx, o, options...) })
+		Update: func(ctx context.Context, c client.WithWatch, o client.Object, opts ...client.UpdateOption) error {
+			h := hints{hideDeletion: o.GetDeletionTimestamp() == nil}
+			return r.write(h, o, func() error { return c.Update(ctx, o, opts...) })
 		},
-		Patch: func(ctx context.Context, c client.WithWatch, o client.Object, patch client.Patch, options ...client.PatchOption) error {
-			return r.do(hints{hideDeletion: patch.Type() == types.ApplyPatchType}, func() error { return c.Patch(ctx, o, patch, options...) })
+		Patch: func(ctx context.Context, c client.WithWatch, o client.Object, patch client.Patch, opts ...client.PatchOption) error {
+			h := hints{hideDeletion: patch.Type() == types.ApplyPatchType}
+			return r.do(h, func() error { return c.Patch(ctx, o, patch, opts...) })
 		},
-		Apply: func(ctx context.Context, c client.WithWatch, o runtime.ApplyConfiguration, options ...client.ApplyOption) error {
-			return r.do(hints{hideDeletion: true}, func() error { return c.Apply(ctx, o, options...) })
+		Apply: func(ctx context.Context, c client.WithWatch, o runtime.ApplyConfiguration, opts ...client.ApplyOption) error {
+			return r.do(hints{hideDeletion: true}, func() error { return c.Apply(ctx, o, opts...) })
 		},
-		SubResourceGet: func(ctx context.Context, c client.Client, name string, o, body client.Object, options ...client.SubResourceGetOption) error {
-			return r.do(hints{}, func() error { return c.SubResource(name).Get(ctx, o, body, options...) })
+		SubResourceGet: func(ctx context.Context, c client.Client, name string, o, body client.Object,
+			opts ...client.SubResourceGetOption) error {
+			return r.do(hints{}, func() error { return c.SubResource(name).Get(ctx, o, body, opts...) })
 		},
-		SubResourceUpdate: func(ctx context.Context, c client.Client, name string, o client.Object, options ...client.SubResourceUpdateOption) error {
-			return r.do(hints{}, func() error { return c.SubResource(name).Update(ctx, o, options...) })
+		SubResourceUpdate: func(ctx context.Context, c client.Client, name string, o client.Object,
+			opts ...client.SubResourceUpdateOption) error {
+			return r.do(hints{}, func() error { return c.SubResource(name).Update(ctx, o, opts...) })
 		},
-		SubResourcePatch: func(ctx context.Context, c client.Client, name string, o client.Object, patch client.Patch, options ...client.SubResourcePatchOption) error {
-			return r.do(hints{subresource: true}, func() error { return c.SubResource(name).Patch(ctx, o, patch, options...) })
+		SubResourcePatch: func(ctx context.Context, c client.Client, name string, o client.Object, patch client.Patch,
+			opts ...client.SubResourcePatchOption) error {
+			return r.do(hints{subresource: true}, func() error { return c.SubResource(name).Patch(ctx, o, patch, opts...) })
 		},
-		SubResourceApply: func(ctx context.Context, c client.Client, name string, o runtime.ApplyConfiguration, options ...client.SubResourceApplyOption) error {
-			return r.do(hints{subresource: true}, func() error { return c.SubResource(name).Apply(ctx, o, options...) })
+		SubResourceApply: func(ctx context.Context, c client.Client, name string, o runtime.ApplyConfiguration,
+			opts ...client.SubResourceApplyOption) error {
+			return r.do(hints{subresource: true}, func() error { return c.SubResource(name).Apply(ctx, o, opts...) })
 		},
 	})
 }
 
-func (r requests) watch(ctx context.Context, c client.WithWatch, list client.ObjectList, options ...client.ListOption) (w watch.Interface, err error) {
+func (r requests) watch(ctx context.Context, c client.WithWatch, list client.ObjectList, opts ...client.ListOption,
+) (w watch.Interface, err error) {
 	err = r.do(hints{}, func() (err error) {
-		w, err = c.Watch(ctx, list, options...)
+		w, err = c.Watch(ctx, list, opts...)
 		return err
 	})
 	return w, err
 }
 
-func (r requests) delete(_ context.Context, c client.WithWatch, o client.Object, options ...client.DeleteOption) error {
+func (r requests) delete(_ context.Context, c client.WithWatch, o client.Object, opts ...client.DeleteOption) error {
 	return r.onResource(c, o, func(resource schema.GroupVersionResource) error {
-		return r.store.Tracker.Delete(resource, o.GetNamespace(), o.GetName(), *new(client.DeleteOptions).ApplyOptions(options).AsDeleteOptions())
+		all := new(client.DeleteOptions).ApplyOptions(opts)
+		return r.store.Tracker.Delete(resource, o.GetNamespace(), o.GetName(), *all.AsDeleteOptions())
 	})
 }
 
-func (r requests) deleteAllOf(_ context.Context, c client.WithWatch, o client.Object, options ...client.DeleteAllOfOption) error {
-	all := new(client.DeleteAllOfOptions).ApplyOptions(options)
+func (r requests) deleteAllOf(_ context.Context, c client.WithWatch, o client.Object, opts ...client.DeleteAllOfOption) error {
+	all := new(client.DeleteAllOfOptions).ApplyOptions(opts)
 	return r.onResource(c, o, func(resource schema.GroupVersionResource) error {
 		return r.store.DeleteCollection(resource, all.Namespace, *all.AsDeleteOptions(), *all.AsListOptions())
 	})
 }
 
-func (r requests) createSubresource(ctx context.Context, c client.Client, name string, o, body client.Object, options ...client.SubResourceCreateOption) error {
+func (r requests) createSubresource(ctx context.Context, c client.Client, name string, o, body client.Object,
+	opts ...client.SubResourceCreateOption) error {
 	_, isPod := o.(*corev1.Pod)
 	if _, deletion, evicts := fakeserver.Eviction(body); evicts && isPod && name == "eviction" {
 		return r.server.Delete(corev1.SchemeGroupVersion.WithResource("pods"), o.GetNamespace(), o.GetName(), deletion)
 	}
-	return r.do(hints{}, func() error { return c.SubResource(name).Create(ctx, o, body, options...) })
+	return r.do(hints{}, func() error { return c.SubResource(name).Create(ctx, o, body, opts...) })
 }
 
 func (r requests) onResource(c client.Client, o client.Object, call func(schema.GroupVersionResource) error) error {

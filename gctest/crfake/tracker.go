@@ -33,22 +33,22 @@ func (t *tracker) Add(o runtime.Object) error {
 	return nil
 }
 
-func (t *tracker) Get(resource schema.GroupVersionResource, namespace, name string, _ ...metav1.GetOptions) (runtime.Object, error) {
-	o, err := t.Tracker.Get(resource, namespace, name)
+func (t *tracker) Get(gvr schema.GroupVersionResource, ns, name string, _ ...metav1.GetOptions) (runtime.Object, error) {
+	o, err := t.Tracker.Get(gvr, ns, name)
 	if err == nil && t.hideDeletion && t.Written() == nil {
 		o.(metav1.Object).SetDeletionTimestamp(nil)
 	}
 	return o, err
 }
 
-func (t *tracker) Create(resource schema.GroupVersionResource, o runtime.Object, namespace string, options ...metav1.CreateOptions) error {
+func (t *tracker) Create(gvr schema.GroupVersionResource, o runtime.Object, ns string, opts ...metav1.CreateOptions) error {
 	defer t.returnManagedFields(o)
-	return t.Tracker.Create(resource, o, namespace, options...)
+	return t.Tracker.Create(gvr, o, ns, opts...)
 }
 
-func (t *tracker) Update(resource schema.GroupVersionResource, o runtime.Object, namespace string, options ...metav1.UpdateOptions) error {
+func (t *tracker) Update(gvr schema.GroupVersionResource, o runtime.Object, ns string, opts ...metav1.UpdateOptions) error {
 	defer t.returnManagedFields(o)
-	return t.Tracker.Update(resource, o, namespace, options...)
+	return t.Tracker.Update(gvr, o, ns, opts...)
 }
 
 // returnManagedFields does as client-go's tracker. The plain client clears them unless its builder asks for them.
@@ -60,23 +60,23 @@ func (t *tracker) returnManagedFields(o runtime.Object) {
 
 // Delete is how the plain client passes on an update that removes the last
 // finalizer. Real deletions never reach it, since it would drop their options.
-func (t *tracker) Delete(resource schema.GroupVersionResource, namespace, name string, _ ...metav1.DeleteOptions) error {
-	return t.Finalize(resource, namespace, name)
+func (t *tracker) Delete(gvr schema.GroupVersionResource, ns, name string, _ ...metav1.DeleteOptions) error {
+	return t.Finalize(gvr, ns, name)
 }
 
 // Apply gets the whole stored object for an apply of the status. Its manager
 // must not come to share the others' finalizers and references, or they could never remove them.
-func (t *tracker) Apply(resource schema.GroupVersionResource, o runtime.Object, namespace string, options ...metav1.PatchOptions) error {
+func (t *tracker) Apply(gvr schema.GroupVersionResource, o runtime.Object, ns string, opts ...metav1.PatchOptions) error {
 	if t.subresource {
 		o = o.DeepCopyObject()
 		given := o.(metav1.Object)
-		if stored, err := t.Tracker.Get(resource, namespace, given.GetName()); err == nil {
-			if err := keepOwn(given, stored.(metav1.Object).GetManagedFields(), options[0].FieldManager); err != nil {
+		if stored, err := t.Tracker.Get(gvr, ns, given.GetName()); err == nil {
+			if err := keepOwn(given, stored.(metav1.Object).GetManagedFields(), opts[0].FieldManager); err != nil {
 				return err
 			}
 		}
 	}
-	return t.Tracker.Apply(resource, o, namespace, options...)
+	return t.Tracker.Apply(gvr, o, ns, opts...)
 }
 
 // keepOwn leaves an object only the finalizers and references that the manager has applied.

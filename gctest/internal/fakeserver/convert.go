@@ -39,16 +39,17 @@ func encode(typer runtime.ObjectTyper, version schema.GroupVersion, in runtime.O
 		o.SetGroupVersionKind(kind)
 		return o, nil
 	}
-	return nil, apierrors.NewBadRequest(fmt.Sprintf("a %s of %s cannot be stored under %s", kinds[0].Kind, kinds[0].GroupVersion(), version))
+	message := fmt.Sprintf("a %s of %s cannot be stored under %s", kinds[0].Kind, kinds[0].GroupVersion(), version)
+	return nil, apierrors.NewBadRequest(message)
 }
 
 // kindsOf trusts the scheme over a Go type's TypeMeta, as clients do. Tests often get that wrong.
 func kindsOf(typer runtime.ObjectTyper, o runtime.Object) ([]schema.GroupVersionKind, error) {
-	claimed := o.GetObjectKind().GroupVersionKind()
+	declared := o.GetObjectKind().GroupVersionKind()
 	kinds, _, err := typer.ObjectKinds(o)
 	_, partial := o.(*metav1.PartialObjectMetadata)
-	if claimed.Kind != "" && claimed.Version != "" && (err != nil || partial || slices.Contains(kinds, claimed)) {
-		return []schema.GroupVersionKind{claimed}, nil
+	if declared.Kind != "" && declared.Version != "" && (err != nil || partial || slices.Contains(kinds, declared)) {
+		return []schema.GroupVersionKind{declared}, nil
 	}
 	return kinds, err
 }

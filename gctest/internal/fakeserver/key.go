@@ -42,5 +42,6 @@ func (k key) holds(member key) bool {
 
 func (k key) compare(other key) int {
 	return cmp.Or(cmp.Compare(k.resource.Group, other.resource.Group), cmp.Compare(k.resource.Resource, other.resource.Resource),
-		cmp.Compare(k.resource.Version, other.resource.Version), cmp.Compare(k.namespace, other.namespace), cmp.Compare(k.name, other.name))
+		cmp.Compare(k.resource.Version, other.resource.Version),
+		cmp.Compare(k.namespace, other.namespace), cmp.Compare(k.name, other.name))
 }

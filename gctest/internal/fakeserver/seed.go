@@ -44,7 +44,8 @@ func prepare(typer runtime.ObjectTyper, seeds []runtime.Object) (objects []*obje
 		items := []runtime.Object{seed}
 		if meta.IsListType(seed) {
 			var err error
-			if items, err = meta.ExtractList(seed); err != nil {
+			items, err = meta.ExtractList(seed)
+			if err != nil {
 				return nil, nil, err
 			}
 		}
@@ -83,7 +84,8 @@ func completeReferences(o *object, candidates []*object) (changed bool) {
 
 func uidOf(owner graph.Identity, candidates []*object) types.UID {
 	for _, c := range candidates {
-		if c.GetName() == owner.Name && c.GroupVersionKind().GroupKind() == owner.Kind && (c.GetNamespace() == "" || c.GetNamespace() == owner.Namespace) {
+		inReach := c.GetNamespace() == "" || c.GetNamespace() == owner.Namespace
+		if inReach && c.GetName() == owner.Name && c.GroupVersionKind().GroupKind() == owner.Kind {
 			return c.GetUID()
 		}
 	}

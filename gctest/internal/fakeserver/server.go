@@ -50,8 +50,8 @@ type Server struct {
 // kinds, or of a kind that has been stored, makes an object garbage.
 func New(typer runtime.ObjectTyper, kinds []schema.GroupVersionKind) *Server {
 	s := &Server{
-		typer: typer, objects: map[key]*object{}, keys: map[types.UID]key{}, graph: graph.New(),
-		kinds: map[schema.GroupVersionResource]string{}, emptying: map[string]bool{}, namespaced: map[schema.GroupKind]bool{}, revision: 1,
+		typer: typer, objects: map[key]*object{}, keys: map[types.UID]key{}, graph: graph.New(), revision: 1,
+		kinds: map[schema.GroupVersionResource]string{}, emptying: map[string]bool{}, namespaced: map[schema.GroupKind]bool{},
 	}
 	for _, kind := range kinds {
 		s.kinds[keyFor(guessResource(kind), "", "").resource] = kind.Kind
@@ -100,7 +100,8 @@ func (s *Server) admit(k key, o *object) error {
 		return apierrors.NewAlreadyExists(k.resource.GroupResource(), k.name)
 	}
 	if other, taken := s.graph.Node(o.GetUID()); taken {
-		return apierrors.NewBadRequest(fmt.Sprintf("%s cannot have the UID %q, which is that of %s", k.name, o.GetUID(), other.Identity()))
+		message := fmt.Sprintf("%s cannot have the UID %q, which is that of %s", k.name, o.GetUID(), other.Identity())
+		return apierrors.NewBadRequest(message)
 	}
 	if k.name == "" {
 		return apierrors.NewBadRequest("metadata.name or metadata.generateName is required")

@@ -73,12 +73,12 @@ func (t *Tracker) Add(o runtime.Object) error { return t.Server.Seed(o) }
 
 // Get returns a copy of an object. After a request's write, it gives what was
 // written: the fake clients read their answer back, and it may not be stored.
-func (t *Tracker) Get(resource schema.GroupVersionResource, namespace, name string, _ ...metav1.GetOptions) (runtime.Object, error) {
+func (t *Tracker) Get(gvr schema.GroupVersionResource, ns, name string, _ ...metav1.GetOptions) (runtime.Object, error) {
 	defer t.lock()()
 	if o := t.Written(); o != nil {
 		return decode(t.scheme, o)
 	}
-	o, err := t.Server.get(keyFor(resource, namespace, name))
+	o, err := t.Server.get(keyFor(gvr, ns, name))
 	if err != nil {
 		return nil, err
 	}
@@ -86,31 +86,33 @@ func (t *Tracker) Get(resource schema.GroupVersionResource, namespace, name stri
 }
 
 // List returns copies in the order of their namespaces and names.
-func (t *Tracker) List(resource schema.GroupVersionResource, kind schema.GroupVersionKind, namespace string, _ ...metav1.ListOptions) (runtime.Object, error) {
+func (t *Tracker) List(gvr schema.GroupVersionResource, kind schema.GroupVersionKind, ns string,
+	_ ...metav1.ListOptions) (runtime.Object, error) {
 	defer t.lock()()
 	list := &unstructured.UnstructuredList{}
 	list.SetGroupVersionKind(kind.GroupVersion().WithKind(kind.Kind + "List"))
 	list.SetResourceVersion(strconv.FormatUint(t.Server.revision, 10))
-	for _, k := range t.Server.find(keyFor(resource, namespace, "").holds) {
+	for _, k := range t.Server.find(keyFor(gvr, ns, "").holds) {
 		list.Items = append(list.Items, *t.Server.objects[k])
 	}
 	return decode(t.scheme, list)
 }
 
 // Delete follows the options as the server does.
-func (t *Tracker) Delete(resource schema.GroupVersionResource, namespace, name string, options ...metav1.DeleteOptions) error {
-	return t.Do(func(*Tracker) error { return t.Server.delete(keyFor(resource, namespace, name), first(options)) })
+func (t *Tracker) Delete(gvr schema.GroupVersionResource, ns, name string, opts ...metav1.DeleteOptions) error {
+	return t.Do(func(*Tracker) error { return t.Server.delete(keyFor(gvr, ns, name), first(opts)) })
 }
 
 // DeleteCollection deletes what the selectors match.
-func (t *Tracker) DeleteCollection(resource schema.GroupVersionResource, namespace string, options metav1.DeleteOptions, list metav1.ListOptions) error {
-	return t.Do(func(*Tracker) error { return t.Server.deleteCollection(keyFor(resource, namespace, ""), options, list) })
+func (t *Tracker) DeleteCollection(gvr schema.GroupVersionResource, ns string, opts metav1.DeleteOptions,
+	list metav1.ListOptions) error {
+	return t.Do(func(*Tracker) error { return t.Server.deleteCollection(keyFor(gvr, ns, ""), opts, list) })
 }
 
 // Finalize removes all the finalizers of an object.
-func (t *Tracker) Finalize(resource schema.GroupVersionResource, namespace, name string) error {
+func (t *Tracker) Finalize(gvr schema.GroupVersionResource, ns, name string) error {
 	return t.Do(func(*Tracker) error {
-		k := keyFor(resource, namespace, name)
+		k := keyFor(gvr, ns, name)
 		o, err := t.Server.get(k)
 		if err != nil {
 			return err
@@ -123,24 +125,25 @@ func (t *Tracker) Finalize(resource schema.GroupVersionResource, namespace, name
 }
 
 // Create gives the stored object a UID, unless it brings one that was never used.
-func (t *Tracker) Create(resource schema.GroupVersionResource, o runtime.Object, namespace string, options ...metav1.CreateOptions) error {
-	return t.write(resource, o, namespace, write{mayCreate: true, manager: first(options).FieldManager, dryRun: first(options).DryRun})
+func (t *Tracker) Create(gvr schema.GroupVersionResource, o runtime.Object, ns string, opts ...metav1.CreateOptions) error {
+	return t.write(gvr, o, ns, write{mayCreate: true, manager: first(opts).FieldManager, dryRun: first(opts).DryRun})
 }
 
 // Update removes a terminating object along with its last finalizer.
-func (t *Tracker) Update(resource schema.GroupVersionResource, o runtime.Object, namespace string, options ...metav1.UpdateOptions) error {
-	return t.write(resource, o, namespace, write{mayReplace: true, manager: first(options).FieldManager, dryRun: first(options).DryRun})
+func (t *Tracker) Update(gvr schema.GroupVersionResource, o runtime.Object, ns string, opts ...metav1.UpdateOptions) error {
+	return t.write(gvr, o, ns, write{mayReplace: true, manager: first(opts).FieldManager, dryRun: first(opts).DryRun})
 }
 
 // Patch takes the patched object.
-func (t *Tracker) Patch(resource schema.GroupVersionResource, o runtime.Object, namespace string, options ...metav1.PatchOptions) error {
-	return t.write(resource, o, namespace, write{mayReplace: true, manager: first(options).FieldManager, dryRun: first(options).DryRun})
+func (t *Tracker) Patch(gvr schema.GroupVersionResource, o runtime.Object, ns string, opts ...metav1.PatchOptions) error {
+	return t.write(gvr, o, ns, write{mayReplace: true, manager: first(opts).FieldManager, dryRun: first(opts).DryRun})
 }
 
 // Apply is server-side apply.
-func (t *Tracker) Apply(resource schema.GroupVersionResource, o runtime.Object, namespace string, options ...metav1.PatchOptions) error {
-	given := first(options)
-	return t.write(resource, o, namespace, write{
-		mayCreate: true, mayReplace: true, apply: true, force: given.Force != nil && *given.Force, manager: given.FieldManager, dryRun: given.DryRun,
+func (t *Tracker) Apply(gvr schema.GroupVersionResource, o runtime.Object, ns string, opts ...metav1.PatchOptions) error {
+	given := first(opts)
+	return t.write(gvr, o, ns, write{
+		mayCreate: true, mayReplace: true, apply: true, force: given.Force != nil && *given.Force,
+		manager: given.FieldManager, dryRun: given.DryRun,
 	})
 }

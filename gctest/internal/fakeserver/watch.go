@@ -40,18 +40,18 @@ func (s *Server) Close() {
 
 // Watch starts after the options' resource version, with the present objects
 // if they name none, and with the next change if there are no options.
-func (t *Tracker) Watch(resource schema.GroupVersionResource, namespace string, options ...metav1.ListOptions) (watch.Interface, error) {
-	if streaming := first(options).SendInitialEvents; streaming != nil && *streaming {
+func (t *Tracker) Watch(gvr schema.GroupVersionResource, ns string, opts ...metav1.ListOptions) (watch.Interface, error) {
+	if streaming := first(opts).SendInitialEvents; streaming != nil && *streaming {
 		return nil, apierrors.NewBadRequest("the fake has no streaming lists") // so a reflector lists
 	}
 	defer t.lock()()
 	s := t.Server
 	w := &watcher{
-		collection: keyFor(resource, namespace, ""), scheme: schemeFor(t.scheme, resource.GroupVersion()),
+		collection: keyFor(gvr, ns, ""), scheme: schemeFor(t.scheme, gvr.GroupVersion()),
 		events: make(chan watch.Event, watch.DefaultChanSize), stop: make(chan struct{}),
 	}
-	switch version := first(options).ResourceVersion; {
-	case len(options) == 0:
+	switch version := first(opts).ResourceVersion; {
+	case len(opts) == 0:
 	case version == "" || version == "0":
 		for _, k := range s.find(w.collection.holds) {
 			w.offer(change{event: watch.Added, key: k, object: s.objects[k]})
@@ -154,7 +154,8 @@ func (w *watcher) drain() {
 		case <-w.stop:
 		}
 		w.mu.Lock()
-		if w.backlog = w.backlog[1:]; w.stopped() {
+		w.backlog = w.backlog[1:]
+		if w.stopped() {
 			w.backlog = nil
 		}
 	}

@@ -36,7 +36,8 @@ func (t *Tracker) store(resource schema.GroupVersionResource, in runtime.Object,
 		return err
 	}
 	stored, version := s.objects[k], o.GetResourceVersion()
-	if o, err = w.merge(stored, o); err != nil {
+	o, err = w.merge(stored, o)
+	if err != nil {
 		return err
 	}
 	if stored == nil || t.Versioned {
@@ -64,7 +65,8 @@ func (t *Tracker) store(resource schema.GroupVersionResource, in runtime.Object,
 // place completes an object's name and namespace, and checks that the write may go there.
 func (s *Server) place(resource schema.GroupVersionResource, namespace string, o *object, w write) (key, error) {
 	if given := o.GetNamespace(); given != "" && given != namespace {
-		return key{}, apierrors.NewBadRequest(fmt.Sprintf("the request is for the namespace %q, and the object is in %q", namespace, given))
+		message := fmt.Sprintf("the request is for the namespace %q, and the object is in %q", namespace, given)
+		return key{}, apierrors.NewBadRequest(message)
 	}
 	o.SetNamespace(namespace)
 	k := keyFor(resource, namespace, o.GetName())
@@ -86,7 +88,8 @@ func (s *Server) place(resource schema.GroupVersionResource, namespace string, o
 // merge gives the object to be stored, with its managedFields.
 func (w write) merge(stored, given *object) (*object, error) {
 	live := &object{}
-	if live.SetGroupVersionKind(given.GroupVersionKind()); stored != nil {
+	live.SetGroupVersionKind(given.GroupVersionKind())
+	if stored != nil {
 		live = stored.DeepCopy()
 	}
 	var merged runtime.Object
@@ -120,6 +123,7 @@ func (s *Server) begin(k key, o *object) error {
 func terminating(k key) error {
 	reason := fmt.Errorf("the namespace %s is being deleted", k.namespace)
 	err := apierrors.NewForbidden(k.resource.GroupResource(), k.name, reason)
-	err.ErrStatus.Details.Causes = []metav1.StatusCause{{Type: corev1.NamespaceTerminatingCause, Message: reason.Error(), Field: "metadata.namespace"}}
+	cause := metav1.StatusCause{Type: corev1.NamespaceTerminatingCause, Message: reason.Error(), Field: "metadata.namespace"}
+	err.ErrStatus.Details.Causes = []metav1.StatusCause{cause}
 	return err
 }

@@ -145,7 +145,8 @@ func (s *simulation) plan() *Plan {
 	}
 	closeUpSteps(p.Deleted)
 	if len(p.Partial) == 0 && inv.LeavesNamespacesOut() && slices.ContainsFunc(p.Deleted, reachesOtherNamespaces) {
-		p.Partial = append(p.Partial, inventory.Gap{Cause: inventory.NotInDump, Reason: "some namespaces were not read, and a cluster-scoped object can own objects in any"})
+		const reason = "some namespaces were not read, and a cluster-scoped object can own objects in any"
+		p.Partial = append(p.Partial, inventory.Gap{Cause: inventory.NotInDump, Reason: reason})
 	}
 	slices.SortStableFunc(p.Warnings, func(a, b Warning) int { return cmp.Or(cmp.Compare(a.Type, b.Type), a.Compare(b.ID)) })
 	return p
@@ -156,7 +157,8 @@ func (p *Plan) add(s *simulation, n graph.Node) {
 	left, stays := s.g.Node(id.UID)
 	switch {
 	case story.deleted != "" || !stays:
-		p.Deleted = append(p.Deleted, Item{ID: id, Reason: cmp.Or(story.deleted, alreadyDeleted), Step: cmp.Or(story.step, s.lastStep+1)})
+		step := cmp.Or(story.step, s.lastStep+1)
+		p.Deleted = append(p.Deleted, Item{ID: id, Reason: cmp.Or(story.deleted, alreadyDeleted), Step: step})
 		if stays { // for good, so its last reason matters more than its first
 			story.waits = s.whyWaiting(left)
 		}

@@ -56,7 +56,7 @@ func (s *simulation) delete(o graph.Object, options metav1.DeleteOptions) error 
 		return fmt.Errorf("delete %s: %w", o.Identity, err)
 	}
 	o.Finalizers, o.Deadline, o.Grace = meta.Finalizers, meta.DeletionTimestamp.Time, *meta.DeletionGracePeriodSeconds
-	if s.store(o) {
+	if stays := s.store(o); stays {
 		s.held = append(s.held, o.UID)
 	}
 	return nil
@@ -98,7 +98,8 @@ func (s *simulation) number(o graph.Object) {
 		if c := s.emptying[scope]; c != nil {
 			follow(c.uid, true)
 			c.left--
-			if delete(c.awaited, o.UID); len(c.awaited) == 0 {
+			delete(c.awaited, o.UID)
+			if len(c.awaited) == 0 {
 				s.held = append(s.held, c.uid)
 			}
 		}
@@ -108,9 +109,9 @@ func (s *simulation) number(o graph.Object) {
 // release does for a terminating object what the kubelet and the controllers
 // would, and reports whether that changed anything.
 func (s *simulation) release(n graph.Node, clearFinalizers bool) (changed bool, err error) {
-	uid := n.UID()
 	if inventory.IsContainer(n.Kind()) {
-		if changed, err = s.empty(n); err != nil {
+		changed, err = s.empty(n)
+		if err != nil {
 			return false, err
 		}
 	}
@@ -126,8 +127,11 @@ func (s *simulation) release(n graph.Node, clearFinalizers bool) (changed bool, 
 		return done
 	})
 	// A dump can show an object in the last moment before the server removed it.
-	if changed = changed || apiserver.Finished(deletionState(o)); changed && s.store(o) && !clearFinalizers {
-		s.held = append(s.held, uid)
+	if !changed && !apiserver.Finished(deletionState(o)) {
+		return false, nil
 	}
-	return changed, nil
+	if stays := s.store(o); stays && !clearFinalizers {
+		s.held = append(s.held, o.UID)
+	}
+	return true, nil
 }

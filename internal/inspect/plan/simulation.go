@@ -56,7 +56,8 @@ func newSimulation(inv *inventory.Inventory, targets []graph.Node, ended Ended) 
 func (s *simulation) findReach(targets []graph.Node) {
 	add := func(n graph.Node) {
 		if uid := n.UID(); s.stories[uid] == nil && !s.ended.removes(n) {
-			s.stories[uid], s.reach = &story{}, append(s.reach, n)
+			s.stories[uid] = &story{}
+			s.reach = append(s.reach, n)
 		}
 	}
 	for _, n := range targets {
@@ -102,7 +103,8 @@ func (s *simulation) copyReach() {
 			referent := e.Referent()
 			s.g.SetKind(referent.Kind, e.OwnerKind())
 			if owner, ok := e.Owner(); ok {
-				if pending = append(pending, owner); owner.Kind() != referent.Kind {
+				pending = append(pending, owner)
+				if owner.Kind() != referent.Kind {
 					aliases = append(aliases, referent)
 				}
 			}
@@ -168,7 +170,8 @@ func (s *simulation) settle(clearFinalizers bool) error {
 			if err != nil {
 				return err
 			}
-			if progress = progress || changed; !clearFinalizers && !changed {
+			progress = progress || changed
+			if !clearFinalizers && !changed {
 				passedOver = append(passedOver, uid)
 			}
 		}
@@ -228,7 +231,8 @@ func (s *simulation) whyWaiting(n graph.Node) string {
 
 // foreignFinalizers takes an object of either graph.
 func (s *simulation) foreignFinalizers(n graph.Node) []string {
-	return slices.DeleteFunc(inventory.ForeignFinalizers(n.Object()), func(f string) bool { return f == untilEmpty || f == untilReadable })
+	simulated := func(f string) bool { return f == untilEmpty || f == untilReadable }
+	return slices.DeleteFunc(inventory.ForeignFinalizers(n.Object()), simulated)
 }
 
 // unreadable names the broken APIs that could hide a dependent of the object, or some of its

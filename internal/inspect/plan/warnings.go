@@ -31,32 +31,36 @@ const (
 	Refused          WarningType = "refused"
 )
 
-// HoldsData reports whether the deletion takes a claim, a volume, a namespace or a definition.
+// HoldsData reports whether the deletion takes a PVC, a PersistentVolume, a namespace or a CRD.
 func (p *Plan) HoldsData() bool {
 	return slices.ContainsFunc(p.Warnings, func(w Warning) bool { return w.Type == DataAtStake })
 }
 
+var permanentNamespaces = []string{metav1.NamespaceDefault, metav1.NamespaceSystem, metav1.NamespacePublic}
+
 // warn adds the warnings about an object that is deleted.
 func (p *Plan) warn(s *simulation, n graph.Node, story *story) {
 	id := inventory.IDOf(n)
+	add := func(about inventory.ID, t WarningType, reason string) {
+		p.Warnings = append(p.Warnings, Warning{about, t, reason})
+	}
 	if stake := atStake(s.inv, n); stake != "" {
-		p.Warnings = append(p.Warnings, Warning{id, DataAtStake, stake})
+		add(id, DataAtStake, stake)
 	}
 	if n.Marks().Protected && story.direct {
-		p.Warnings = append(p.Warnings, Warning{id, GuardBypassed,
-			"it is protected from cascades, but not from its own DELETE or that of its definition"})
+		add(id, GuardBypassed, "it is protected from cascades, but not from its own DELETE or that of its CRD")
 	}
 	if spared := s.spared(n); spared > 0 {
-		p.Warnings = append(p.Warnings, Warning{id, GuardBypassed, fmt.Sprintf(
-			"only cascadegc keeps %s in it: the stock namespace controller, if it runs, honours no guard", phrase.Count(spared, "object"))})
+		const format = "only cascadegc keeps %s in it: the stock namespace controller, if it runs, honours no guard"
+		add(id, GuardBypassed, fmt.Sprintf(format, phrase.Count(spared, "object")))
 	}
-	if id.GroupKind() == inventory.Namespace && slices.Contains([]string{metav1.NamespaceDefault, metav1.NamespaceSystem, metav1.NamespacePublic}, id.Name) {
-		p.Warnings = append(p.Warnings, Warning{id, Refused, "the API server refuses to delete this namespace"})
+	if id.GroupKind() == inventory.Namespace && slices.Contains(permanentNamespaces, id.Name) {
+		add(id, Refused, "the API server refuses to delete this namespace")
 	}
 	for e := range n.Mismatches() {
 		if d := e.Dependent(); s.stories[d.UID()] == nil {
-			p.Warnings = append(p.Warnings, Warning{inventory.IDOf(d), InvalidReference,
-				fmt.Sprintf("it refers to the UID of %s, yet this deletion has no say in its fate: %s", id, propagation.Describe(e))})
+			const format = "it refers to the UID of %s, yet this deletion has no say in its fate: %s"
+			add(inventory.IDOf(d), InvalidReference, fmt.Sprintf(format, id, propagation.Describe(e)))
 		}
 	}
 }
@@ -75,17 +79,19 @@ func (s *simulation) spared(n graph.Node) (count int) {
 
 func atStake(inv *inventory.Inventory, n graph.Node) string {
 	const snapshots = "snapshot.storage.k8s.io"
+	contents := func() string { return phrase.Count(len(inv.Contents(n)), "object") }
 	switch n.Kind() {
 	case inventory.PVC:
 		return "its volume and the data on it go too, unless the volume's reclaim policy is Retain"
 	case schema.GroupKind{Kind: "PersistentVolume"}:
 		return "the data on it goes too, unless its reclaim policy is Retain"
-	case schema.GroupKind{Group: snapshots, Kind: "VolumeSnapshot"}, schema.GroupKind{Group: snapshots, Kind: "VolumeSnapshotContent"}:
+	case schema.GroupKind{Group: snapshots, Kind: "VolumeSnapshot"},
+		schema.GroupKind{Group: snapshots, Kind: "VolumeSnapshotContent"}:
 		return "the snapshot's data goes too, unless its deletion policy is Retain"
 	case inventory.Namespace:
-		return fmt.Sprintf("everything in it goes, under any policy (%s)", phrase.Count(len(inv.Contents(n)), "object"))
+		return fmt.Sprintf("everything in it goes, under any policy (%s)", contents())
 	case inventory.CRD:
-		return fmt.Sprintf("every object of its kind goes, in all namespaces and under any policy (%s)", phrase.Count(len(inv.Contents(n)), "object"))
+		return fmt.Sprintf("every object of its kind goes, in all namespaces and under any policy (%s)", contents())
 	}
 	return ""
 }

@@ -43,7 +43,8 @@ func Update(kind schema.GroupKind, stored, next metav1.Object) error {
 	errs = append(errs, validation.ValidateImmutableField(
 		next.GetDeletionTimestamp(), stored.GetDeletionTimestamp(), metadata.Child("deletionTimestamp"))...)
 	errs = append(errs, validation.ValidateImmutableField(
-		next.GetDeletionGracePeriodSeconds(), stored.GetDeletionGracePeriodSeconds(), metadata.Child("deletionGracePeriodSeconds"))...)
+		next.GetDeletionGracePeriodSeconds(), stored.GetDeletionGracePeriodSeconds(),
+		metadata.Child("deletionGracePeriodSeconds"))...)
 	if err := invalid(kind, next, errs); err != nil {
 		return err
 	}
