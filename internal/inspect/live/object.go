@@ -46,15 +46,6 @@ func (c *Cluster) TryPatch(ctx context.Context, id inventory.ID, patch kube.Patc
 	return patch.Send(ctx, client, id.Name, metav1.DryRunAll)
 }
 
-// Patch changes an object.
-func (c *Cluster) Patch(ctx context.Context, id inventory.ID, patch kube.Patch) error {
-	client, err := c.ClientFor(id)
-	if err != nil {
-		return err
-	}
-	return patch.Send(ctx, client, id.Name)
-}
-
 // Current reads an object again. It is an error if its name now has another UID.
 func (c *Cluster) Current(ctx context.Context, id inventory.ID) (graph.Object, error) {
 	client, err := c.ClientFor(id)

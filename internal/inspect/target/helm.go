@@ -13,6 +13,7 @@ import (
 	"github.com/cascadegc/cascadegc/internal/inspect/inventory"
 	"github.com/cascadegc/cascadegc/internal/inspect/live"
 	"github.com/cascadegc/cascadegc/internal/inspect/plan"
+	"github.com/cascadegc/cascadegc/preview"
 )
 
 // releaseType makes "helm/NAME" a target.
@@ -109,20 +110,26 @@ func (v *View) WithLeftovers() []graph.Node {
 
 // Plan previews the deletion of the targets. What an uninstall leaves behind is among the kept.
 func (v *View) Plan(policy plan.Policy) (*plan.Plan, error) {
-	preview, err := plan.Make(v.Inventory, v.Objects, policy)
+	request := preview.Request{Policy: policy.Propagation()}
+	for _, n := range v.Objects {
+		request.Targets = append(request.Targets, n.Identity())
+	}
+	made, err := preview.Deletion(context.Background(), v.Inventory, request) // it sends no request
+	p := (*plan.Plan)(made)
 	if err != nil || len(v.Releases) == 0 {
-		return preview, err
+		return p, err
 	}
 	planned := map[inventory.ID]bool{}
-	for item := range preview.Fates() {
+	for item := range p.Fates() {
 		planned[item.ID] = true
 	}
 	for _, r := range v.Releases {
 		for _, left := range r.Left {
 			if id := inventory.IDOf(left.Node); !planned[id] {
-				planned[id], preview.Kept = true, append(preview.Kept, plan.Item{ID: id, Reason: left.Reason})
+				planned[id] = true
+				p.Kept = append(p.Kept, plan.Item{ID: id, Reason: left.Reason})
 			}
 		}
 	}
-	return preview, nil
+	return p, nil
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/cascadegc/cascadegc/graph"
 	"github.com/cascadegc/cascadegc/internal/inspect/check"
 	"github.com/cascadegc/cascadegc/internal/inspect/inventory"
+	"github.com/cascadegc/cascadegc/internal/inspect/live"
 	"github.com/cascadegc/cascadegc/internal/kube"
 )
 
@@ -57,17 +58,11 @@ func Propose(inv *inventory.Inventory, report *check.Report) *Repairs {
 	return r
 }
 
-// Server is the cluster that is repaired.
-type Server interface {
-	Current(ctx context.Context, id inventory.ID) (graph.Object, error)
-	Patch(ctx context.Context, id inventory.ID, patch kube.Patch) error
-}
-
 // Apply makes each repair that it can. EndHolds follows it.
-func (r *Repairs) Apply(ctx context.Context, server Server) {
+func (r *Repairs) Apply(ctx context.Context, cluster *live.Cluster) {
 	r.Applied = true
 	for i := range r.Repairs {
-		r.Repairs[i].record(r.Repairs[i].apply(ctx, server))
+		r.Repairs[i].record(r.Repairs[i].apply(ctx, cluster))
 	}
 }
 
@@ -83,16 +78,20 @@ func (a *Attempt) record(err error) {
 	}
 }
 
-func (a *Attempt) apply(ctx context.Context, server Server) error {
+func (a *Attempt) apply(ctx context.Context, cluster *live.Cluster) error {
 	// No precondition on the object can guard its owner, and a link to one that is going would doom it.
-	owner, err := server.Current(ctx, a.Owner)
+	owner, err := cluster.Current(ctx, a.Owner)
 	if err != nil {
 		return fmt.Errorf("read its owner again: %w", err)
 	}
 	if owner.Phase() != graph.Live && a.Type != check.VersionNotServed {
 		return errors.New("its owner is being deleted")
 	}
-	err = server.Patch(ctx, a.ID, a.Patch)
+	client, err := cluster.ClientFor(a.ID)
+	if err != nil {
+		return err
+	}
+	err = a.Patch.Send(ctx, client, a.Name)
 	if kube.Stale(err) {
 		return fmt.Errorf("it has changed since it was read, or the server finds the result invalid: %w", err)
 	}
