@@ -116,7 +116,8 @@ func (s *stream) readMetadata() (*metadata, error) {
 		return nil, err
 	}
 	m := &metadata{}
-	if err = json.Unmarshal(value, m, jsontext.AllowInvalidUTF8(true)); harmlessRepeat(err) {
+	err = json.Unmarshal(value, m, jsontext.AllowInvalidUTF8(true))
+	if harmlessRepeat(err) {
 		m = &metadata{}
 		err = json.Unmarshal(value, m, lenient())
 	}
