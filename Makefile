@@ -4,6 +4,7 @@ PACKAGES ?= ./...
 TESTFLAGS ?=
 LINTFLAGS ?=
 CHURN ?= 10m
+HISTORIES ?= 100000
 ARGS ?=
 # The oldest and the newest Kubernetes that conda-forge has, from 1.30 on.
 VERSIONS ?= 1.30.3 1.34.3
@@ -46,8 +47,8 @@ sandbox: build ## Start a throwaway API server with the collector, to try with k
 	go build -o bin/sandbox ./hack/sandbox
 	@$(WITH_PLANE) exec bin/sandbox
 
-soak: ## Simulate 100,000 random histories
-	CASCADEGC_HISTORIES=100000 go test -timeout 0 ./internal/test/simulation
+soak: ## Simulate HISTORIES random histories, other ones each time
+	CASCADEGC_HISTORIES=$(HISTORIES) CASCADEGC_SEED=$${CASCADEGC_SEED:-$$(date +%s)000000} go test -timeout 0 ./internal/test/simulation
 
 churn: ## Create and delete trees on a real API server for CHURN, and watch for leaks
 	$(WITH_PLANE) go test -count 1 -timeout 0 -v -run '^TestChurn$$' ./e2e/operations -churn $(CHURN)

@@ -56,13 +56,17 @@ func (w *world) releaseBreaker(variant int) {
 		w.deleteAll(records)
 		return
 	}
-	_ = w.cluster.Update(records[variant%len(records)].Identity, func(meta *metav1.ObjectMeta) {
+	record := records[variant%len(records)]
+	if len(record.Marks.Suspension.Namespaces) == 0 {
+		return // gc resume would write nothing
+	}
+	_ = w.cluster.Update(record.Identity, func(meta *metav1.ObjectMeta) {
 		var s annotations.Suspension
 		if json.Unmarshal([]byte(meta.Annotations[annotations.SuspensionKey]), &s) != nil || len(s.Namespaces) == 0 {
 			return
 		}
 		i := variant % len(s.Namespaces)
-		s.Released = append(s.Released, s.Namespaces[i])
+		s.Released = []string{s.Namespaces[i]}
 		s.Namespaces = slices.Delete(s.Namespaces, i, i+1)
 		next, _ := s.Record(meta.Namespace, meta.Name)
 		meta.Annotations[annotations.SuspensionKey] = next.Annotations[annotations.SuspensionKey]

@@ -2,7 +2,6 @@ package simulation
 
 import (
 	"fmt"
-	"math/rand/v2"
 	"os"
 	"runtime"
 	"runtime/debug"
@@ -15,7 +14,7 @@ import (
 )
 
 func TestPromisesHoldInRandomHistories(t *testing.T) {
-	histories, first := setting(t, "CASCADEGC_HISTORIES", 5000), setting(t, "CASCADEGC_SEED", rand.Uint64N(1e15))
+	histories, first := setting(t, "CASCADEGC_HISTORIES", 5000), setting(t, "CASCADEGC_SEED", 0)
 	// Little is live, so the usual pace would collect garbage in every history.
 	usual := debug.SetGCPercent(1000)
 	t.Cleanup(func() { debug.SetGCPercent(usual) })
