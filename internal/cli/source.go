@@ -128,7 +128,7 @@ func (s *source) loadDump(ctx context.Context, choice target.Choice, needs targe
 	defer debug.SetGCPercent(debug.SetGCPercent(30)) // parsing leaves much garbage, and the graph is cheap to trace
 	progress := newReadingProgress(s.cmd.ErrOrStderr())
 	inv, stats, err := dump.Read(ctx, s.files, dump.Options{
-		Stdin: s.cmd.InOrStdin(), KeepMetadata: needs.Metadata || choice.Selector != nil,
+		Stdin: s.cmd.InOrStdin(), KeepMetadata: needs.Metadata || choice.Selector != nil, Details: needs.Details,
 		Progress: func(files, objects int) { progress.printf("Reading the dump: %d files, %d objects", files, objects) },
 	})
 	progress.Clear()

@@ -77,6 +77,7 @@ type Connection struct {
 	Client
 	Metadata metadata.Interface
 	Dynamic  dynamic.Interface
+	REST     rest.Interface // for JSON that the caller decodes
 }
 
 // Connect is [New] for a command: config.Timeout, if it is set, limits each request. It sends nothing.
@@ -93,7 +94,11 @@ func Connect(config *rest.Config) (*Connection, error) {
 		return nil, err
 	}
 	dynamicClient, err := dynamic.NewForConfigAndClient(c.config, client)
-	return &Connection{c, metadataClient, dynamicClient}, err
+	if err != nil {
+		return nil, err
+	}
+	plain, err := rest.UnversionedRESTClientForConfigAndClient(dynamic.ConfigFor(c.config), client)
+	return &Connection{c, metadataClient, dynamicClient, plain}, err
 }
 
 // keepMethod does not follow a redirect that turns a write into a GET, whose success would pass for the write's.

@@ -28,6 +28,8 @@ type Options struct {
 	Stdin io.Reader
 	// KeepMetadata is passed to [inventory.New].
 	KeepMetadata bool
+	// Details keeps every declared [inventory.Detail], and the managers of all finalizers.
+	Details bool
 	// Progress, if set, is called now and then.
 	Progress func(files, objects int)
 }
@@ -87,6 +89,9 @@ func newReader(ctx context.Context, options Options, limits limits) *reader {
 }
 
 func (r *reader) read(paths []string) (*inventory.Inventory, error) {
+	if r.Details {
+		r.inv.ExpectDetails()
+	}
 	for i, path := range paths {
 		if slices.Contains(paths[:i], path) {
 			continue

@@ -341,9 +341,9 @@ func FuzzRead(f *testing.F) {
 		if err != nil || inv.Graph.Len() == 0 {
 			return
 		}
-		for _, write := range []func(io.Writer, *inventory.Inventory) error{WriteJSON, WriteYAML} {
+		for _, write := range []func(context.Context, io.Writer, *inventory.Inventory) error{WriteJSON, WriteYAML} {
 			var snapshot strings.Builder
-			if write(&snapshot, inv) == nil {
+			if write(t.Context(), &snapshot, inv) == nil {
 				assert.Equal(t, inv.Graph.Len(), mustRead(t, snapshot.String()).Graph.Len(), snapshot.String())
 			}
 		}

@@ -26,6 +26,9 @@ type document struct {
 	kind, apiVersion string
 	metadata         *metadata
 	spec, status     []byte
+	content          []byte                    // the members that details are taken from
+	hasContent       bool                      // beside metadata
+	saved            map[string]jsontext.Value // a snapshot's details
 	hasItems         bool
 	inSnapshot       bool
 	parent           *document
@@ -114,7 +117,8 @@ func (s *stream) newDocument(list *document) *document {
 	if last := len(s.spare) - 1; last >= 0 {
 		d, s.spare = s.spare[last], s.spare[:last]
 	}
-	*d = document{spec: d.spec[:0], status: d.status[:0], parent: list, inSnapshot: list != nil && list.inSnapshot}
+	*d = document{spec: d.spec[:0], status: d.status[:0], content: d.content[:0], parent: list}
+	d.inSnapshot = list != nil && list.inSnapshot
 	return d
 }
 
@@ -159,25 +163,32 @@ func (s *stream) member(d *document, name string, depth int) (err error) {
 	case name == "items" && next == 'n':
 		d.hasItems = true
 	case name == "metadata" && next == '{':
-		d.metadata, err = s.readMetadata()
+		d.metadata, err = s.readMetadata(d)
 		return err
 	case name == "kind" && next == '"':
 		return json.UnmarshalDecode(s.decoder, &d.kind)
 	case name == "apiVersion" && next == '"':
 		return json.UnmarshalDecode(s.decoder, &d.apiVersion)
 	case name == "spec":
-		return s.copyValue(&d.spec)
+		return s.copyValue(d, name, &d.spec)
 	case name == "status":
-		return s.copyValue(&d.status)
+		return s.copyValue(d, name, &d.status)
 	case name == headerKey:
 		d.inSnapshot = true
 		return s.readHeader()
+	case name == detailsKey && s.Details:
+		return json.UnmarshalDecode(s.decoder, &d.saved)
+	case s.Details && !holdsData(name):
+		value, err := s.decoder.ReadValue()
+		s.remember(d, name, value)
+		return err
 	}
 	return s.decoder.SkipValue()
 }
 
-func (s *stream) copyValue(into *[]byte) error {
+func (s *stream) copyValue(d *document, name string, into *[]byte) error {
 	value, err := s.decoder.ReadValue()
+	s.remember(d, name, value)
 	*into = append((*into)[:0], value...)
 	return err
 }

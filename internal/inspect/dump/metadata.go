@@ -110,18 +110,20 @@ func plainStrings(scalars map[string]scalar) map[string]string {
 	return plain
 }
 
-func (s *stream) readMetadata() (*metadata, error) {
+func (s *stream) readMetadata(d *document) (*metadata, error) {
 	value, err := s.decoder.ReadValue()
 	if err != nil {
 		return nil, err
 	}
+	s.remember(d, "metadata", value)
 	m := &metadata{}
 	err = json.Unmarshal(value, m, jsontext.AllowInvalidUTF8(true))
 	if harmlessRepeat(err) {
 		m = &metadata{}
 		err = json.Unmarshal(value, m, lenient())
 	}
-	if err == nil && (s.KeepMetadata || m.Annotations[annotations.Protect] != "" || len(m.Finalizers) > 0 && !m.Deadline.IsZero()) {
+	needsManagers := m.Annotations[annotations.Protect] != "" || len(m.Finalizers) > 0 && (s.Details || !m.Deadline.IsZero())
+	if err == nil && (s.KeepMetadata || needsManagers) {
 		err = json.Unmarshal(value, &m.rest, lenient())
 	}
 	switch {

@@ -45,6 +45,7 @@ func (r *reader) takeObject(d *document) error {
 		r.readCRD(o.Meta.Name, d.spec)
 	}
 	n := r.inv.Add(o)
+	r.keepDetails(n, d, o)
 	if n.Kind().Empty() {
 		r.kindless = append(r.kindless, kindless{n, d.kind, d.apiVersion, string(d.metadata.SelfLink), r.file})
 		if d.parent != nil {

@@ -3,6 +3,7 @@ package dump
 import (
 	"bufio"
 	"cmp"
+	"context"
 	"encoding/json"
 	"fmt"
 	"io"
@@ -10,6 +11,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/go-json-experiment/json/jsontext"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"sigs.k8s.io/yaml"
@@ -22,6 +24,7 @@ import (
 // A snapshot is a List with one more member, before its items.
 const (
 	headerKey       = annotations.Prefix + "snapshot"
+	detailsKey      = annotations.Prefix + "details" // in an item
 	snapshotVersion = 1
 )
 
@@ -84,14 +87,20 @@ func snapshotObjects(inv *inventory.Inventory) []graph.Node {
 	})
 }
 
-func itemOf(inv *inventory.Inventory, n graph.Node) metav1.PartialObjectMetadata {
+// item is an object in a snapshot.
+type item struct {
+	metav1.PartialObjectMetadata
+	Details map[string]jsontext.Value `json:"cascadegc.io/details,omitempty"`
+}
+
+func itemOf(ctx context.Context, inv *inventory.Inventory, n graph.Node) item {
 	version := schema.GroupVersion{Group: n.Kind().Group, Version: cmp.Or(inv.Version(n), "v1")}
 	typeMeta := metav1.TypeMeta{APIVersion: version.String(), Kind: n.Kind().Kind}
-	return metav1.PartialObjectMetadata{TypeMeta: typeMeta, ObjectMeta: *inv.Metadata(n)}
+	return item{metav1.PartialObjectMetadata{TypeMeta: typeMeta, ObjectMeta: *inv.Metadata(n)}, inv.SavedDetails(ctx, n)}
 }
 
 // WriteJSON writes a snapshot of an inventory that kept its metadata, an object to a line.
-func WriteJSON(w io.Writer, inv *inventory.Inventory) error {
+func WriteJSON(ctx context.Context, w io.Writer, inv *inventory.Inventory) error {
 	head, err := json.Marshal(headerOf(inv))
 	if err != nil {
 		return err
@@ -99,7 +108,7 @@ func WriteJSON(w io.Writer, inv *inventory.Inventory) error {
 	out := bufio.NewWriter(w)
 	fmt.Fprintf(out, "{\"apiVersion\":\"v1\",\"kind\":\"List\",\n%q:%s,\n\"items\":[", headerKey, head)
 	for i, n := range snapshotObjects(inv) {
-		item, err := json.Marshal(itemOf(inv, n))
+		item, err := json.Marshal(itemOf(ctx, inv, n))
 		if err != nil {
 			return err
 		}
@@ -113,7 +122,7 @@ func WriteJSON(w io.Writer, inv *inventory.Inventory) error {
 }
 
 // WriteYAML is WriteJSON in YAML. The kind comes last, so that a file that was cut short is noticed.
-func WriteYAML(w io.Writer, inv *inventory.Inventory) error {
+func WriteYAML(ctx context.Context, w io.Writer, inv *inventory.Inventory) error {
 	head, err := yaml.Marshal(map[string]header{headerKey: headerOf(inv)})
 	if err != nil {
 		return err
@@ -121,11 +130,11 @@ func WriteYAML(w io.Writer, inv *inventory.Inventory) error {
 	out := bufio.NewWriter(w)
 	fmt.Fprintf(out, "apiVersion: v1\n%sitems:\n", head)
 	for _, n := range snapshotObjects(inv) {
-		item, err := yaml.Marshal([]metav1.PartialObjectMetadata{itemOf(inv, n)})
+		text, err := yaml.Marshal([]item{itemOf(ctx, inv, n)})
 		if err != nil {
 			return err
 		}
-		fmt.Fprintf(out, "%s", item)
+		fmt.Fprintf(out, "%s", text)
 	}
 	fmt.Fprint(out, "kind: List\n")
 	return out.Flush()

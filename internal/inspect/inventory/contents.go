@@ -1,6 +1,10 @@
 package inventory
 
 import (
+	"cmp"
+	"slices"
+	"strings"
+
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/cascadegc/cascadegc/graph"
@@ -12,6 +16,9 @@ var (
 	Namespace  = kube.Namespaces.GroupKind()
 	Pod        = kube.Pods.GroupKind()
 	PVC        = schema.GroupKind{Kind: "PersistentVolumeClaim"}
+	PV         = schema.GroupKind{Kind: "PersistentVolume"}
+	Secret     = schema.GroupKind{Kind: "Secret"}
+	ConfigMap  = schema.GroupKind{Kind: "ConfigMap"}
 	Node       = schema.GroupKind{Kind: "Node"}
 	CRD        = kube.CRDs.GroupKind()
 	APIService = kube.APIServices.GroupKind()
@@ -66,9 +73,26 @@ func (inv *Inventory) Containers(n graph.Node) []graph.Node {
 
 // Named finds a cluster-scoped object.
 func (inv *Inventory) Named(kind schema.GroupKind, name string) (graph.Node, bool) {
-	inv.index()
-	n, ok := inv.named[graph.Identity{Kind: kind, Name: name}]
-	return n, ok
+	return inv.NodeOf(NameID(kind, "", name))
+}
+
+// NodeOf finds an object in the graph: by its UID, or by its name if id has none.
+func (inv *Inventory) NodeOf(id ID) (graph.Node, bool) {
+	if id.UID != "" {
+		return inv.Graph.Node(id.UID)
+	}
+	nodes := inv.nodesIn(Scope{Kind: id.GroupKind(), Namespace: id.Namespace})
+	i, found := slices.BinarySearchFunc(nodes, id, func(n graph.Node, id ID) int {
+		return cmp.Or(strings.Compare(n.Namespace(), id.Namespace), strings.Compare(n.Identity().Name, id.Name))
+	})
+	if !found {
+		return graph.Node{}, false
+	}
+	return nodes[i], true
+}
+
+func (inv *Inventory) nodesIn(scope Scope) []graph.Node {
+	return inNamespace(inv.index()[Scope{Kind: scope.Kind}], scope.Namespace, graph.Node.Namespace)
 }
 
 // index is built on demand, since a check of a large dump has no use for it.
@@ -76,14 +100,12 @@ func (inv *Inventory) index() map[Scope][]graph.Node {
 	if inv.contents != nil {
 		return inv.contents
 	}
-	inv.contents, inv.named = map[Scope][]graph.Node{}, map[graph.Identity]graph.Node{}
+	inv.contents = map[Scope][]graph.Node{}
 	for _, n := range Sorted(inv.Graph.Nodes()) {
 		id := n.Identity()
 		kind, namespace := Scope{Kind: id.Kind}, Scope{Namespace: id.Namespace}
 		inv.contents[kind] = append(inv.contents[kind], n)
-		if id.Namespace == "" {
-			inv.named[graph.Identity{Kind: id.Kind, Name: id.Name}] = n
-		} else {
+		if id.Namespace != "" {
 			inv.contents[namespace] = append(inv.contents[namespace], n)
 		}
 	}

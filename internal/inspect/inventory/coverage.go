@@ -157,10 +157,14 @@ func (inv *Inventory) Finish(absent func(owner graph.Identity) bool) {
 			inv.Graph.PassBarrier(n.Request())
 		}
 	}
-	slices.SortStableFunc(inv.Gaps, func(a, b Gap) int {
+	inv.Gaps = sortedGaps(inv.Gaps)
+}
+
+func sortedGaps(gaps []Gap) []Gap {
+	slices.SortStableFunc(gaps, func(a, b Gap) int {
 		return cmp.Or(cmp.Compare(a.Cause, b.Cause), strings.Compare(a.Subject(), b.Subject()))
 	})
-	inv.Gaps = slices.Compact(inv.Gaps)
+	return slices.Compact(gaps)
 }
 
 // MarkNoNode records that the server has no Node of that name.

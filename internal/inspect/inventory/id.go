@@ -27,6 +27,11 @@ func IDFrom(id graph.Identity) ID {
 	return ID{UID: id.UID, Group: id.Kind.Group, Kind: id.Kind.Kind, Namespace: id.Namespace, Name: id.Name}
 }
 
+// NameID names an object whose UID is not known.
+func NameID(kind schema.GroupKind, namespace, name string) ID {
+	return ID{Group: kind.Group, Kind: kind.Kind, Namespace: namespace, Name: name}
+}
+
 // GroupKind is the object's kind.
 func (id ID) GroupKind() schema.GroupKind { return schema.GroupKind{Group: id.Group, Kind: id.Kind} }
 

@@ -34,6 +34,8 @@ type Inventory struct {
 	// HoldsHidden means that the reader may not list the Leases in kube-system,
 	// so a suspension or the breaker may hold what seems to be due.
 	HoldsHidden bool
+	// Fetch is set for a cluster, whose details are read when they are asked for.
+	Fetch Fetch
 
 	keepMetadata bool
 	usualShapes  map[schema.GroupKind]shape          // that of each kind's first object
@@ -43,7 +45,7 @@ type Inventory struct {
 	aliases      []graph.Identity
 	noNodes      []string
 	contents     map[Scope][]graph.Node
-	named        map[graph.Identity]graph.Node
+	details      details
 }
 
 // shape is what nearly every object has and the graph does not keep. Most
@@ -144,7 +146,7 @@ func (inv *Inventory) keepDetails(n graph.Node, o Object) {
 		}
 	}
 	inv.setShape(n, s)
-	if len(o.Meta.Finalizers) > 0 && o.Meta.DeletionTimestamp != nil {
+	if len(o.Meta.Finalizers) > 0 && len(o.Meta.ManagedFields) > 0 {
 		inv.editExtra(n).managers = finalizerManagers(o.Meta.ManagedFields)
 	}
 	if n.Marks().Suspension != nil {
@@ -225,7 +227,7 @@ func References(n graph.Node) iter.Seq2[int, graph.Edge] {
 	}
 }
 
-// Manager is the field manager that put a finalizer on a terminating object, if that is known.
+// Manager is the field manager that put a finalizer on an object, if that is known.
 func (inv *Inventory) Manager(n graph.Node, finalizer string) string {
 	return inv.extra(n).managers[finalizer]
 }

@@ -57,6 +57,7 @@ type reading struct {
 func (c *Cluster) Read(ctx context.Context, options Options) (*inventory.Inventory, error) {
 	inv := inventory.New(c.Catalog, options.KeepMetadata)
 	inv.Namespace, inv.Taken, inv.Gaps = options.Namespace, time.Now(), slices.Clone(c.gaps)
+	inv.Fetch = c.fetch
 	r := &reading{Cluster: c, Options: options, inv: inv, absent: map[graph.Identity]bool{}}
 
 	kinds := slices.DeleteFunc(slices.Clone(c.kinds), func(k *inventory.Kind) bool { return r.Namespace != "" && !k.Namespaced })

@@ -56,6 +56,7 @@ func (c Choice) RequireNames() error {
 type Needs struct {
 	Facts          bool // for why
 	Metadata       bool
+	Details        bool // for uses, or any other [inventory.Detail]
 	IgnoreNotFound bool // leave out a named target that does not exist
 	Remnants       bool // of a Helm release that is uninstalled, take what is still being deleted
 }
