@@ -19,7 +19,7 @@ import (
 	"github.com/cascadegc/cascadegc/internal/render"
 )
 
-const targetsUsage = " (TYPE/NAME... | TYPE NAME... | TYPE -l SELECTOR)"
+const targetsUsage = " (TYPE/NAME... | TYPE NAME... | TYPE -l SELECTOR | TYPE --all | --manifests PATH | -k FOLDER)"
 
 func newDeleteCommand() *cobra.Command {
 	e := newDeleteLike("Deleting", &cobra.Command{
@@ -34,6 +34,8 @@ func newDeleteCommand() *cobra.Command {
 The grace period reaches only the objects that are named. To pass one down, use stop or cancel.`,
 		Example: `  gc delete deploy/web --wait
   gc delete statefulset db --cascade=orphan
+  gc delete pods --field-selector status.phase=Failed
+  gc delete --manifests shop.yaml --wait
   gc delete jobs -l batch=nightly --reason="superseded" --dry-run`,
 	})
 	e.policy = addCascadeFlag(e.cmd)
@@ -99,7 +101,7 @@ type deleteCommand struct {
 }
 
 func newDeleteLike(verb string, cmd *cobra.Command) *deleteCommand {
-	e := &deleteCommand{source: newSource(cmd).withTargets(), out: newOutput(cmd, asText, asJSON, asYAML), verb: verb}
+	e := &deleteCommand{source: newSource(cmd).withTargets().withSelections(), out: newOutput(cmd, asText, asJSON, asYAML), verb: verb}
 	flags := cmd.Flags()
 	flags.StringVar(&e.request.Reason, "reason", "", "why, for the Events and the journal")
 	flags.BoolVar(&e.wait, "wait", false, "return only when the whole tree is gone")
@@ -112,7 +114,7 @@ func newDeleteLike(verb string, cmd *cobra.Command) *deleteCommand {
 }
 
 func (e *deleteCommand) run(ctx context.Context, args []string) error {
-	if err := e.validate(args); err != nil {
+	if err := e.validate(ctx, args); err != nil {
 		return err
 	}
 	v, err := e.load(ctx, args, target.Needs{IgnoreNotFound: e.ignoreNotFound})
@@ -166,8 +168,8 @@ func (e *deleteCommand) warn(cautions []string) {
 	}
 }
 
-func (e *deleteCommand) validate(args []string) error {
-	choice, err := e.parse(args)
+func (e *deleteCommand) validate(ctx context.Context, args []string) error {
+	choice, err := e.parse(ctx, args)
 	switch {
 	case err != nil:
 		return err

@@ -14,7 +14,7 @@ import (
 
 func newPlanCommand() *cobra.Command {
 	cmd := &cobra.Command{
-		Use:   "plan (TYPE/NAME... | TYPE [NAME...])",
+		Use:   "plan (TYPE/NAME... | TYPE [NAME...] | --manifests PATH | -k FOLDER)",
 		Short: "Show what a deletion would take with it",
 		Long: `Show what a deletion would take with it, in which order, what survives and why,
 and which finalizers it would wait for. It writes nothing.
@@ -23,24 +23,26 @@ A namespace's plan includes its content, and a CustomResourceDefinition's its ob
 		Example: `  gc plan deploy/web
   gc plan deploy/web --cascade=orphan
   gc plan statefulsets -l app=db --compare
+  gc plan --manifests shop.yaml
   gc plan helm/shop
   gc plan namespace/shop -o html > plan.html
   gc plan crd/widgets.example.com -f backup.tar.gz -o json`,
 		PreRun: dieOnSignals,
 	}
-	from := newSource(cmd).withDumps().withTargets()
+	from := newSource(cmd).withDumps().withTargets().withSelections()
+	ignoreNotFound := cmd.Flags().Bool("ignore-not-found", false, "pass over a target that does not exist")
 	out := newOutput(cmd, asText, asJSON, asYAML, asDOT, asMermaid, asHTML)
 	policy := addCascadeFlag(cmd)
 	compare := cmd.Flags().Bool("compare", false, "set the three policies side by side")
 	cmd.MarkFlagsMutuallyExclusive("cascade", "compare")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		switch {
-		case len(args) == 0 && from.selector == "":
-			return errors.New("name what would be deleted, such as deploy/web")
+		case len(args) == 0 && from.selector == "" && !from.selects():
+			return from.noTarget("name what would be deleted, such as deploy/web")
 		case *compare && (out.format == asDOT || out.format == asMermaid):
 			return errors.New("a diagram shows one policy: use --cascade, or -o html")
 		}
-		v, err := from.load(cmd.Context(), args, target.Needs{})
+		v, err := from.load(cmd.Context(), args, target.Needs{IgnoreNotFound: *ignoreNotFound})
 		if err != nil {
 			return err
 		}

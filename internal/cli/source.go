@@ -28,6 +28,7 @@ type source struct {
 	files         []string
 	allNamespaces bool
 	selector      string
+	selection     selection
 	config        *rest.Config // set by connect
 }
 
@@ -68,7 +69,7 @@ func noTargets(cmd *cobra.Command, args []string) error {
 
 // load reads the cluster or the dump, and finds the targets that the arguments name.
 func (s *source) load(ctx context.Context, args []string, needs target.Needs) (*target.View, error) {
-	choice, err := s.parse(args)
+	choice, err := s.parse(ctx, args)
 	if err != nil {
 		return nil, err
 	}
@@ -84,13 +85,6 @@ func (s *source) load(ctx context.Context, args []string, needs target.Needs) (*
 		return nil, err
 	}
 	return choice.InCluster(ctx, cluster, s.read, namespace, needs)
-}
-
-func (s *source) parse(args []string) (target.Choice, error) {
-	if s.cmd.Flags().Changed("selector") {
-		return target.Parse(args, &s.selector)
-	}
-	return target.Parse(args, nil)
 }
 
 // namespace is the one that -n or the kubeconfig names, or empty with -A.
@@ -132,14 +126,16 @@ func (s *source) loadDump(ctx context.Context, choice target.Choice, needs targe
 		Progress: func(files, objects int) { progress.printf("Reading the dump: %d files, %d objects", files, objects) },
 	})
 	progress.Clear()
-	if err != nil {
+	if errors.Is(err, dump.ErrManifests) {
+		return nil, fmt.Errorf("%w\n%s", err, s.manifestsHint())
+	} else if err != nil {
 		return nil, err
 	}
 	if stats.Skipped > 0 {
 		s.cmd.PrintErrf("Skipped %s with no objects.\n", phrase.Count(stats.Skipped, "file"))
 	}
 	if stats.NoUID > 0 {
-		s.cmd.PrintErrf("Left out %s with no metadata.uid.\n", phrase.Count(stats.NoUID, "object"))
+		s.cmd.PrintErrf("Left out %s with no metadata.uid. %s\n", phrase.Count(stats.NoUID, "object"), s.manifestsHint())
 	}
 	return choice.InDump(inv, s.connection.namespaceFlag(), needs)
 }

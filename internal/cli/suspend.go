@@ -95,7 +95,7 @@ func newScoping(cmd *cobra.Command) *scoping {
 
 // choose reads the arguments. It reads the cluster only if names alone will not do.
 func (s *scoping) choose(ctx context.Context, args []string, withRoots bool) (chosen []holds.Choice, err error) {
-	asked, err := s.parse(args)
+	asked, err := s.parse(ctx, args)
 	targets, selector := asked.Targets, asked.Selector
 	switch {
 	case err != nil:

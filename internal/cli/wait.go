@@ -15,7 +15,7 @@ import (
 
 func newWaitCommand() *cobra.Command {
 	cmd := &cobra.Command{
-		Use:   "wait (TYPE/NAME... | TYPE [NAME...] | helm/NAME)",
+		Use:   "wait (TYPE/NAME... | TYPE [NAME...] | helm/NAME | --manifests PATH | -k FOLDER)",
 		Short: "Wait until objects are gone, and all that goes with them",
 		Long: `Wait until objects are gone, and all that goes with them, under any policy. It deletes
 nothing, and may start before the deletion or after it.
@@ -26,7 +26,7 @@ On a timeout it says why, and exits with 1.`,
 		Example: `  kubectl delete deploy/web && gc wait deploy/web --timeout=5m
   helm uninstall shop && gc wait helm/shop`,
 	}
-	from := newSource(cmd).withTargets()
+	from := newSource(cmd).withTargets().withSelections()
 	timeout := cmd.Flags().Duration("timeout", 0, "give up after this long and say why (default: no limit)")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error { return from.wait(cmd.Context(), args, *timeout) }
 	return cmd
@@ -34,7 +34,7 @@ On a timeout it says why, and exits with 1.`,
 
 func (s *source) wait(ctx context.Context, args []string, timeout time.Duration) error {
 	switch {
-	case len(args) == 0:
+	case len(args) == 0 && !s.selects():
 		return errors.New("name what to wait for, such as deploy/web")
 	case timeout < 0:
 		return errNegativeTimeout

@@ -59,6 +59,8 @@ type reader struct {
 	kindless   []kindless
 	described  []inventory.Kind // by CRDs and snapshots
 	discovered bool
+
+	manifests *manifests // nil unless it reads those, and no dump
 }
 
 // seenKind is what the objects of a kind show of it.
@@ -102,8 +104,7 @@ func (r *reader) read(paths []string) (*inventory.Inventory, error) {
 	}
 	switch {
 	case r.objects == 0 && r.NoUID > 0:
-		return nil, fmt.Errorf("the input has %s but no metadata.uid: it looks like manifests, not like a dump of a cluster",
-			phrase.Count(r.NoUID, "object"))
+		return nil, fmt.Errorf("the input has %s but no metadata.uid: %w", phrase.Count(r.NoUID, "object"), ErrManifests)
 	case r.Files == 0:
 		return nil, fmt.Errorf("the input holds no Kubernetes objects (%s skipped)", phrase.Count(r.Skipped, "file"))
 	}

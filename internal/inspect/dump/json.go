@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"strings"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
@@ -32,6 +33,7 @@ type document struct {
 	hasItems         bool
 	inSnapshot       bool
 	parent           *document
+	line             int          // of its first member, for manifests only
 	kindless         []graph.Node // items that wait for the list's kind, which may come after them
 }
 
@@ -97,6 +99,8 @@ func (s *stream) locate(err error) error {
 
 func (s *stream) value(list *document, depth int) error {
 	switch kind := s.decoder.PeekKind(); {
+	case s.manifests != nil && strings.ContainsRune(`"0tf`, rune(kind)): // a string, a number or a boolean
+		return errNoManifest
 	case kind != '{' && kind != '[':
 		return s.decoder.SkipValue()
 	case depth > s.budget.lists:
@@ -143,6 +147,9 @@ func (s *stream) members(d *document, depth int) error {
 		name, err := s.decoder.ReadToken()
 		if err != nil {
 			return err
+		}
+		if s.manifests != nil && d.line == 0 {
+			d.line = s.lineAt(0)
 		}
 		if err := s.member(d, name.String(), depth); err != nil {
 			return err

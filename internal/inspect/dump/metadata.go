@@ -127,7 +127,7 @@ func (s *stream) readMetadata(d *document) (*metadata, error) {
 		err = json.Unmarshal(value, &m.rest, lenient())
 	}
 	switch {
-	case err != nil && !bytes.Contains(value, []byte(`"uid"`)):
+	case err != nil && s.manifests == nil && !bytes.Contains(value, []byte(`"uid"`)):
 		return &metadata{}, nil // some other program's idea of metadata
 	case err != nil:
 		return nil, s.faultIn(value, err)

@@ -16,6 +16,8 @@ const progressEvery = 4096
 // take handles a JSON object that has been read to its end.
 func (r *reader) take(d *document) error {
 	switch m := d.metadata; {
+	case r.manifests != nil:
+		return r.takeManifest(d)
 	case m != nil && m.UID != "":
 		return r.takeObject(d)
 	case d.hasItems:

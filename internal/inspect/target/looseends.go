@@ -18,6 +18,8 @@ func (v *View) LooseEnds() (ends []graph.Edge, notes []string, err error) {
 		gone = append(gone, missing.Target)
 	}
 	switch {
+	case v.Manifests != nil:
+		ends, notes = v.looseEndsOfManifests()
 	case v.Targets[0].Name != "":
 	case len(v.Objects) == 0:
 		gone = v.Targets

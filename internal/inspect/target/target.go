@@ -9,6 +9,7 @@ import (
 	"maps"
 	"slices"
 
+	"k8s.io/apimachinery/pkg/fields"
 	"k8s.io/apimachinery/pkg/labels"
 
 	"github.com/cascadegc/cascadegc/graph"
@@ -20,6 +21,10 @@ import (
 type Choice struct {
 	Targets  []inventory.Target
 	Selector labels.Selector
+	All      bool
+	Fields   fields.Selector
+	// Manifests, unless nil, names the objects in place of Targets.
+	Manifests *Manifests
 }
 
 // Parse reads the arguments, and the selector unless it is nil.
@@ -28,7 +33,7 @@ func Parse(args []string, selector *string) (Choice, error) {
 	if err != nil || selector == nil {
 		return Choice{Targets: targets}, err
 	}
-	if slices.ContainsFunc(targets, func(t inventory.Target) bool { return t.Name != "" }) {
+	if slices.ContainsFunc(targets, hasName) {
 		return Choice{}, errors.New("give either names or -l, not both")
 	}
 	parsed, err := labels.Parse(*selector)
@@ -38,18 +43,19 @@ func Parse(args []string, selector *string) (Choice, error) {
 	if parsed.Empty() { // an unset shell variable must not widen the choice
 		return Choice{}, errors.New("-l: the selector is empty")
 	}
-	return Choice{targets, parsed}, nil
+	return Choice{Targets: targets, Selector: parsed}, nil
 }
 
 // Chosen reports whether arguments or a selector were given, although they may match nothing.
-func (c Choice) Chosen() bool { return len(c.Targets) > 0 || c.Selector != nil }
+func (c Choice) Chosen() bool { return len(c.Targets) > 0 || c.Selector != nil || c.Manifests != nil }
 
 // RequireNames keeps a forgotten name from standing for every object of a type.
 func (c Choice) RequireNames() error {
-	if len(c.Targets) == 0 || c.Selector == nil && c.Targets[0].Name == "" {
-		return errors.New("name the objects, as in deploy/web, or give a type and choose with -l")
+	narrowed := c.Selector != nil || c.Fields != nil || c.All
+	if c.Manifests != nil || len(c.Targets) > 0 && (narrowed || hasName(c.Targets[0])) {
+		return nil
 	}
-	return nil
+	return errors.New("name the objects, as in deploy/web, or give a type and choose with -l, --field-selector or --all")
 }
 
 // Needs is what a command wants read, beyond its targets.
@@ -70,7 +76,8 @@ type View struct {
 	Objects   []graph.Node // each once
 	Releases  []*Release
 
-	missing []*inventory.NotFoundError // the targets that IgnoreNotFound left out
+	missing          []*inventory.NotFoundError // the targets that IgnoreNotFound left out
+	missingManifests []graph.Identity           // the same, of the manifests
 }
 
 // Reader reads a cluster with its holds. It may show its progress.
@@ -90,11 +97,17 @@ func (c Choice) InCluster(ctx context.Context, cluster *live.Cluster, read Reade
 	if beyond || needWholeCluster(ctx, cluster, v.Releases) {
 		options.Namespace, options.Fallback = "", namespacesMeant(cluster.Catalog, namespace, c.Targets)
 	}
+	if c.Manifests != nil {
+		options.Namespace, options.Fallback = c.Manifests.reach(cluster.Catalog, namespace)
+	}
 	v.Inventory, err = read(ctx, cluster, options)
 	if err != nil {
 		return nil, err
 	}
-	return v, v.find(needs)
+	if err := v.find(needs); err != nil {
+		return nil, err
+	}
+	return v, v.askAboutFields(ctx)
 }
 
 // InDump finds the choice in a dump, and narrows the dump to the namespace unless that is empty.
@@ -107,12 +120,18 @@ func (c Choice) InDump(inv *inventory.Inventory, namespace string, needs Needs) 
 		}
 	}
 	v := &View{Choice: c, Namespace: namespace, Inventory: inv}
-	return v, v.find(needs)
+	if err := v.find(needs); err != nil {
+		return nil, err
+	}
+	return v, v.matchFields()
 }
 
 // find lets a selector with no type choose among all kinds.
 func (v *View) find(needs Needs) error {
 	inv := v.Inventory
+	if v.Manifests != nil {
+		return v.findManifests(needs)
+	}
 	if len(v.Targets) == 0 && v.Selector != nil {
 		v.Objects = slices.DeleteFunc(inventory.Sorted(inv.Objects()), func(n graph.Node) bool { return !inv.Selected(n, v.Selector) })
 	}

@@ -1,0 +1,29 @@
+package target
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"os/exec"
+
+	"github.com/cascadegc/cascadegc/internal/inspect/dump"
+)
+
+// Kustomize builds a kustomization with a program on the PATH. Linking kustomize would add half to the collector's idle memory.
+func Kustomize(ctx context.Context, folder string) ([]dump.Manifest, error) {
+	for _, builder := range []struct{ program, verb string }{{"kubectl", "kustomize"}, {"kustomize", "build"}} {
+		name := fmt.Sprintf("%s %s %s", builder.program, builder.verb, folder)
+		built, err := exec.CommandContext(ctx, builder.program, builder.verb, "--", folder).Output()
+		if errors.Is(err, exec.ErrNotFound) {
+			continue
+		}
+		if failed, ok := errors.AsType[*exec.ExitError](err); ok && len(failed.Stderr) > 0 {
+			return nil, fmt.Errorf("%s failed:\n%s", name, failed.Stderr)
+		} else if err != nil {
+			return nil, fmt.Errorf("%s: %w", name, err)
+		}
+		return dump.ReadManifests(ctx, "the output of "+name, bytes.NewReader(built))
+	}
+	return nil, errors.New("-k needs kubectl or kustomize on the PATH: install one, or pipe the built manifests to --manifests -")
+}
