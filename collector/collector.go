@@ -20,6 +20,8 @@ import (
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/util/flowcontrol"
 
+	"k8s.io/apimachinery/pkg/util/wait"
+
 	"github.com/cascadegc/cascadegc/graph"
 	"github.com/cascadegc/cascadegc/informers"
 	"github.com/cascadegc/cascadegc/internal/gate"
@@ -142,10 +144,10 @@ func (c *Collector) Lead(ctx context.Context) {
 		c.graph.RestartWaits()
 		c.graph.TouchAll()
 	})
-	var parts sync.WaitGroup
-	parts.Go(func() { c.queue.Run(ctx, c.work) })
-	parts.Go(func() { c.events.run(ctx) })
-	parts.Go(func() { c.keepHouse(ctx) })
+	var parts wait.Group
+	parts.Start(func() { c.queue.Run(ctx, c.work) })
+	parts.Start(func() { c.events.run(ctx) })
+	parts.Start(func() { c.keepHouse(ctx) })
 	parts.Wait()
 	c.locked(c.forgetWork)
 }

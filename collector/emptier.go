@@ -91,7 +91,7 @@ func (m *emptier) pass(ctx context.Context, uid types.UID) error {
 	var failures []string
 	m.gc.locked(func() {
 		if m.allowed(uid) {
-			pass = new(namespaces.NextPass(m.gc.graph, uid, namespaces.Contents{
+			pass = ptr.To(namespaces.NextPass(m.gc.graph, uid, namespaces.Contents{
 				Objects: contents.Objects, Ignored: contents.Ignored,
 				Undiscovered: errorsOf(contents.Undiscovered), Unlisted: errorsOf(contents.Unlisted),
 			}, m.gc.now))

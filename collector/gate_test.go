@@ -12,6 +12,8 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"k8s.io/utils/ptr"
+
 	"github.com/cascadegc/cascadegc/collector"
 	"github.com/cascadegc/cascadegc/graph"
 	"github.com/cascadegc/cascadegc/internal/annotations"
@@ -105,7 +107,7 @@ func TestALeaderWhoseLeaseMayHaveRunOutTakesNoStep(t *testing.T) {
 		owner := r.Make(widget, "owner")
 		child := r.Make(gadget, "child", owner)
 		var until atomic.Pointer[time.Time]
-		until.Store(new(time.Now().Add(time.Second)))
+		until.Store(ptr.To(time.Now().Add(time.Second)))
 		r.startWith(collector.Options{LeadsUntil: func() time.Time { return *until.Load() }})
 		pass(time.Second)
 		r.Remove(owner, background)
@@ -115,7 +117,7 @@ func TestALeaderWhoseLeaseMayHaveRunOutTakesNoStep(t *testing.T) {
 		assert.Empty(t, r.events())
 		assert.Contains(t, r.stuck()["child"], "has not been renewed")
 
-		until.Store(new(time.Now().Add(time.Hour)))
+		until.Store(ptr.To(time.Now().Add(time.Hour)))
 		pass(2 * time.Second)
 		assert.Empty(t, r.Left(child))
 	})

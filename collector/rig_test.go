@@ -1,3 +1,5 @@
+//go:build go1.25
+
 package collector_test
 
 import (

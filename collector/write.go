@@ -120,7 +120,8 @@ func (c *Collector) admit(decide func() (*write, error), hadTurn bool, confirmed
 		return attempt{write: w, unread: unread}, nil
 	}
 	ticket, err := c.gate.Admit(w.atGate())
-	if hold, held := errors.AsType[*gate.Hold](err); held {
+	var hold *gate.Hold
+	if errors.As(err, &hold) {
 		c.retryAfter(hold, o.Identity)
 		return attempt{}, nil
 	}

@@ -1,3 +1,5 @@
+//go:build go1.25
+
 package gctest_test
 
 import (
@@ -24,6 +26,8 @@ import (
 	kubefake "k8s.io/client-go/kubernetes/fake"
 	clienttesting "k8s.io/client-go/testing"
 	"k8s.io/client-go/tools/cache"
+
+	"k8s.io/utils/ptr"
 
 	"github.com/cascadegc/cascadegc/gctest"
 )
@@ -67,7 +71,7 @@ func TestFakeKeepsTheServersRulesForOneObject(t *testing.T) {
 	for _, wrong := range []*metav1.DeleteOptions{metav1.NewPreconditionDeleteOptions("other"), metav1.NewRVDeletionPrecondition("0")} {
 		assert.True(t, apierrors.IsConflict(api.Delete(ctx, "a", *wrong)))
 	}
-	assert.True(t, apierrors.IsInvalid(api.Delete(ctx, "a", metav1.DeleteOptions{PropagationPolicy: new(metav1.DeletionPropagation("Soon"))})))
+	assert.True(t, apierrors.IsInvalid(api.Delete(ctx, "a", metav1.DeleteOptions{PropagationPolicy: ptr.To(metav1.DeletionPropagation("Soon"))})))
 	require.NoError(t, api.Delete(ctx, "a", metav1.DeleteOptions{DryRun: []string{metav1.DryRunAll}}))
 	same, err := api.Update(ctx, created, update)
 	require.NoError(t, err)
@@ -209,7 +213,7 @@ func TestFakeCascadesFromOtherWaysToDelete(t *testing.T) {
 	require.NoError(t, err)
 
 	require.NoError(t, pods.DeleteCollection(ctx, metav1.DeleteOptions{}, metav1.ListOptions{LabelSelector: "old"}))
-	require.NoError(t, pods.DeleteCollection(ctx, metav1.DeleteOptions{PropagationPolicy: new(orphan)}, metav1.ListOptions{FieldSelector: "metadata.name=b"}))
+	require.NoError(t, pods.DeleteCollection(ctx, metav1.DeleteOptions{PropagationPolicy: ptr.To(orphan)}, metav1.ListOptions{FieldSelector: "metadata.name=b"}))
 	require.NoError(t, pods.EvictV1(ctx, &policyv1.Eviction{ObjectMeta: metav1.ObjectMeta{Namespace: "test", Name: "c"}}))
 	tree.AssertRemaining("b1", "d", "d1")
 }

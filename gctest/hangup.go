@@ -15,7 +15,8 @@ import (
 func whenStopping(ctx context.Context, server rest.Interface, hangUp func()) {
 	wait.UntilWithContext(ctx, func(ctx context.Context) {
 		err := server.Get().AbsPath("/version").MaxRetries(0).Do(ctx).Error()
-		if failed, ok := errors.AsType[*net.OpError](err); ok && failed.Op == "dial" && ctx.Err() == nil {
+		var failed *net.OpError
+		if errors.As(err, &failed) && failed.Op == "dial" && ctx.Err() == nil {
 			hangUp()
 		}
 	}, 250*time.Millisecond)

@@ -17,6 +17,8 @@ import (
 	"k8s.io/apimachinery/pkg/util/wait"
 	corev1client "k8s.io/client-go/kubernetes/typed/core/v1"
 
+	"k8s.io/utils/ptr"
+
 	"github.com/cascadegc/cascadegc/internal/kube"
 	"github.com/cascadegc/cascadegc/objectmeta"
 )
@@ -95,7 +97,7 @@ func (k *kubelet) pass(ctx context.Context) (view, error) {
 	for _, pod := range pods.Items {
 		if k.note(seen, &pod) && !hasStopped(&pod) {
 			errs = append(errs, k.sent("stop Pod", &pod, k.core.Pods(pod.Namespace).Delete(ctx, pod.Name, metav1.DeleteOptions{
-				GracePeriodSeconds: new(int64(0)), Preconditions: &metav1.Preconditions{UID: &pod.UID},
+				GracePeriodSeconds: ptr.To(int64(0)), Preconditions: &metav1.Preconditions{UID: &pod.UID},
 			})))
 		}
 	}

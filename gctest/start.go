@@ -7,13 +7,14 @@ import (
 	"fmt"
 	"log/slog"
 	"strings"
-	"sync"
 	"testing"
 	"time"
 
 	"k8s.io/client-go/dynamic"
 	corev1client "k8s.io/client-go/kubernetes/typed/core/v1"
 	"k8s.io/client-go/rest"
+
+	"k8s.io/apimachinery/pkg/util/wait"
 
 	"github.com/cascadegc/cascadegc/collector"
 	"github.com/cascadegc/cascadegc/internal/kube"
@@ -132,8 +133,8 @@ func (c *Cluster) runCollector(config *rest.Config, options collector.Options) e
 // that may still delete things.
 func (c *Cluster) background(run func(context.Context)) {
 	ctx, cancel := context.WithCancel(context.Background())
-	var running sync.WaitGroup
-	running.Go(func() { run(ctx) })
+	var running wait.Group
+	running.Start(func() { run(ctx) })
 	c.t.Cleanup(func() {
 		cancel()
 		running.Wait()

@@ -110,7 +110,8 @@ func (in *Informers) catalogFailed(err error) {
 // gatewayFailed reports what a load balancer answers for a server that is down.
 // One aggregated API can answer so too, so only discovery's failure settles it.
 func gatewayFailed(err error) bool {
-	refusal, ok := errors.AsType[*apierrors.StatusError](err)
+	var refusal *apierrors.StatusError
+	ok := errors.As(err, &refusal)
 	return ok && refusal.ErrStatus.Code >= http.StatusBadGateway && refusal.ErrStatus.Code <= http.StatusGatewayTimeout
 }
 

@@ -6,12 +6,13 @@ import (
 	"errors"
 	"slices"
 	"strings"
-	"sync"
 	"time"
 
 	"golang.org/x/sync/errgroup"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"k8s.io/apimachinery/pkg/util/wait"
 
 	"github.com/cascadegc/cascadegc/graph"
 	"github.com/cascadegc/cascadegc/internal/kube"
@@ -76,11 +77,11 @@ const (
 func (d *discoverer) discover(ctx context.Context) (found discovery, err error) {
 	var crds, services []graph.Object
 	var crdsErr, servicesErr error
-	var reads sync.WaitGroup
+	var reads wait.Group
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	reads.Go(func() { crds, crdsErr = d.list(ctx, kube.CRDs, "") })
-	reads.Go(func() { services, servicesErr = d.list(ctx, kube.APIServices, unmanaged) })
+	reads.Start(func() { crds, crdsErr = d.list(ctx, kube.CRDs, "") })
+	reads.Start(func() { services, servicesErr = d.list(ctx, kube.APIServices, unmanaged) })
 	found.Discovery, err = kube.Retry(ctx, kube.WhileFailing, func() (kube.Discovery, error) { return d.in.client.Discover(ctx) })
 	if err != nil {
 		cancel()

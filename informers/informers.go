@@ -17,6 +17,8 @@ import (
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/util/flowcontrol"
 
+	"k8s.io/apimachinery/pkg/util/wait"
+
 	"github.com/cascadegc/cascadegc/graph"
 	"github.com/cascadegc/cascadegc/internal/kube"
 	"github.com/cascadegc/cascadegc/workqueue"
@@ -51,7 +53,7 @@ type Informers struct {
 	client  kube.Client             // never waits for the rate limit
 	limiter flowcontrol.RateLimiter // nil if there is none
 	lock    sync.Locker
-	running sync.WaitGroup
+	running wait.Group
 	ready   chan struct{}
 	lookups *workqueue.Queue[graph.Identity, schema.GroupKind]
 
@@ -97,8 +99,8 @@ func (in *Informers) Run(ctx context.Context) error {
 	defer in.running.Wait()
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	in.running.Go(func() { in.lookups.Run(ctx, in.lookUp) })
-	in.running.Go(func() { in.runBarrier(ctx) })
+	in.running.Start(func() { in.lookups.Run(ctx, in.lookUp) })
+	in.running.Start(func() { in.runBarrier(ctx) })
 	return in.runCatalog(ctx)
 }
 

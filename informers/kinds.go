@@ -90,7 +90,7 @@ func (in *Informers) follow(ctx context.Context, k *kind) {
 		for _, namespace := range in.options.watchedNamespaces() {
 			r := newReflector(in, k, namespace)
 			k.reflectors = append(k.reflectors, r)
-			in.running.Go(func() { r.run(ctx) })
+			in.running.Start(func() { r.run(ctx) })
 		}
 	}
 	in.publish(k)

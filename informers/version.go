@@ -1,6 +1,6 @@
 package informers
 
-import "k8s.io/apimachinery/pkg/util/resourceversion"
+import "github.com/cascadegc/cascadegc/internal/model/resourceversion"
 
 // Versions compare only within one resource, and an aggregated API's may not
 // compare at all. Then each of these is false.
@@ -8,11 +8,8 @@ import "k8s.io/apimachinery/pkg/util/resourceversion"
 func ordered(version string) bool { return atMost(version, version) }
 
 func atMost(a, b string) bool {
-	if a == "" || b == "" { // the usual case of no order, which needs no error to be built
-		return false
-	}
-	order, err := resourceversion.CompareResourceVersion(a, b)
-	return err == nil && order <= 0
+	order, ok := resourceversion.Compare(a, b)
+	return ok && order <= 0
 }
 
 func older(a, b string) bool { return a != b && atMost(a, b) }

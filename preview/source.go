@@ -37,7 +37,8 @@ func FromCluster(config *rest.Config) Source {
 		}
 		defer cluster.Close()
 		inv, err := cluster.Read(ctx, scopeOf(targets))
-		if missing, ok := errors.AsType[*live.NoNamespaceError](err); ok {
+		var missing *live.NoNamespaceError
+		if errors.As(err, &missing) {
 			return nil, apierrors.NewNotFound(kube.Namespaces.GroupResource(), missing.Name)
 		}
 		return inv, err

@@ -4,6 +4,8 @@ import (
 	"slices"
 	"time"
 
+	"k8s.io/utils/ptr"
+
 	"github.com/cascadegc/cascadegc/graph"
 )
 
@@ -69,7 +71,7 @@ func (r Rules) graceFrom(start time.Time, w windDown) *int64 {
 	if r.MaxGrace > 0 {
 		grace = min(grace, seconds(r.MaxGrace))
 	}
-	return new(max(grace, seconds(r.MinGrace)))
+	return ptr.To(max(grace, seconds(r.MinGrace)))
 }
 
 func seconds(d time.Duration) int64 {
@@ -93,7 +95,7 @@ func (r Rules) applyWindDown(step *Step, w windDown, now time.Time) {
 	forceAt := later(w.forceAt, start.Add(r.MinGrace))
 	switch shorter := r.graceFrom(start, w); {
 	case killable && !now.Before(forceAt) && grace > 0:
-		step.Action, step.Grace, step.cause = Shorten, new(int64(0)), causeForced
+		step.Action, step.Grace, step.cause = Shorten, ptr.To(int64(0)), causeForced
 	case killable && !now.Before(forceAt):
 		step.Action, step.Finalizer, step.cause = RemoveFinalizer, r.ForceFinalizers[forced], causeForced
 	case shorter != nil && *shorter < grace:

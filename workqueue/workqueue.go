@@ -18,6 +18,7 @@ import (
 	"sync"
 	"time"
 
+	"k8s.io/apimachinery/pkg/util/wait"
 	clientqueue "k8s.io/client-go/util/workqueue"
 )
 
@@ -33,7 +34,7 @@ type Options struct {
 // for concurrent use, and work may call any of its methods but Run and WaitIdle.
 type Queue[K, L comparable] struct {
 	backoff clientqueue.TypedRateLimiter[K]
-	workers sync.WaitGroup
+	workers wait.Group
 
 	mu     sync.Mutex
 	items  map[K]*item[L]
@@ -166,7 +167,7 @@ func (q *Queue[K, L]) WaitIdle(ctx context.Context) error {
 // queue. It may be called again after that. An idle queue has no goroutines.
 func (q *Queue[K, L]) Run(ctx context.Context, work func(context.Context, K) error) {
 	q.mu.Lock()
-	q.start = func() { q.workers.Go(func() { q.serve(ctx, work) }) }
+	q.start = func() { q.workers.Start(func() { q.serve(ctx, work) }) }
 	q.hire()
 	q.mu.Unlock()
 

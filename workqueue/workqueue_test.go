@@ -1,3 +1,5 @@
+//go:build go1.25
+
 package workqueue_test
 
 import (
@@ -14,6 +16,8 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+
+	"k8s.io/apimachinery/pkg/util/wait"
 
 	"github.com/cascadegc/cascadegc/workqueue"
 )
@@ -41,8 +45,8 @@ func onBench(t *testing.T, options workqueue.Options, test func(*testing.T, *ben
 
 func (b *bench) run() {
 	ctx, cancel := context.WithCancel(b.t.Context())
-	var run sync.WaitGroup
-	run.Go(func() { b.Run(ctx, b.work) })
+	var run wait.Group
+	run.Start(func() { b.Run(ctx, b.work) })
 	b.stop = func() { cancel(); run.Wait() }
 	synctest.Wait()
 }

@@ -9,6 +9,8 @@ import (
 	rbacv1 "k8s.io/api/rbac/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"k8s.io/utils/ptr"
+
 	"github.com/cascadegc/cascadegc/graph"
 	"github.com/cascadegc/cascadegc/internal/kube"
 )
@@ -46,7 +48,7 @@ func (l *lab) create(ctx context.Context, namespace, name string, owner *graph.O
 	if owner != nil {
 		meta.OwnerReferences = []metav1.OwnerReference{{
 			APIVersion: owner.Kind.WithVersion("v1").GroupVersion().String(), Kind: owner.Kind.Kind,
-			Name: owner.Name, UID: owner.UID, BlockOwnerDeletion: new(true),
+			Name: owner.Name, UID: owner.UID, BlockOwnerDeletion: ptr.To(true),
 		}}
 	}
 	return l.client.Create(ctx, configMaps, meta)

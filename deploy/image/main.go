@@ -13,7 +13,8 @@ import (
 
 func main() {
 	err := run(os.Args[1:])
-	if exit, ok := errors.AsType[*exec.ExitError](err); ok {
+	var exit *exec.ExitError
+	if errors.As(err, &exit) {
 		os.Exit(exit.ExitCode()) // the program that failed has said why
 	}
 	if err != nil {

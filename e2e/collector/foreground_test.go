@@ -9,6 +9,8 @@ import (
 	"github.com/stretchr/testify/require"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"k8s.io/utils/ptr"
+
 	"github.com/cascadegc/cascadegc/e2e/internal/world"
 )
 
@@ -54,7 +56,7 @@ func TestForegroundWaitsOutAPodsGracePeriod(t *testing.T) {
 
 	s.Delete(owner, foreground)
 	s.assertWaiting(owner, pod)
-	assert.Equal(t, new(int64(300)), s.Get(pod).GetDeletionGracePeriodSeconds())
+	assert.Equal(t, ptr.To(int64(300)), s.Get(pod).GetDeletionGracePeriodSeconds())
 	assert.Equal(t, 1, s.proxy.Count(steps.For(pod)))
 	require.NoError(t, s.API(pod).Delete(t.Context(), pod.GetName(), *metav1.NewDeleteOptions(0)))
 	s.AwaitGone(owner)

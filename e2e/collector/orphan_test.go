@@ -12,6 +12,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 
+	"k8s.io/apimachinery/pkg/util/wait"
+
 	"github.com/cascadegc/cascadegc/collector"
 	"github.com/cascadegc/cascadegc/e2e/internal/world"
 )
@@ -116,12 +118,12 @@ func TestNoOrphanIsLostOnABusyServer(t *testing.T) {
 	}
 
 	busy, stop := context.WithCancel(t.Context())
-	var writing sync.WaitGroup
+	var writing wait.Group
 	defer writing.Wait()
 	defer stop()
 	for i := range writers {
 		noise := s.Create(world.ConfigMap, fmt.Sprint("noise-", i))
-		writing.Go(func() {
+		writing.Start(func() {
 			for edit := 0; busy.Err() == nil; edit++ {
 				patch := fmt.Appendf(nil, `{"metadata": {"annotations": {"edit": "%010000d"}}}`, edit) // large, and part of what is watched
 				if _, err := s.API(noise).Patch(busy, noise.GetName(), types.MergePatchType, patch, metav1.PatchOptions{}); busy.Err() == nil && !assert.NoError(t, err) {

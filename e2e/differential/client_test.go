@@ -18,6 +18,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/client/fake"
 
+	"k8s.io/utils/ptr"
+
 	"github.com/cascadegc/cascadegc/e2e/internal/world"
 	"github.com/cascadegc/cascadegc/gctest"
 	"github.com/cascadegc/cascadegc/gctest/crfake"
@@ -45,7 +47,7 @@ func (op *operator) step(ctx context.Context) (what string, _ error) {
 			o.Finalizers = []string{manager}
 		}
 		if i > 0 && op.uids[i-1] != "" {
-			o.OwnerReferences = []metav1.OwnerReference{{APIVersion: "v1", Kind: "ConfigMap", Name: fmt.Sprint("n", i-1), UID: op.uids[i-1], BlockOwnerDeletion: new(true)}}
+			o.OwnerReferences = []metav1.OwnerReference{{APIVersion: "v1", Kind: "ConfigMap", Name: fmt.Sprint("n", i-1), UID: op.uids[i-1], BlockOwnerDeletion: ptr.To(true)}}
 		}
 		err := op.client.Create(ctx, o)
 		op.uids[i] = o.UID

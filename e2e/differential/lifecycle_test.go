@@ -14,6 +14,8 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"pgregory.net/rapid"
 
+	"k8s.io/utils/ptr"
+
 	"github.com/cascadegc/cascadegc/e2e/internal/world"
 	"github.com/cascadegc/cascadegc/internal/model/apiserver"
 )
@@ -108,11 +110,11 @@ func checkRequests(t *testing.T, create func(*rapid.T, metav1.ObjectMeta) *subje
 func (s *subject) drawOptions(t *rapid.T) metav1.DeleteOptions {
 	options := metav1.DeleteOptions{GracePeriodSeconds: anyGrace.Draw(t, "grace"), PropagationPolicy: rapid.Ptr(anyPolicy, true).Draw(t, "policy")}
 	if rapid.IntRange(0, 4).Draw(t, "old field") == 4 {
-		options.OrphanDependents = new(rapid.Bool().Draw(t, "orphanDependents"))
+		options.OrphanDependents = ptr.To(rapid.Bool().Draw(t, "orphanDependents"))
 	}
 	options.Preconditions = rapid.SampledFrom([]*metav1.Preconditions{
-		nil, nil, nil, {UID: new(s.stored.GetUID()), ResourceVersion: new(s.stored.GetResourceVersion())},
-		{UID: new(types.UID("other"))}, {ResourceVersion: new(s.object.GetResourceVersion())},
+		nil, nil, nil, {UID: ptr.To(s.stored.GetUID()), ResourceVersion: ptr.To(s.stored.GetResourceVersion())},
+		{UID: ptr.To(types.UID("other"))}, {ResourceVersion: ptr.To(s.object.GetResourceVersion())},
 	}).Draw(t, "preconditions")
 	return options
 }
@@ -127,7 +129,7 @@ func (s *subject) drawUpdate(t *rapid.T) *unstructured.Unstructured {
 		next.SetDeletionTimestamp(nil)
 		next.SetDeletionGracePeriodSeconds(nil)
 	case "delete":
-		next.SetDeletionTimestamp(new(metav1.Now()))
+		next.SetDeletionTimestamp(ptr.To(metav1.Now()))
 	}
 	return next
 }

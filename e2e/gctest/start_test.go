@@ -16,6 +16,9 @@ import (
 	"k8s.io/client-go/rest"
 	"sigs.k8s.io/controller-runtime/pkg/envtest"
 
+	"k8s.io/apimachinery/pkg/util/wait"
+	"k8s.io/utils/ptr"
+
 	"github.com/cascadegc/cascadegc/e2e/internal/world"
 	"github.com/cascadegc/cascadegc/gctest"
 )
@@ -50,8 +53,8 @@ func record(t *testing.T, test func(testing.TB)) (log, failure string) {
 	r := &recorder{}
 	t.Run("recorded", func(t *testing.T) {
 		r.TB = t
-		var running sync.WaitGroup
-		running.Go(func() { test(r) })
+		var running wait.Group
+		running.Start(func() { test(r) })
 		running.Wait()
 	})
 	return r.log.String(), r.failure.String()
@@ -110,7 +113,7 @@ func TestStartFailsAtOnceOnAServerThatIsDownOrRefuses(t *testing.T) {
 
 func TestTheServerCanBeStoppedBeforeTheTestEnds(t *testing.T) {
 	// With open watches, the server would take a minute.
-	env := &envtest.Environment{UseExistingCluster: new(false), ControlPlaneStartTimeout: world.Patience, ControlPlaneStopTimeout: 55 * time.Second}
+	env := &envtest.Environment{UseExistingCluster: ptr.To(false), ControlPlaneStartTimeout: world.Patience, ControlPlaneStopTimeout: 55 * time.Second}
 	config, err := env.Start()
 	require.NoError(t, err)
 	defer func() { assert.NoError(t, env.Stop()) }()

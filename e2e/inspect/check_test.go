@@ -11,6 +11,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
+	"k8s.io/utils/ptr"
+
 	"github.com/cascadegc/cascadegc/collector"
 	"github.com/cascadegc/cascadegc/e2e/internal/world"
 	"github.com/cascadegc/cascadegc/internal/annotations"
@@ -72,7 +74,7 @@ func TestRepairSavesARestoreAndEndsTheBreakersHold(t *testing.T) {
 	w := world.New(t)
 	breaker := record(w, annotations.BreakerRecord, annotations.Suspension{Breaker: true})
 	before := gone(w, "owner")
-	before.Controller, before.APIVersion = new(true), "v1beta3"
+	before.Controller, before.APIVersion = ptr.To(true), "v1beta3"
 	owner := w.Create(world.ConfigMap, "owner")
 	restored := w.Create(world.Secret, "restored", before)
 	deployment := w.Create(kind("apps", "deployments", "Deployment", false, `"spec": {"selector": {"matchLabels": {"a": "b"}},
@@ -88,7 +90,7 @@ func TestRepairSavesARestoreAndEndsTheBreakersHold(t *testing.T) {
 
 	ask[repair.Repairs](w, 0, "repair", "--yes")
 	relinked := owner.Ref()
-	relinked.Controller = new(true)
+	relinked.Controller = ptr.To(true)
 	assert.Equal(t, []metav1.OwnerReference{relinked}, w.Get(restored).GetOwnerReferences())
 	assert.Equal(t, []metav1.OwnerReference{owner.Ref(), deployment.Ref()}, w.Get(upgraded).GetOwnerReferences())
 	assert.Nil(t, w.Get(breaker))

@@ -11,6 +11,8 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/kubernetes"
 
+	"k8s.io/utils/ptr"
+
 	"github.com/cascadegc/cascadegc/e2e/internal/world"
 )
 
@@ -26,7 +28,7 @@ func TestAStopOfARoleNeedsNoAcknowledgement(t *testing.T) {
 		pod := in.Create(world.BoundPod, name, in.Create(world.Secret, name, root.Blocking()).Blocking())
 		_, stderr, code := world.RunGC(t, kubeconfig, "cancel", "role/"+name, "-n", in.Namespace)
 		require.Zero(t, code, stderr)
-		assert.Equal(t, new(int64(1)), in.Get(pod).GetDeletionGracePeriodSeconds(), name)
+		assert.Equal(t, ptr.To(int64(1)), in.Get(pod).GetDeletionGracePeriodSeconds(), name)
 		assert.NotContains(t, stderr, "no collector has acknowledged", name)
 		return stderr
 	}

@@ -48,8 +48,9 @@ func Build(t testing.TB, builder *fake.ClientBuilder) *Client {
 // takeInterceptors removes them from the builder, which has no method for that.
 // It would put them under ours, where they would see no deletion.
 func takeInterceptors(builder *fake.ClientBuilder) (taken *interceptor.Funcs) {
-	for field, value := range reflect.ValueOf(builder).Elem().Fields() {
-		if field.Type == reflect.TypeOf(taken) {
+	fields := reflect.ValueOf(builder).Elem()
+	for i := range fields.NumField() {
+		if value := fields.Field(i); value.Type() == reflect.TypeOf(taken) {
 			slot := (**interceptor.Funcs)(value.Addr().UnsafePointer())
 			taken, *slot = *slot, nil
 		}

@@ -3,7 +3,6 @@ package crfake_test
 import (
 	"context"
 	"fmt"
-	"sync"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -23,6 +22,9 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client/fake"
 	"sigs.k8s.io/controller-runtime/pkg/client/interceptor"
 	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
+
+	"k8s.io/apimachinery/pkg/util/wait"
+	"k8s.io/utils/ptr"
 
 	"github.com/cascadegc/cascadegc/gctest"
 	"github.com/cascadegc/cascadegc/gctest/crfake"
@@ -99,7 +101,7 @@ func TestPreconditionsAndDryRunChangeNothing(t *testing.T) {
 	o := &corev1.ConfigMap{ObjectMeta: named("a")}
 	c := crfake.Build(t, fake.NewClientBuilder().WithObjects(o))
 	assert.True(t, apierrors.IsConflict(c.Delete(t.Context(), o, client.Preconditions(*metav1.NewUIDPreconditions("other")))))
-	assert.True(t, apierrors.IsConflict(c.Delete(t.Context(), o, client.Preconditions{ResourceVersion: new("1")})))
+	assert.True(t, apierrors.IsConflict(c.Delete(t.Context(), o, client.Preconditions{ResourceVersion: ptr.To("1")})))
 	require.NoError(t, c.Delete(t.Context(), o, client.DryRunAll))
 	twin := &corev1.ConfigMap{ObjectMeta: named("a")}
 	assert.True(t, apierrors.IsAlreadyExists(c.Create(t.Context(), twin)))
@@ -173,9 +175,9 @@ func TestTheBuildersOtherFeaturesStillWork(t *testing.T) {
 
 func TestConcurrentCascades(t *testing.T) {
 	c := crfake.Build(t, fake.NewClientBuilder())
-	var group sync.WaitGroup
+	var group wait.Group
 	for i := range 8 {
-		group.Go(func() {
+		group.Start(func() {
 			owner, child := &corev1.Secret{ObjectMeta: named(fmt.Sprint(i))}, &corev1.ConfigMap{ObjectMeta: named(fmt.Sprint(i))}
 			assert.NoError(t, c.Create(t.Context(), owner))
 			assert.NoError(t, controllerutil.SetOwnerReference(owner, child, c.Scheme()))

@@ -5,7 +5,6 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
-	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/watch"
@@ -67,9 +66,6 @@ func (r requests) intercept(plain client.WithWatch) client.WithWatch {
 			h := hints{hideDeletion: patch.Type() == types.ApplyPatchType}
 			return r.do(h, func() error { return c.Patch(ctx, o, patch, opts...) })
 		},
-		Apply: func(ctx context.Context, c client.WithWatch, o runtime.ApplyConfiguration, opts ...client.ApplyOption) error {
-			return r.do(hints{hideDeletion: true}, func() error { return c.Apply(ctx, o, opts...) })
-		},
 		SubResourceGet: func(ctx context.Context, c client.Client, name string, o, body client.Object,
 			opts ...client.SubResourceGetOption) error {
 			return r.do(hints{}, func() error { return c.SubResource(name).Get(ctx, o, body, opts...) })
@@ -81,10 +77,6 @@ func (r requests) intercept(plain client.WithWatch) client.WithWatch {
 		SubResourcePatch: func(ctx context.Context, c client.Client, name string, o client.Object, patch client.Patch,
 			opts ...client.SubResourcePatchOption) error {
 			return r.do(hints{subresource: true}, func() error { return c.SubResource(name).Patch(ctx, o, patch, opts...) })
-		},
-		SubResourceApply: func(ctx context.Context, c client.Client, name string, o runtime.ApplyConfiguration,
-			opts ...client.SubResourceApplyOption) error {
-			return r.do(hints{subresource: true}, func() error { return c.SubResource(name).Apply(ctx, o, opts...) })
 		},
 	})
 }

@@ -10,6 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/cascadegc/cascadegc/gctest/internal/fakeserver"
+	"github.com/cascadegc/cascadegc/internal/annotations"
 )
 
 // tracker is what the plain fake client stores its objects in.
@@ -89,7 +90,7 @@ func keepOwn(o metav1.Object, entries []metav1.ManagedFieldsEntry, manager strin
 	}
 	for _, entry := range entries {
 		if entry.Manager == manager && entry.Operation == metav1.ManagedFieldsOperationApply {
-			if err := json.Unmarshal(entry.FieldsV1.GetRawBytes(), &own); err != nil {
+			if err := json.Unmarshal(annotations.FieldsJSON(entry), &own); err != nil {
 				return err
 			}
 		}

@@ -10,6 +10,8 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
 
+	"k8s.io/utils/ptr"
+
 	"github.com/cascadegc/cascadegc/graph"
 )
 
@@ -105,7 +107,7 @@ func Read(kind schema.GroupKind, o metav1.Object) *graph.Marks {
 	if m == (graph.Marks{}) {
 		return nil
 	}
-	return new(m)
+	return ptr.To(m)
 }
 
 // readDeletion ignores what it cannot read, which leaves an ordinary deletion.

@@ -40,15 +40,12 @@ func protectedByCopy(kind schema.GroupKind, o metav1.Object) bool {
 // ProtectManagers names the field managers of the annotation Protect, and any whose fields cannot be read.
 func ProtectManagers(o metav1.Object) (managers []string) {
 	for _, entry := range o.GetManagedFields() {
-		if entry.FieldsV1 == nil {
-			continue
-		}
 		var fields struct {
 			Metadata struct {
 				Annotations map[string]struct{} `json:"f:annotations"`
 			} `json:"f:metadata"`
 		}
-		err := json.Unmarshal(entry.FieldsV1.GetRawBytes(), &fields)
+		err := json.Unmarshal(FieldsJSON(entry), &fields)
 		if _, manages := fields.Metadata.Annotations["f:"+Protect]; manages || err != nil {
 			managers = append(managers, entry.Manager)
 		}

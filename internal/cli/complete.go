@@ -20,8 +20,10 @@ const (
 	noFiles           = cobra.ShellCompDirectiveNoFileComp
 )
 
+type completer = func(cmd *cobra.Command, args []string, typed string) ([]string, cobra.ShellCompDirective)
+
 // mustComplete panics if the command has no such flag, which any test of it shows.
-func mustComplete(cmd *cobra.Command, flag string, complete cobra.CompletionFunc) {
+func mustComplete(cmd *cobra.Command, flag string, complete completer) {
 	if err := cmd.RegisterFlagCompletionFunc(flag, complete); err != nil {
 		panic(err)
 	}

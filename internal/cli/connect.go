@@ -25,7 +25,7 @@ func newConnection(flags *pflag.FlagSet, without ...string) *connection {
 	c := &connection{rules: clientcmd.NewDefaultClientConfigLoadingRules()}
 	all := pflag.NewFlagSet("connection", pflag.ContinueOnError)
 	all.StringVar(&c.rules.ExplicitPath, clientcmd.RecommendedConfigPathFlag, "", "The kubeconfig file to use")
-	all.Func("as-user-extra", "A `key=value` to impersonate for the operation (repeatable)", c.addUserExtra)
+	all.Var(funcFlag(c.addUserExtra), "as-user-extra", "A `key=value` to impersonate for the operation (repeatable)")
 	names := clientcmd.RecommendedConfigOverrideFlags("")
 	names.ClusterOverrideFlags.APIServer.ShortName = "s"
 	clientcmd.BindOverrideFlags(&c.overrides, all, names)

@@ -11,6 +11,8 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"k8s.io/utils/ptr"
+
 	"github.com/cascadegc/cascadegc/internal/inspect/live"
 	"github.com/cascadegc/cascadegc/internal/inspect/phrase"
 	"github.com/cascadegc/cascadegc/internal/inspect/plan"
@@ -71,12 +73,12 @@ Pods that their kubelet has not begun to stop.`,
 		Example: `  gc cancel job/export --wait
   gc cancel jobs -l run=42 --force-after=1m`,
 	}).windingDown()
-	e.request.Grace = new(int64(1))
+	e.request.Grace = ptr.To(int64(1))
 	return e.cmd
 }
 
 func (e *deleteCommand) windingDown() *deleteCommand {
-	e.policy, e.request.WindDown = new(plan.Foreground), true
+	e.policy, e.request.WindDown = ptr.To(plan.Foreground), true
 	e.cmd.Flags().DurationVar(&e.forceAfter, "force-after", 0,
 		"this long after the request, remove the Pods that are left, whose containers may run on, "+
 			"and the finalizers that the collector's operator allows (default: never)")
@@ -219,7 +221,7 @@ func (g gracePeriod) Set(value string) error {
 	if err != nil || d < 0 || d%time.Second != 0 || d > math.MaxInt32*time.Second {
 		return errors.New("it must be a whole number of seconds, zero or more, as in 30 or 2m")
 	}
-	g.Grace = new(int64(d / time.Second))
+	g.Grace = ptr.To(int64(d / time.Second))
 	return nil
 }
 

@@ -5,6 +5,8 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"k8s.io/utils/ptr"
+
 	"github.com/cascadegc/cascadegc/internal/inspect/inventory"
 	"github.com/cascadegc/cascadegc/internal/inspect/plan"
 	"github.com/cascadegc/cascadegc/internal/inspect/target"
@@ -66,9 +68,9 @@ A namespace's plan includes its content, and a CustomResourceDefinition's its ob
 
 // addCascadeFlag adds --cascade, which is background by default.
 func addCascadeFlag(cmd *cobra.Command) *plan.Policy {
-	policy := new(plan.Background)
+	policy := ptr.To(plan.Background)
 	cmd.Flags().Var(policy, "cascade", "what becomes of dependents: background, foreground or orphan")
-	var names []cobra.Completion
+	var names []string
 	for _, p := range plan.Policies() {
 		names = append(names, string(p))
 	}

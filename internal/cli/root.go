@@ -40,7 +40,7 @@ func Main() int {
 	context.AfterFunc(ctx, stop) // so that a second signal ends the process at once
 
 	root := newRoot(programName(os.Args[0]), genericiooptions.IOStreams{In: os.Stdin, Out: os.Stdout, ErrOut: os.Stderr})
-	return report(os.Stderr, root.DisplayName(), root.ExecuteContext(ctx))
+	return report(os.Stderr, displayName(root), root.ExecuteContext(ctx))
 }
 
 func programName(path string) string {
@@ -101,9 +101,14 @@ When in doubt, it keeps the object and says why.`,
 
 // spellExamples makes the examples in each help call the program as its user does.
 func spellExamples(root *cobra.Command) {
-	program := root.DisplayName()
+	program := displayName(root)
 	spelling := strings.NewReplacer("  gc ", "  "+program+" ", "| gc ", "| "+program+" ")
 	for _, cmd := range root.Commands() {
 		cmd.Example = spelling.Replace(cmd.Example)
 	}
+}
+
+// displayName is "gc", or "kubectl gc" for the plugin.
+func displayName(cmd *cobra.Command) string {
+	return cmd.Root().Annotations[cobra.CommandDisplayNameAnnotation]
 }

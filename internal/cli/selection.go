@@ -32,7 +32,7 @@ func (s *source) withSelections() *source {
 	flags.StringVarP(&chosen.kustomization, "kustomize", "k", "",
 		"choose the objects that a kustomization's folder builds (needs kubectl or kustomize)")
 	if flags.Lookup("filename") == nil {
-		flags.FuncP("filename", "f", "", func(string) error { return errors.New("give manifests with --manifests") })
+		flags.VarP(funcFlag(func(string) error { return errors.New("give manifests with --manifests") }), "filename", "f", "")
 		flags.Lookup("filename").Hidden = true
 	}
 	return s
@@ -120,7 +120,7 @@ func (s *source) readManifests(ctx context.Context) (objects []dump.Manifest, _ 
 // manifestsHint is for someone who may have meant -f as kubectl does.
 func (s *source) manifestsHint() string {
 	if s.cmd.Flags().Lookup("manifests") == nil {
-		return "-f reads a dump. To see what deleting manifests would do, use " + s.cmd.Root().DisplayName() + " plan --manifests."
+		return "-f reads a dump. To see what deleting manifests would do, use " + displayName(s.cmd) + " plan --manifests."
 	}
 	return "-f reads a dump. To choose the objects that manifests name, use --manifests, or -k for a kustomization."
 }

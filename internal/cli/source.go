@@ -142,7 +142,7 @@ func (s *source) loadDump(ctx context.Context, choice target.Choice, needs targe
 
 // speller passes on the flags that choose a cluster and a user, but no credentials.
 func (s *source) speller() kubectl.Speller {
-	speller := kubectl.Speller{Program: s.cmd.Root().DisplayName()}
+	speller := kubectl.Speller{Program: displayName(s.cmd)}
 	for _, name := range []string{"kubeconfig", "context", "cluster", "server", "user"} {
 		if flag := s.cmd.Flags().Lookup(name); flag.Changed {
 			speller.Connection = append(speller.Connection, "--"+name+"="+flag.Value.String())

@@ -65,7 +65,8 @@ func (s *source) waiter(v *target.View, timeout time.Duration) deletion.Waiter {
 
 // printIfStuck writes why a wait timed out, and passes on any other result.
 func (s *source) printIfStuck(err error) error {
-	if stuck, ok := errors.AsType[*deletion.StuckError](err); ok {
+	var stuck *deletion.StuckError
+	if errors.As(err, &stuck) {
 		return cmp.Or[error](textTo(s.cmd.OutOrStdout(), false).Why(stuck.Report), exitCode(exitFindings))
 	}
 	return err

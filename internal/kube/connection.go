@@ -2,6 +2,7 @@ package kube
 
 import (
 	"cmp"
+	"context"
 	"net"
 	"net/http"
 	"net/url"
@@ -23,11 +24,10 @@ const (
 // It builds requests itself because client-go's sleep through Retry-After and
 // decode every field of an object.
 type restClient struct {
-	config    *rest.Config
-	http      *http.Client
-	base      url.URL
-	discovery *discovery.DiscoveryClient
-	closeAll  func()
+	config   *rest.Config
+	http     *http.Client
+	base     url.URL
+	closeAll func()
 
 	requestTimeout, discoveryTimeout time.Duration
 }
@@ -47,13 +47,8 @@ func newREST(config *rest.Config) (*restClient, error) {
 		return nil, err
 	}
 	client.CheckRedirect = keepMethod
-	retrying, err := discovery.NewDiscoveryClientForConfigAndClient(config, client)
-	if err != nil {
-		return nil, err
-	}
 	return &restClient{
 		config: config, http: client, base: *base, closeAll: closeAll,
-		discovery:      discovery.NewDiscoveryClient(noRetries{retrying.RESTClient()}),
 		requestTimeout: requestTimeout, discoveryTimeout: discoveryTimeout,
 	}, nil
 }
@@ -110,11 +105,29 @@ func keepMethod(next *http.Request, via []*http.Request) error {
 	return nil
 }
 
-// noRetries keeps client-go's discovery from sleeping through ten dropped
-// connections or Retry-After replies, and then reporting only a timeout.
+// discoveryClient keeps client-go's discovery from sleeping through ten dropped connections or Retry-After
+// replies, and then reporting only a timeout. It also gives it a context, which it does not take before 0.37.
+func (c *restClient) discoveryClient(ctx context.Context) (*discovery.DiscoveryClient, error) {
+	client := &http.Client{Transport: withContext{ctx, c.http.Transport}, CheckRedirect: keepMethod}
+	retrying, err := discovery.NewDiscoveryClientForConfigAndClient(c.config, client)
+	if err != nil {
+		return nil, err
+	}
+	return discovery.NewDiscoveryClient(noRetries{retrying.RESTClient()}), nil
+}
+
 type noRetries struct{ rest.Interface }
 
 func (c noRetries) Get() *rest.Request { return c.Interface.Get().MaxRetries(0) }
+
+type withContext struct {
+	ctx  context.Context
+	next http.RoundTripper
+}
+
+func (t withContext) RoundTrip(r *http.Request) (*http.Response, error) {
+	return cmp.Or(t.next, http.DefaultTransport).RoundTrip(r.WithContext(t.ctx))
+}
 
 // noRetryAfter keeps client-go's other clients from sleeping through ten Retry-After
 // replies, which is how a dead conversion webhook answers for as long as it is dead.

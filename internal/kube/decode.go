@@ -12,6 +12,8 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
 
+	"k8s.io/utils/ptr"
+
 	"github.com/cascadegc/cascadegc/graph"
 	"github.com/cascadegc/cascadegc/internal/annotations"
 	"github.com/cascadegc/cascadegc/objectmeta"
@@ -133,7 +135,7 @@ func decodeItem(message []byte, meta *metav1.ObjectMeta) error {
 			meta.DeletionTimestamp = new(metav1.Time)
 			return meta.DeletionTimestamp.Unmarshal(value)
 		case 10:
-			meta.DeletionGracePeriodSeconds = new(int64(integer))
+			meta.DeletionGracePeriodSeconds = ptr.To(int64(integer))
 		case 12:
 			return decodeAnnotation(value, meta)
 		case 13:

@@ -9,6 +9,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 
+	"k8s.io/utils/ptr"
+
 	"github.com/cascadegc/cascadegc/graph"
 	"github.com/cascadegc/cascadegc/objectmeta"
 )
@@ -17,7 +19,7 @@ func TestListDecodesWhatTheServerEncodes(t *testing.T) {
 	inBothEncodings(t, func(t *testing.T, contentType string) {
 		swapped, wantSwapped := *fullMeta.DeepCopy(), full
 		swapped.OwnerReferences, wantSwapped.Owners = fullMeta.OwnerReferences[1:], full.Owners[1:]
-		list := listOf(metav1.ListMeta{ResourceVersion: "9", Continue: "more", RemainingItemCount: new(int64(5))}, fullMeta, plainMeta, swapped)
+		list := listOf(metav1.ListMeta{ResourceVersion: "9", Continue: "more", RemainingItemCount: ptr.To(int64(5))}, fullMeta, plainMeta, swapped)
 		page, err := serve(t, answer(http.StatusOK, contentType, encode(t, contentType, list))).List(t.Context(), widgets, ListOptions{})
 		require.NoError(t, err)
 		assert.Equal(t, Page{Objects: []graph.Object{full, plain, wantSwapped}, Version: "9", Continue: "more", Remaining: 5}, page)

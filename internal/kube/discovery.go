@@ -55,7 +55,11 @@ type CRD struct {
 func (c *restClient) Discover(ctx context.Context) (Discovery, error) {
 	ctx, cancel := context.WithTimeout(ctx, c.discoveryTimeout)
 	defer cancel()
-	groups, lists, err := c.discovery.ServerGroupsAndResourcesWithContext(ctx)
+	client, err := c.discoveryClient(ctx)
+	if err != nil {
+		return Discovery{}, err
+	}
+	groups, lists, err := client.ServerGroupsAndResources()
 	var found Discovery
 	if partial := (*discovery.ErrGroupDiscoveryFailed)(nil); errors.As(err, &partial) {
 		found.Failed = partial.Groups

@@ -61,7 +61,7 @@ func Overloaded(err error) (time.Duration, bool) {
 // server's certificate, which waiting does not mend.
 // A process that has just started asks [Login] instead.
 func LoginRefused(err error) bool {
-	_, untrusted := errors.AsType[*tls.CertificateVerificationError](err)
+	untrusted := errors.As(err, new(*tls.CertificateVerificationError))
 	if apierrors.IsUnauthorized(err) || apierrors.IsForbidden(err) || untrusted || errors.Is(err, http.ErrSchemeMismatch) {
 		return true
 	}

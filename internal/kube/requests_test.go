@@ -19,6 +19,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/json"
+	"k8s.io/utils/ptr"
 )
 
 type received struct {
@@ -51,7 +52,7 @@ func TestAListIsAConsistentRead(t *testing.T) {
 func TestWritesCarryTheirConditions(t *testing.T) {
 	client, requests := recording(t, encode(t, jsonType, item(fullMeta)))
 	_, err := client.Delete(t.Context(), widgets, "shop", "full", metav1.DeleteOptions{
-		GracePeriodSeconds: new(int64(0)), Preconditions: &metav1.Preconditions{UID: &full.UID, ResourceVersion: &full.Version},
+		GracePeriodSeconds: ptr.To(int64(0)), Preconditions: &metav1.Preconditions{UID: &full.UID, ResourceVersion: &full.Version},
 	})
 	require.NoError(t, err)
 	assert.JSONEq(t, `{"gracePeriodSeconds":0,"preconditions":{"uid":"u2","resourceVersion":"8"}}`, (<-requests).body)

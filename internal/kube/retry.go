@@ -19,7 +19,8 @@ var (
 	// WhileFailing is for a read that is one of several which must all succeed. On
 	// a server that refuses every few requests, starting them all over would never end.
 	WhileFailing = RetryPolicy{20 * time.Millisecond, func(err error) bool {
-		refusal, ok := errors.AsType[*apierrors.StatusError](err)
+		var refusal *apierrors.StatusError
+		ok := errors.As(err, &refusal)
 		return ok && (refusal.Status().Code == http.StatusTooManyRequests || refusal.Status().Code >= 500)
 	}}
 	// WhileBusy is for a read that a person waits for, who would rather hear that an API is broken.

@@ -14,6 +14,8 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/serializer/protobuf"
 	"k8s.io/client-go/rest"
 
+	"k8s.io/utils/ptr"
+
 	"github.com/cascadegc/cascadegc/graph"
 	"github.com/cascadegc/cascadegc/internal/annotations"
 )
@@ -83,13 +85,13 @@ var (
 	fullMeta = metav1.ObjectMeta{
 		Namespace: "shop", Name: "full", GenerateName: "fu", UID: "u2", ResourceVersion: "8", Generation: 3,
 		CreationTimestamp: metav1.NewTime(deadline.Add(-time.Hour)),
-		DeletionTimestamp: new(metav1.NewTime(deadline)), DeletionGracePeriodSeconds: new(int64(30)),
+		DeletionTimestamp: ptr.To(metav1.NewTime(deadline)), DeletionGracePeriodSeconds: ptr.To(int64(30)),
 		Labels:      map[string]string{annotations.Protect: "false"},
 		Annotations: map[string]string{annotations.Protect: "", "example.com/note": "x"},
 		Finalizers:  []string{"example.com/hold", graph.FinalizerForeground},
 		OwnerReferences: []metav1.OwnerReference{
-			{APIVersion: "apps/v1", Kind: "Deployment", Name: "web", UID: "o1", BlockOwnerDeletion: new(true)},
-			{APIVersion: "v1", Kind: "Secret", Name: "key", UID: "o2", Controller: new(true)},
+			{APIVersion: "apps/v1", Kind: "Deployment", Name: "web", UID: "o1", BlockOwnerDeletion: ptr.To(true)},
+			{APIVersion: "v1", Kind: "Secret", Name: "key", UID: "o2", Controller: ptr.To(true)},
 		},
 		ManagedFields: []metav1.ManagedFieldsEntry{{Manager: "kubectl"}},
 	}

@@ -15,8 +15,8 @@ import (
 	"sync"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	"k8s.io/apimachinery/pkg/api/validate/content"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/client-go/rest"
 )
 
 type request struct {
@@ -98,7 +98,7 @@ func (c *restClient) url(r request) (string, error) {
 	}
 	// An owner reference can name anything, and must not steer the request elsewhere.
 	for _, segment := range []string{r.namespace, r.name} {
-		if faults := content.IsPathSegmentName(segment); len(faults) > 0 {
+		if faults := rest.IsValidPathSegmentName(segment); len(faults) > 0 {
 			return "", fmt.Errorf("%q cannot be a name: it %s", segment, faults[0])
 		}
 	}

@@ -22,6 +22,8 @@ import (
 	"k8s.io/apimachinery/pkg/watch"
 	"k8s.io/client-go/rest"
 
+	"k8s.io/utils/ptr"
+
 	"github.com/cascadegc/cascadegc/graph"
 	"github.com/cascadegc/cascadegc/internal/kube"
 	"github.com/cascadegc/cascadegc/internal/model/apiserver"
@@ -235,7 +237,7 @@ func (c *Cluster) delete(
 	case outcome != apiserver.Unchanged:
 		c.commit(actor, t, s, watch.Modified)
 	}
-	return new(s.object), nil
+	return ptr.To(s.object), nil
 }
 
 // find returns the table even if the object is missing.

@@ -12,6 +12,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/envtest"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
+	"k8s.io/utils/ptr"
+
 	"github.com/cascadegc/cascadegc/gctest"
 	"github.com/cascadegc/cascadegc/gctest/crfake"
 )
@@ -22,7 +24,7 @@ func TestOnTheFake(t *testing.T) {
 }
 
 func TestOnEnvtest(t *testing.T) {
-	env := &envtest.Environment{UseExistingCluster: new(false)}
+	env := &envtest.Environment{UseExistingCluster: ptr.To(false)}
 	cfg, err := env.Start()
 	require.NoError(t, err)
 	t.Cleanup(func() { require.NoError(t, env.Stop()) })

@@ -19,6 +19,8 @@ import (
 	"k8s.io/client-go/dynamic"
 	"k8s.io/client-go/util/retry"
 
+	"k8s.io/utils/ptr"
+
 	"github.com/cascadegc/cascadegc/internal/test/controlplane"
 )
 
@@ -130,7 +132,7 @@ func (o Object) Ref() metav1.OwnerReference {
 // Blocking is a reference to the object with blockOwnerDeletion.
 func (o Object) Blocking() metav1.OwnerReference {
 	ref := o.Ref()
-	ref.BlockOwnerDeletion = new(true)
+	ref.BlockOwnerDeletion = ptr.To(true)
 	return ref
 }
 

@@ -6,6 +6,8 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"k8s.io/utils/ptr"
+
 	"github.com/cascadegc/cascadegc/graph"
 	"github.com/cascadegc/cascadegc/internal/kube"
 	"github.com/cascadegc/cascadegc/internal/memcluster"
@@ -90,7 +92,7 @@ func stopPod(ctx context.Context, cluster *memcluster.Cluster, id graph.Identity
 	if err := pause(ctx, podStopTime); err != nil {
 		return err
 	}
-	return cluster.Delete(id, metav1.DeleteOptions{GracePeriodSeconds: new(int64(0))})
+	return cluster.Delete(id, metav1.DeleteOptions{GracePeriodSeconds: ptr.To(int64(0))})
 }
 
 func pause(ctx context.Context, d time.Duration) error {

@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"slices"
 
+	"k8s.io/utils/ptr"
+
 	"github.com/cascadegc/cascadegc/graph"
 	"github.com/cascadegc/cascadegc/internal/inspect/inventory"
 	"github.com/cascadegc/cascadegc/internal/inspect/phrase"
@@ -101,7 +103,7 @@ func (c *checker) object(n graph.Node) {
 			controllers = append(controllers, e)
 		}
 		if f := c.reference(reference{e, i, c.inv.Reference(n, i)}); f.Type != "" {
-			f.ID, f.Owner, f.Collector = inventory.IDOf(n), new(inventory.IDFrom(e.Referent())), cmp.Or(f.Collector, c.collectorOn(n, i))
+			f.ID, f.Owner, f.Collector = inventory.IDOf(n), ptr.To(inventory.IDFrom(e.Referent())), cmp.Or(f.Collector, c.collectorOn(n, i))
 			c.report.Findings = append(c.report.Findings, f)
 		}
 	}

@@ -69,7 +69,7 @@ func (r *reader) newStream(text io.Reader, firstLine int) *stream {
 }
 
 func (s *stream) values(each func() error) error {
-	for s.decoder.PeekKind() != jsontext.KindInvalid {
+	for s.decoder.PeekKind() != 0 {
 		if err := each(); err != nil {
 			return err
 		}

@@ -13,6 +13,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 
+	"k8s.io/utils/ptr"
+
 	"github.com/cascadegc/cascadegc/internal/annotations"
 )
 
@@ -185,7 +187,7 @@ func (m *metadata) objectMeta() *metav1.ObjectMeta {
 		Finalizers: m.Finalizers, Labels: plainStrings(m.rest.Labels), Annotations: m.Annotations,
 	}
 	if !m.Deadline.IsZero() {
-		meta.DeletionTimestamp = new(metav1.NewTime(m.Deadline.Time))
+		meta.DeletionTimestamp = ptr.To(metav1.NewTime(m.Deadline.Time))
 	}
 	for _, ref := range m.Owners {
 		meta.OwnerReferences = append(meta.OwnerReferences, metav1.OwnerReference{
@@ -194,7 +196,7 @@ func (m *metadata) objectMeta() *metav1.ObjectMeta {
 		})
 	}
 	for _, entry := range m.rest.ManagedFields {
-		fields := metav1.NewFieldsV1(string(entry.Fields))
+		fields := annotations.NewFields(entry.Fields)
 		meta.ManagedFields = append(meta.ManagedFields, metav1.ManagedFieldsEntry{Manager: entry.Manager, FieldsV1: fields})
 	}
 	return meta

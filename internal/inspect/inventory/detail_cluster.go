@@ -7,6 +7,7 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/utils/ptr"
 )
 
 // After this many narrow requests for a kind, one wider request is likely to be cheaper than those to come.
@@ -65,7 +66,7 @@ func (inv *Inventory) request(ctx context.Context, q DetailQuery) *answer {
 	gap := inv.Fetch(ctx, q, func(meta *metav1.ObjectMeta, object []byte) {
 		value, err := q.Detail.prune(object)
 		if err != nil {
-			a.gap = new(malformed(q.Kind))
+			a.gap = ptr.To(malformed(q.Kind))
 			return
 		}
 		a.records = append(a.records, record{headerFrom(q.Kind, meta), string(value)})

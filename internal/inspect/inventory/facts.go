@@ -59,9 +59,7 @@ type finalizerFields struct {
 }
 
 func finalizerFieldsOf(entry metav1.ManagedFieldsEntry) (fields finalizerFields) {
-	if entry.FieldsV1 != nil {
-		_ = json.NewDecoder(entry.FieldsV1.GetRawReader()).Decode(&fields) // else the manager stays unknown
-	}
+	_ = json.Unmarshal(annotations.FieldsJSON(entry), &fields) // else the manager stays unknown
 	return fields
 }
 
@@ -86,7 +84,7 @@ func withoutContent(meta *metav1.ObjectMeta) *metav1.ObjectMeta {
 	kept := shallow.DeepCopy()
 	maps.DeleteFunc(kept.Annotations, func(key, _ string) bool { return !strings.HasPrefix(key, annotations.Prefix) })
 	if _, annotated := meta.Annotations[annotations.Protect]; annotated {
-		fields := metav1.NewFieldsV1(`{"f:metadata":{"f:annotations":{"f:` + annotations.Protect + `":{}}}}`)
+		fields := annotations.NewFields([]byte(`{"f:metadata":{"f:annotations":{"f:` + annotations.Protect + `":{}}}}`))
 		for _, manager := range annotations.ProtectManagers(meta) {
 			kept.ManagedFields = append(kept.ManagedFields, metav1.ManagedFieldsEntry{Manager: manager, FieldsV1: fields})
 		}
@@ -97,7 +95,7 @@ func withoutContent(meta *metav1.ObjectMeta) *metav1.ObjectMeta {
 	for _, entry := range meta.ManagedFields {
 		if fields := finalizerFieldsOf(entry); len(fields.Metadata.Finalizers) > 0 {
 			text, _ := json.Marshal(fields) // strings and empty structs always encode
-			entry.FieldsV1 = metav1.NewFieldsV1(string(text))
+			entry.FieldsV1 = annotations.NewFields(text)
 			kept.ManagedFields = append(kept.ManagedFields, entry)
 		}
 	}

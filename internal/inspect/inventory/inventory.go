@@ -11,7 +11,8 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
-	"k8s.io/apimachinery/pkg/util/resourceversion"
+
+	"github.com/cascadegc/cascadegc/internal/model/resourceversion"
 
 	"github.com/cascadegc/cascadegc/graph"
 	"github.com/cascadegc/cascadegc/objectmeta"
@@ -126,10 +127,10 @@ func (inv *Inventory) Add(o Object) graph.Node {
 
 // newer ranks a version that is missing or not a number below any that is.
 func newer(a, b string) bool {
-	order, err := resourceversion.CompareResourceVersion(a, b)
-	if err != nil {
-		_, err = resourceversion.CompareResourceVersion(a, a)
-		return err == nil
+	order, ok := resourceversion.Compare(a, b)
+	if !ok {
+		_, ok = resourceversion.Compare(a, a)
+		return ok
 	}
 	return order > 0
 }

@@ -10,6 +10,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 
+	"k8s.io/utils/ptr"
+
 	"github.com/cascadegc/cascadegc/internal/inspect/inventory"
 	"github.com/cascadegc/cascadegc/internal/kube"
 )
@@ -34,12 +36,12 @@ func (c *Cluster) fetch(ctx context.Context, q inventory.DetailQuery, each func(
 			return nil
 		}
 		if err != nil {
-			return new(gapFor(kind, err))
+			return ptr.To(gapFor(kind, err))
 		}
 		for _, object := range found.Items {
 			meta, err := identify(object)
 			if err != nil {
-				return new(gapFor(kind, err))
+				return ptr.To(gapFor(kind, err))
 			}
 			each(meta, object)
 		}

@@ -10,6 +10,8 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/client-go/metadata"
 
+	"k8s.io/utils/ptr"
+
 	"github.com/cascadegc/cascadegc/graph"
 	"github.com/cascadegc/cascadegc/internal/inspect/inventory"
 	"github.com/cascadegc/cascadegc/internal/kube"
@@ -33,7 +35,7 @@ func (c *Cluster) TryDelete(ctx context.Context, id inventory.ID) error {
 	}
 	return client.Delete(ctx, id.Name, metav1.DeleteOptions{
 		DryRun: []string{metav1.DryRunAll}, Preconditions: &metav1.Preconditions{UID: &id.UID},
-		PropagationPolicy: new(metav1.DeletePropagationBackground),
+		PropagationPolicy: ptr.To(metav1.DeletePropagationBackground),
 	})
 }
 

@@ -7,6 +7,8 @@ import (
 
 	"k8s.io/apimachinery/pkg/types"
 
+	"k8s.io/utils/ptr"
+
 	"github.com/cascadegc/cascadegc/graph"
 	"github.com/cascadegc/cascadegc/internal/inspect/inventory"
 	"github.com/cascadegc/cascadegc/internal/inspect/phrase"
@@ -127,7 +129,7 @@ func (s *simulation) run(targets []graph.Node, policy Policy) error {
 	for i, n := range targets {
 		requests[i].uid = n.UID()
 		if n.Kind() != inventory.CRD || n.Phase() != graph.Live { // else the server ignores it
-			requests[i].policy = new(policy.Propagation())
+			requests[i].policy = ptr.To(policy.Propagation())
 		}
 	}
 	if err := s.send(requests, "it is a target"); err != nil {

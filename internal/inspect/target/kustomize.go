@@ -18,7 +18,8 @@ func Kustomize(ctx context.Context, folder string) ([]dump.Manifest, error) {
 		if errors.Is(err, exec.ErrNotFound) {
 			continue
 		}
-		if failed, ok := errors.AsType[*exec.ExitError](err); ok && len(failed.Stderr) > 0 {
+		var failed *exec.ExitError
+		if errors.As(err, &failed) && len(failed.Stderr) > 0 {
 			return nil, fmt.Errorf("%s failed:\n%s", name, failed.Stderr)
 		} else if err != nil {
 			return nil, fmt.Errorf("%s: %w", name, err)

@@ -137,7 +137,8 @@ func (v *View) find(needs Needs) error {
 	}
 	for _, t := range withoutReleases(v.Targets) {
 		found, err := inv.Find(t, v.Namespace, v.Selector)
-		if missing, ok := errors.AsType[*inventory.NotFoundError](err); ok && needs.IgnoreNotFound {
+		var missing *inventory.NotFoundError
+		if errors.As(err, &missing) && needs.IgnoreNotFound {
 			v.missing = append(v.missing, missing)
 		} else if err != nil {
 			return err

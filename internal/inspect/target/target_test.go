@@ -7,6 +7,8 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"k8s.io/utils/ptr"
+
 	"github.com/cascadegc/cascadegc/internal/inspect/inventory"
 	"github.com/cascadegc/cascadegc/internal/inspect/inventory/inventorytest"
 )
@@ -37,8 +39,8 @@ func TestMistakesAreNamed(t *testing.T) {
 	for want, err := range map[string]error{
 		"configmap/gone was not found": failure(find("configmap/gone", "shop", Needs{})),
 		`nothing of namespace "shoe"`:  failure(find("", "shoe", Needs{})),
-		"either names or -l":           refusal(Parse([]string{"pod/a"}, new("app=web"))),
-		"the selector is empty":        refusal(Parse([]string{"pods"}, new(""))),
+		"either names or -l":           refusal(Parse([]string{"pod/a"}, ptr.To("app=web"))),
+		"the selector is empty":        refusal(Parse([]string{"pods"}, ptr.To(""))),
 		"name the objects":             Choice{Targets: []inventory.Target{{Type: "pods"}}}.RequireNames(),
 	} {
 		assert.ErrorContains(t, err, want)

@@ -1,3 +1,5 @@
+//go:build go1.25
+
 // Package memtest sets up an in-memory cluster for tests that run under
 // testing/synctest, and puts chosen faults between it and its client.
 package memtest
@@ -16,6 +18,8 @@ import (
 	"github.com/stretchr/testify/require"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"k8s.io/utils/ptr"
 
 	"github.com/cascadegc/cascadegc/graph"
 	"github.com/cascadegc/cascadegc/internal/annotations"
@@ -61,7 +65,7 @@ func Meta(kind memcluster.Kind, name string, owners ...graph.Object) metav1.Obje
 	for _, owner := range owners {
 		meta.OwnerReferences = append(meta.OwnerReferences, metav1.OwnerReference{
 			APIVersion: owner.Kind.WithVersion("v1").GroupVersion().String(),
-			Kind:       owner.Kind.Kind, Name: owner.Name, UID: owner.UID, BlockOwnerDeletion: new(true),
+			Kind:       owner.Kind.Kind, Name: owner.Name, UID: owner.UID, BlockOwnerDeletion: ptr.To(true),
 		})
 	}
 	return meta

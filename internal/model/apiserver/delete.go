@@ -12,6 +12,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/validation"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/utils/ptr"
 )
 
 // Outcome is what a request did to the stored object.
@@ -59,7 +60,7 @@ func Delete(o metav1.Object, traits Traits, options metav1.DeleteOptions, now ti
 	}
 	asked := options.GracePeriodSeconds
 	if asked != nil && *asked < 0 {
-		asked = new(int64(1))
+		asked = ptr.To(int64(1))
 	}
 
 	changed := true
@@ -159,7 +160,7 @@ func shorten(o metav1.Object, grace int64, now time.Time) {
 }
 
 func setDeadline(o metav1.Object, deadline time.Time, grace int64) {
-	o.SetDeletionTimestamp(new(metav1.NewTime(deadline.Truncate(time.Second))))
+	o.SetDeletionTimestamp(ptr.To(metav1.NewTime(deadline.Truncate(time.Second))))
 	o.SetDeletionGracePeriodSeconds(&grace)
 }
 

@@ -11,6 +11,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
+	"k8s.io/utils/ptr"
+
 	"github.com/cascadegc/cascadegc/internal/model/apiserver"
 )
 
@@ -86,7 +88,7 @@ func TestDelete(t *testing.T) {
 
 func TestARefusedDeleteChangesNothing(t *testing.T) {
 	both := orphanDependents(true)
-	both.PropagationPolicy = new(metav1.DeletePropagationOrphan)
+	both.PropagationPolicy = ptr.To(metav1.DeletePropagationOrphan)
 	for reason, requests := range map[metav1.StatusReason][]options{
 		metav1.StatusReasonConflict: {*metav1.NewPreconditionDeleteOptions("other"), *metav1.NewRVDeletionPrecondition("6")},
 		metav1.StatusReasonInvalid:  {policy("Soon"), both},
@@ -103,7 +105,7 @@ func TestARefusedDeleteChangesNothing(t *testing.T) {
 
 func TestAVersionPreconditionFailsIfTheDeleteTakesTheLastFinalizer(t *testing.T) {
 	request := policy("Background")
-	request.Preconditions = &metav1.Preconditions{ResourceVersion: new("7")}
+	request.Preconditions = &metav1.Preconditions{ResourceVersion: ptr.To("7")}
 	for traits, want := range map[apiserver.Traits]metav1.StatusReason{{}: metav1.StatusReasonConflict, {Graceful: true}: ""} {
 		_, err := apiserver.Delete(&metav1.ObjectMeta{ResourceVersion: "7", Finalizers: []string{orphan}}, traits, request, start)
 		assert.Equal(t, want, apierrors.ReasonForError(err))

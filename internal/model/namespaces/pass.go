@@ -10,6 +10,8 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
 
+	"k8s.io/utils/ptr"
+
 	"github.com/cascadegc/cascadegc/graph"
 )
 
@@ -70,5 +72,5 @@ func Policy(o graph.Object) *metav1.DeletionPropagation {
 	if slices.Contains(o.Finalizers, graph.FinalizerOrphan) || slices.Contains(o.Finalizers, graph.FinalizerForeground) {
 		return nil
 	}
-	return new(metav1.DeletePropagationBackground)
+	return ptr.To(metav1.DeletePropagationBackground)
 }

@@ -7,6 +7,8 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"k8s.io/utils/ptr"
+
 	"github.com/cascadegc/cascadegc/propagation"
 )
 
@@ -21,7 +23,7 @@ type Write struct {
 func For(step propagation.Step) (Write, error) {
 	switch step.Action {
 	case propagation.Delete:
-		return Write{Delete: &metav1.DeleteOptions{PropagationPolicy: new(step.Policy), GracePeriodSeconds: step.Grace}}, nil
+		return Write{Delete: &metav1.DeleteOptions{PropagationPolicy: ptr.To(step.Policy), GracePeriodSeconds: step.Grace}}, nil
 	case propagation.Shorten:
 		return Write{Delete: &metav1.DeleteOptions{GracePeriodSeconds: step.Grace}}, nil
 	case propagation.DropReferences:

@@ -7,12 +7,14 @@ import (
 	"github.com/stretchr/testify/require"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"k8s.io/utils/ptr"
+
 	"github.com/cascadegc/cascadegc/internal/model/writes"
 	"github.com/cascadegc/cascadegc/propagation"
 )
 
 func TestAWriteTakesOnlyWhatItsActionNames(t *testing.T) {
-	step := propagation.Step{Policy: metav1.DeletePropagationOrphan, Grace: new(int64(3)), References: []int{1}, Finalizer: "a"}
+	step := propagation.Step{Policy: metav1.DeletePropagationOrphan, Grace: ptr.To(int64(3)), References: []int{1}, Finalizer: "a"}
 	for action, want := range map[propagation.Action]writes.Write{
 		propagation.Delete:          {Delete: &metav1.DeleteOptions{PropagationPolicy: &step.Policy, GracePeriodSeconds: step.Grace}},
 		propagation.Shorten:         {Delete: &metav1.DeleteOptions{GracePeriodSeconds: step.Grace}},

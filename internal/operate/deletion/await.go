@@ -8,6 +8,8 @@ import (
 
 	"k8s.io/apimachinery/pkg/types"
 
+	"k8s.io/utils/ptr"
+
 	"github.com/cascadegc/cascadegc/graph"
 	"github.com/cascadegc/cascadegc/internal/inspect/inventory"
 )
@@ -128,7 +130,7 @@ func (w *Watch) unacknowledged(windDowns []Receipt) (left []Receipt) {
 func (w *Watch) acknowledged(r Receipt) bool {
 	last := w.members[r.Root.UID].Marks
 	if n, there := w.graph.Node(r.Root.UID); there {
-		last = new(n.Marks())
+		last = ptr.To(n.Marks())
 	}
 	return last != nil && last.Deletion != nil && last.Deletion.ID == r.Record.ID && last.Deletion.Acknowledged
 }

@@ -87,7 +87,7 @@ func (s *fallback) pass(ctx context.Context, windDowns []Receipt) (idle bool, er
 		return false, err
 	}
 	for _, d := range deletes {
-		if _, held := errors.AsType[*gate.Hold](d.err); held {
+		if errors.As(d.err, new(*gate.Hold)) {
 			continue
 		}
 		if d.err != nil {

@@ -17,6 +17,8 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/metadata"
 
+	"k8s.io/utils/ptr"
+
 	"github.com/cascadegc/cascadegc/graph"
 	"github.com/cascadegc/cascadegc/internal/annotations"
 	"github.com/cascadegc/cascadegc/internal/kube"
@@ -168,7 +170,7 @@ func (r Request) graceFor(o graph.Object, now time.Time) *int64 {
 		return r.Grace
 	}
 	start := o.Deadline.Add(-time.Duration(o.Grace) * time.Second)
-	return new(*r.Grace + max(int64(now.Sub(start)/time.Second), 0))
+	return ptr.To(*r.Grace + max(int64(now.Sub(start)/time.Second), 0))
 }
 
 type rootClient struct {

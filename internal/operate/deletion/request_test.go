@@ -6,6 +6,8 @@ import (
 
 	"github.com/stretchr/testify/assert"
 
+	"k8s.io/utils/ptr"
+
 	"github.com/cascadegc/cascadegc/graph"
 )
 
@@ -23,16 +25,16 @@ func TestARequestOnlyShortensWhatIsRecorded(t *testing.T) {
 		overruled bool
 	}{
 		"a first stop":                         {stop(30), graph.Object{}, graph.Deletion{Deadline: in(30), Grace: 30}, false},
-		"a raw delete passes nothing down":     {Request{Grace: new(int64(30))}, graph.Object{}, graph.Deletion{}, false},
+		"a raw delete passes nothing down":     {Request{Grace: ptr.To(int64(30))}, graph.Object{}, graph.Deletion{}, false},
 		"a record on a live object is no more": {stop(90), graph.Object{Marks: recorded}, graph.Deletion{Deadline: in(90), Grace: 90}, false},
 		"shorter":                              {stop(10), stopping, graph.Deletion{Deadline: in(10), Grace: 10, ForceAt: in(100)}, false},
 		"zero":                                 {stop(0), stopping, graph.Deletion{Deadline: now, ForceAt: in(100)}, false},
 		"longer":                               {stop(90), stopping, *recorded.Deletion, true},
 		"the same again":                       {stop(60), stopping, *recorded.Deletion, false},
 		"no grace period":                      {Request{}, stopping, *recorded.Deletion, false},
-		"a later kill":                         {Request{ForceAfter: new(time.Hour)}, stopping, *recorded.Deletion, false},
-		"an earlier kill":                      {Request{ForceAfter: new(time.Second)}, stopping, graph.Deletion{Deadline: in(40), Grace: 60, ForceAt: in(1)}, false},
-		"longer for a terminating Pod":         {Request{Grace: new(int64(90))}, graph.Object{Deadline: in(5), Grace: 30}, graph.Deletion{}, true},
+		"a later kill":                         {Request{ForceAfter: ptr.To(time.Hour)}, stopping, *recorded.Deletion, false},
+		"an earlier kill":                      {Request{ForceAfter: ptr.To(time.Second)}, stopping, graph.Deletion{Deadline: in(40), Grace: 60, ForceAt: in(1)}, false},
+		"longer for a terminating Pod":         {Request{Grace: ptr.To(int64(90))}, graph.Object{Deadline: in(5), Grace: 30}, graph.Deletion{}, true},
 	} {
 		t.Run(name, func(t *testing.T) {
 			receipt := c.request.receiptFor(c.root, now)
@@ -46,10 +48,10 @@ func TestAStopGivesATerminatingRootItsTimeFromNow(t *testing.T) {
 	now := time.Now()
 	deletedAMinuteAgo := graph.Object{Deadline: now.Add(4 * time.Minute), Grace: 300}
 	for want, request := range map[int64]Request{
-		100: {WindDown: true, Grace: new(int64(40))},
-		1:   {WindDown: true, Grace: new(int64(1))},
-		0:   {WindDown: true, Grace: new(int64(0))},
-		40:  {Grace: new(int64(40))},
+		100: {WindDown: true, Grace: ptr.To(int64(40))},
+		1:   {WindDown: true, Grace: ptr.To(int64(1))},
+		0:   {WindDown: true, Grace: ptr.To(int64(0))},
+		40:  {Grace: ptr.To(int64(40))},
 	} {
 		assert.Equal(t, &want, request.receiptFor(deletedAMinuteAgo, now).rootGrace)
 	}

@@ -7,10 +7,11 @@ import (
 	"fmt"
 	"slices"
 
+	"k8s.io/client-go/metadata"
+
 	"github.com/cascadegc/cascadegc/graph"
 	"github.com/cascadegc/cascadegc/internal/inspect/check"
 	"github.com/cascadegc/cascadegc/internal/inspect/inventory"
-	"github.com/cascadegc/cascadegc/internal/inspect/live"
 	"github.com/cascadegc/cascadegc/internal/kube"
 )
 
@@ -58,8 +59,14 @@ func Propose(inv *inventory.Inventory, report *check.Report) *Repairs {
 	return r
 }
 
+// Cluster is what a repair needs of a live cluster.
+type Cluster interface {
+	Current(ctx context.Context, id inventory.ID) (graph.Object, error)
+	ClientFor(id inventory.ID) (metadata.ResourceInterface, error)
+}
+
 // Apply makes each repair that it can. EndHolds follows it.
-func (r *Repairs) Apply(ctx context.Context, cluster *live.Cluster) {
+func (r *Repairs) Apply(ctx context.Context, cluster Cluster) {
 	r.Applied = true
 	for i := range r.Repairs {
 		r.Repairs[i].record(r.Repairs[i].apply(ctx, cluster))
@@ -78,7 +85,7 @@ func (a *Attempt) record(err error) {
 	}
 }
 
-func (a *Attempt) apply(ctx context.Context, cluster *live.Cluster) error {
+func (a *Attempt) apply(ctx context.Context, cluster Cluster) error {
 	// No precondition on the object can guard its owner, and a link to one that is going would doom it.
 	owner, err := cluster.Current(ctx, a.Owner)
 	if err != nil {

@@ -8,15 +8,18 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/client-go/metadata"
 
 	"github.com/cascadegc/cascadegc/graph"
 	"github.com/cascadegc/cascadegc/internal/inspect/check"
 	"github.com/cascadegc/cascadegc/internal/inspect/inventory"
 	"github.com/cascadegc/cascadegc/internal/inspect/inventory/inventorytest"
-	"github.com/cascadegc/cascadegc/internal/kube"
 )
 
 type fakeServer struct {
+	metadata.ResourceInterface
 	owner             graph.Object
 	readErr, patchErr error
 	patches           int
@@ -26,9 +29,11 @@ func (s *fakeServer) Current(context.Context, inventory.ID) (graph.Object, error
 	return s.owner, s.readErr
 }
 
-func (s *fakeServer) Patch(context.Context, inventory.ID, kube.Patch) error {
+func (s *fakeServer) ClientFor(inventory.ID) (metadata.ResourceInterface, error) { return s, nil }
+
+func (s *fakeServer) Patch(context.Context, string, types.PatchType, []byte, metav1.PatchOptions, ...string) (*metav1.PartialObjectMetadata, error) {
 	s.patches++
-	return s.patchErr
+	return nil, s.patchErr
 }
 
 func TestAnObjectIsLinkedOnlyToAnOwnerThatStays(t *testing.T) {

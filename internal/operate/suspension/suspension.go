@@ -15,6 +15,8 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/dynamic"
 
+	"k8s.io/utils/ptr"
+
 	"github.com/cascadegc/cascadegc/graph"
 	"github.com/cascadegc/cascadegc/internal/annotations"
 )
@@ -47,7 +49,7 @@ func (r Records) get(ctx context.Context, lease types.NamespacedName) (*Record, 
 	} else if err != nil {
 		return nil, err
 	}
-	return new(read(found)), nil
+	return ptr.To(read(found)), nil
 }
 
 // store creates the record, or replaces the version of it that was read. It returns the new version.

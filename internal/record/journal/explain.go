@@ -167,6 +167,7 @@ func (m *memory) departed(o graph.Object, r collector.Record) Cause {
 
 // refused reports an answer which shows that the request changed nothing.
 func refused(err error) bool {
-	status, answered := errors.AsType[*apierrors.StatusError](err)
+	var status *apierrors.StatusError
+	answered := errors.As(err, &status)
 	return answered && status.ErrStatus.Code < http.StatusInternalServerError
 }

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/utils/ptr"
 )
 
 const (
@@ -66,11 +67,11 @@ func (m *memory) share(c Cause) *Cause {
 			return nil
 		}
 		m.weight += c.weight()
-		return new(c)
+		return ptr.To(c)
 	}
 	owner := m.get(c.Owners[0].UID)
 	if owner.passed == nil || !owner.passed.equal(c) {
-		owner.passed = new(c)
+		owner.passed = ptr.To(c)
 		m.weight += c.weight()
 		m.put(c.Owners[0].UID, owner)
 	}

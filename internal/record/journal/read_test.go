@@ -12,6 +12,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	"golang.org/x/text/encoding/unicode"
+	"k8s.io/utils/ptr"
 )
 
 const versionOne = "testdata/v1"
@@ -63,7 +64,7 @@ func TestVersionOneIsRead(t *testing.T) {
 	}, h.Entries[3:6])
 	assert.Equal(t, ByOther, h.Entries[0].DeletedBy)
 	assert.Equal(t, []Step{ShortenGrace, DropReferences, RemoveFinalizer}, []Step{h.Entries[6].Step, h.Entries[8].Step, h.Entries[9].Step})
-	assert.Equal(t, new(int64(0)), h.Entries[6].Grace)
+	assert.Equal(t, ptr.To(int64(0)), h.Entries[6].Grace)
 	assert.True(t, h.Entries[8].Observed)
 	assert.Equal(t, "orphan", h.Entries[9].Finalizer)
 	assert.Equal(t, 12, h.Entries[10].Omitted)

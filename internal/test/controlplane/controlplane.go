@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"k8s.io/client-go/rest"
+	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/envtest"
 )
 
@@ -58,7 +59,7 @@ func StartOn(etcd string) (*Plane, error) {
 		return nil, err
 	}
 	p := &Plane{
-		Env:        &envtest.Environment{UseExistingCluster: new(false), ControlPlaneStartTimeout: 3 * time.Minute, ControlPlaneStopTimeout: time.Minute},
+		Env:        &envtest.Environment{UseExistingCluster: ptr.To(false), ControlPlaneStartTimeout: 3 * time.Minute, ControlPlaneStopTimeout: time.Minute},
 		Kubeconfig: filepath.Join(dir, "kubeconfig"), dir: dir,
 	}
 	p.Env.ControlPlane.Etcd = &envtest.Etcd{Path: etcd}

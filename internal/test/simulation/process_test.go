@@ -57,7 +57,7 @@ func (w *world) start() *process {
 	if err != nil {
 		panic(err)
 	}
-	w.running.Go(func() {
+	w.running.Start(func() {
 		if err := p.Run(p.ctx); err != nil {
 			w.checker.violate("%s stopped: %v", name, err)
 		}
@@ -117,7 +117,7 @@ func (w *world) campaign(p *process) {
 		w.leader = p
 		p.renewed.set(time.Now())
 		p.leading.Store(true)
-		w.running.Go(func() {
+		w.running.Start(func() {
 			defer p.leading.Store(false)
 			p.Lead(term)
 		})

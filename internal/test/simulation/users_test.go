@@ -8,6 +8,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 
+	"k8s.io/utils/ptr"
+
 	"github.com/cascadegc/cascadegc/graph"
 	"github.com/cascadegc/cascadegc/internal/annotations"
 	"github.com/cascadegc/cascadegc/internal/memcluster"
@@ -99,7 +101,7 @@ func (w *world) doToObject(o op, id graph.Identity) {
 	case suspend:
 		w.suspend(id, o.Variant)
 	case churn:
-		w.running.Go(func() {
+		w.running.Start(func() {
 			for range 25 {
 				edit(func(*metav1.ObjectMeta) {})
 				time.Sleep(12 * time.Millisecond)
@@ -183,7 +185,7 @@ func (w *world) restore(o op) {
 		return
 	}
 	if _, exists := w.cluster.Get(root); exists {
-		_ = w.cluster.Delete(root, metav1.DeleteOptions{PropagationPolicy: new(metav1.DeletePropagationBackground)})
+		_ = w.cluster.Delete(root, metav1.DeleteOptions{PropagationPolicy: ptr.To(metav1.DeletePropagationBackground)})
 		time.Sleep(o.Then)
 	}
 	var tree []backedUp
@@ -247,6 +249,6 @@ func (w *world) release(id graph.Identity) {
 		})
 	}
 	if o.Grace > 0 {
-		_ = w.cluster.Delete(id, metav1.DeleteOptions{GracePeriodSeconds: new(int64(0))})
+		_ = w.cluster.Delete(id, metav1.DeleteOptions{GracePeriodSeconds: ptr.To(int64(0))})
 	}
 }

@@ -8,6 +8,8 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"k8s.io/apimachinery/pkg/util/wait"
+
 	"github.com/cascadegc/cascadegc/graph"
 	"github.com/cascadegc/cascadegc/internal/memcluster"
 )
@@ -25,7 +27,7 @@ type world struct {
 
 	ctx     context.Context
 	cancel  context.CancelFunc
-	running sync.WaitGroup
+	running wait.Group
 
 	mu        sync.Mutex
 	processes []*process
@@ -46,7 +48,7 @@ func newWorld(h history) *world {
 		w.processes = append(w.processes, w.start())
 	}
 	if h.Setup.Election {
-		w.running.Go(w.holdElections)
+		w.running.Start(w.holdElections)
 	}
 	return w
 }
