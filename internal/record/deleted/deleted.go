@@ -4,6 +4,7 @@ package deleted
 
 import (
 	"context"
+	"strconv"
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -23,6 +24,12 @@ type Source interface {
 // Version is a resource version. It puts the changes in one etcd in order, and is not a time.
 type Version uint64
 
+// ParseVersion returns zero for an API whose resource versions are not numbers.
+func ParseVersion(resourceVersion string) Version {
+	n, _ := strconv.ParseUint(resourceVersion, 10, 64)
+	return Version(n)
+}
+
 // Record is what a source remembers. The zero value is an empty one.
 type Record struct {
 	Objects []Object `json:"objects"`
@@ -34,7 +41,7 @@ type Record struct {
 type Object struct {
 	// State is the whole object just before its deletion began, or else as soon after that as is known.
 	State *unstructured.Unstructured `json:"state"`
-	// Began is when it got its deletionTimestamp, or went without one.
+	// Began is when it got its deletionTimestamp, or went without one. A source that is not sure errs late.
 	Began Version `json:"began"`
 	// Ended is when it went. It is zero if it was still there.
 	Ended Version `json:"ended,omitempty"`
@@ -51,6 +58,14 @@ func (o Object) Identity() graph.Identity {
 		UID: o.State.GetUID(), Kind: o.State.GroupVersionKind().GroupKind(),
 		Namespace: o.State.GetNamespace(), Name: o.State.GetName(),
 	}
+}
+
+// Written is when its state was written, as far as is known. It existed then.
+func (o Object) Written() Version {
+	if written := ParseVersion(o.State.GetResourceVersion()); written != 0 {
+		return written
+	}
+	return o.Began
 }
 
 // Unlink is an owner reference that was removed from an object, or that stopped blocking.
@@ -100,6 +115,8 @@ const (
 	UnlinksExpired Cause = "UnlinksExpired"
 	// Forbidden means that the caller may not read the kind.
 	Forbidden Cause = "Forbidden"
+	// NotServed means that the kind's CRD is deleted.
+	NotServed Cause = "NotServed"
 	// Unreadable is any other failure.
 	Unreadable Cause = "Unreadable"
 )

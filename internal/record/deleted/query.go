@@ -87,12 +87,22 @@ func Merge(earlier, later *Record) *Record {
 		}
 	}
 
-	for _, gap := range earlier.Gaps {
-		if slices.ContainsFunc(later.Gaps, func(g Gap) bool { return g.Kind == "" || g.GroupKind() == gap.GroupKind() }) {
-			merged.Gaps = append(merged.Gaps, gap)
-		} else if gap.Kind == "" {
-			merged.Gaps = append(merged.Gaps, later.Gaps...)
+	for _, first := range earlier.Gaps {
+		for _, second := range later.Gaps {
+			if gap, overlap := common(first, second); overlap && !slices.Contains(merged.Gaps, gap) {
+				merged.Gaps = append(merged.Gaps, gap)
+			}
 		}
 	}
 	return merged
+}
+
+// common is what two gaps both leave out.
+func common(first, second Gap) (gap Gap, overlap bool) {
+	gap = first
+	if first.Until == 0 || second.Until != 0 && second.Until < first.Until {
+		gap = second
+	}
+	gap.Group, gap.Kind = cmp.Or(first.Group, second.Group), cmp.Or(first.Kind, second.Kind)
+	return gap, first.Kind == "" || second.Kind == "" || first.GroupKind() == second.GroupKind()
 }

@@ -1,0 +1,116 @@
+package past
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/watch"
+
+	"github.com/cascadegc/cascadegc/internal/record/deleted"
+)
+
+// lull is how long a watch that has sent something may be silent before the next one is started.
+const lull = 100 * time.Millisecond
+
+// change is one event of a watch.
+type change struct {
+	what  watch.EventType
+	state *unstructured.Unstructured
+	at    deleted.Version
+}
+
+// goals is the version that each object has to reach, or zero if it has to go.
+type goals map[types.UID]deleted.Version
+
+// replay is the changes of a kind from one version to another.
+type replay struct {
+	from, to deleted.Version
+	changes  []change
+	// awaited is nil if nobody knows what is to come. No event says that a watch has
+	// caught up, so then a silent second must.
+	awaited goals
+}
+
+// replay returns the changes up to now, from as close to since as the server allows.
+func (r resource) replay(ctx context.Context, since, listable, now deleted.Version, awaited goals) (*replay, error) {
+	p := &replay{from: since, to: since, awaited: awaited}
+	for !p.caughtUp(now) {
+		reached := p.to
+		err := r.watchOnce(ctx, p, now)
+		switch {
+		case expired(err):
+			start := restartAt(err, p.to, listable, now)
+			p = &replay{from: start, to: start} // some of what was awaited may have come before
+		case err != nil:
+			return nil, err
+		case p.to == reached && p.awaited != nil:
+			return &replay{from: now, to: now}, nil // the watch does not show what the lists do, so they must serve
+		case p.to == reached:
+			return p, nil
+		}
+	}
+	return p, nil
+}
+
+// restartAt is where to try next. A watch cache names its oldest version, and etcd does not.
+func restartAt(refusal error, refused, listable, now deleted.Version) deleted.Version {
+	var asked, oldest deleted.Version
+	_, _ = fmt.Sscanf(refusal.Error(), "too old resource version: %d (%d)", &asked, &oldest) // else it stays zero
+	switch {
+	case oldest > refused:
+		return min(oldest, now)
+	case listable > refused:
+		return listable
+	}
+	return now
+}
+
+func (r resource) watchOnce(ctx context.Context, p *replay, now deleted.Version) error {
+	options := metav1.ListOptions{FieldSelector: r.selector, ResourceVersion: format(p.to), TimeoutSeconds: new(int64(1))}
+	if p.awaited != nil {
+		options.TimeoutSeconds = new(int64(10))
+	}
+	stream, err := insist(func() (watch.Interface, error) { return r.whole.Watch(ctx, options) })
+	if err != nil {
+		return err
+	}
+	defer stream.Stop()
+	var silence <-chan time.Time
+	for !p.caughtUp(now) {
+		select {
+		case <-silence:
+			return nil
+		case event, open := <-stream.ResultChan():
+			if !open {
+				return ctx.Err()
+			}
+			state, ok := event.Object.(*unstructured.Unstructured)
+			if event.Type == watch.Error || !ok {
+				return apierrors.FromObject(event.Object)
+			}
+			p.take(change{event.Type, state, deleted.ParseVersion(state.GetResourceVersion())})
+			if p.awaited == nil {
+				silence = time.After(lull)
+			}
+		}
+	}
+	return nil
+}
+
+func (p *replay) take(c change) {
+	p.changes = append(p.changes, c)
+	p.to = max(p.to, c.at)
+	uid := c.state.GetUID()
+	if goal := p.awaited[uid]; c.what == watch.Deleted || goal != 0 && goal <= c.at {
+		delete(p.awaited, uid)
+	}
+}
+
+func (p *replay) caughtUp(now deleted.Version) bool {
+	return p.to >= now || p.awaited != nil && len(p.awaited) == 0
+}

@@ -1,0 +1,66 @@
+package undo
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+
+	"github.com/cascadegc/cascadegc/internal/annotations"
+	"github.com/cascadegc/cascadegc/internal/operate/suspension"
+)
+
+const (
+	// SuspensionLasts is how long a running deletion is held, so that an undo that is given up leaves no hold behind.
+	SuspensionLasts  = time.Hour
+	suspensionReason = "gc undo is waiting to restore it"
+)
+
+// hold returns the suspension of the root's tree, or nil.
+func (u *Undo) hold(ctx context.Context) (*suspension.Hold, error) {
+	scope := suspension.ScopeOf(u.root)
+	holds, err := u.records().Active(ctx, scope.Namespace)
+	for _, hold := range holds {
+		if hold.Target == scope.String() {
+			return &hold, nil
+		}
+	}
+	return nil, err
+}
+
+func (u *Undo) records() suspension.Records { return suspension.Records{Client: u.Server.Dynamic} }
+
+// suspend keeps cascadegc from what the deletion has yet to take. Somebody else's suspension keeps its terms.
+func (u *Undo) suspend(ctx context.Context, plan *Plan) error {
+	if len(u.doomed) == 0 {
+		return nil
+	}
+	scope := suspension.ScopeOf(u.root)
+	terms := annotations.Suspension{Reason: suspensionReason, Until: time.Now().Add(SuspensionLasts).UTC()}
+	if scope.Name != "" {
+		for _, o := range u.file.Objects {
+			terms.Roots = append(terms.Roots, o.State.GetUID())
+		}
+	}
+	hold, err := u.hold(ctx)
+	if err == nil && (hold == nil || hold.Reason == suspensionReason) {
+		_, err = u.records().Suspend(ctx, scope, terms)
+	}
+	plan.Suspended = err == nil
+	if err != nil && !apierrors.IsForbidden(err) {
+		return fmt.Errorf("suspend the deletion: %w", err)
+	}
+	return nil
+}
+
+// resume ends the suspension that an earlier run made.
+func (u *Undo) resume(ctx context.Context, plan *Plan) error {
+	hold, _ := u.hold(ctx) // whoever cannot list the records made none
+	if hold == nil || hold.Reason != suspensionReason {
+		return nil
+	}
+	err := u.records().Resume(ctx, suspension.Suspended{Scope: suspension.ScopeOf(u.root), Leases: hold.Leases})
+	plan.Suspended = err != nil
+	return err
+}
