@@ -141,6 +141,7 @@ func (e *deleteCommand) run(ctx context.Context, args []string) error {
 	if err := e.confirm(ctx, d, preview); err != nil {
 		return err
 	}
+	defer d.NoteUndo()
 	return e.printIfStuck(d.Run(ctx, preview))
 }
 

@@ -37,9 +37,10 @@ func newProgress(out io.Writer, interval time.Duration) *progress {
 }
 
 // newReadingProgress stays quiet during a short reading.
-func newReadingProgress(out io.Writer) *progress {
-	p := newProgress(out, logInterval)
-	p.next = time.Now().Add(logInterval)
+func newReadingProgress(out io.Writer) *progress { return newProgress(out, logInterval).quietAtFirst() }
+
+func (p *progress) quietAtFirst() *progress {
+	p.next = time.Now().Add(p.interval)
 	if p.terminal {
 		p.next = time.Now().Add(quietOnTerminal)
 	}

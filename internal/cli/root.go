@@ -95,6 +95,7 @@ When in doubt, it keeps the object and says why.`,
 	root.AddCommand(newHistoryCommand())
 	root.AddCommand(newDeleteCommand(), newStopCommand(), newCancelCommand(), newWaitCommand())
 	root.AddCommand(newSuspendCommand(), newResumeCommand())
+	root.AddCommand(newDeletedCommand(), newUndoCommand())
 	spellExamples(root)
 	return root
 }

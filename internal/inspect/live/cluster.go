@@ -67,6 +67,9 @@ func (c *Cluster) addResource(served kube.Served) {
 // Close releases the connections.
 func (c *Cluster) Close() { c.client.Close() }
 
+// Undiscovered lists the API groups whose kinds the catalog lacks.
+func (c *Cluster) Undiscovered() []inventory.Gap { return c.gaps }
+
 // Metadata is a client on the cluster's connection.
 func (c *Cluster) Metadata() metadata.Interface { return c.client.Metadata }
 

@@ -19,6 +19,7 @@ import (
 	"k8s.io/client-go/metadata"
 
 	"github.com/cascadegc/cascadegc/internal/inspect/inventory"
+	"github.com/cascadegc/cascadegc/internal/inspect/live"
 	"github.com/cascadegc/cascadegc/internal/record/deleted"
 )
 
@@ -30,6 +31,15 @@ type Server struct {
 	Dynamic  dynamic.Interface
 	Metadata metadata.Interface
 	Catalog  *inventory.Catalog
+
+	undiscovered []inventory.Gap
+}
+
+// Of reads the past of a cluster.
+func Of(cluster *live.Cluster) Server {
+	return Server{
+		Dynamic: cluster.Dynamic(), Metadata: cluster.Metadata(), Catalog: cluster.Catalog, undiscovered: cluster.Undiscovered(),
+	}
 }
 
 // Read implements [deleted.Source].
@@ -55,6 +65,13 @@ func (s Server) Read(ctx context.Context, query deleted.Query) (*deleted.Record,
 		return nil, err
 	}
 	record.Gaps = append(record.Gaps, gaps...)
+	for _, gap := range s.undiscovered {
+		if query.Kind.Empty() && !gap.Harmless() {
+			record.Gaps = append(record.Gaps, deleted.Gap{
+				Group: gap.Group, Kind: deleted.AnyKind, Cause: deleted.Unreadable, Reason: gap.Reason,
+			})
+		}
+	}
 	slices.SortFunc(record.Gaps, func(a, b deleted.Gap) int {
 		return cmp.Or(cmp.Compare(a.Group, b.Group), cmp.Compare(a.Kind, b.Kind))
 	})

@@ -20,6 +20,19 @@ type Deletion struct {
 	Request
 	Verb string // as in "Deleting"
 	Wait bool
+
+	sent []inventory.ID
+}
+
+// NoteUndo spells the commands that undo what Run sent. The UID keeps one from undoing a later deletion of the name.
+func (d *Deletion) NoteUndo() {
+	const most = 5
+	for _, id := range d.sent[:min(len(d.sent), most)] {
+		d.Note("To undo this within the next few minutes: %s", d.Speller.GC(kubectl.On("undo", id, "--uid="+string(id.UID))...))
+	}
+	if len(d.sent) > most {
+		d.Note("%s deleted lists the other %d.", d.Speller.Program, len(d.sent)-most)
+	}
 }
 
 // Preview plans the deletion. It refuses all of it if one target is protected.
@@ -95,6 +108,7 @@ func (d *Deletion) send(ctx context.Context, tree Tree) (receipts []Receipt, ref
 		default:
 			d.Say("%s %s", d.Verb, n.Identity())
 			d.warnOfReceipt(receipt)
+			d.sent = append(d.sent, inventory.IDOf(n))
 			overruled = overruled || receipt.Overruled
 			if d.WindDown && !suspended(n, d.View.Inventory) {
 				receipts = append(receipts, receipt)

@@ -2,6 +2,7 @@ package undo
 
 import (
 	"cmp"
+	"context"
 	"slices"
 	"time"
 
@@ -9,6 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/cascadegc/cascadegc/internal/inspect/inventory"
+	"github.com/cascadegc/cascadegc/internal/inspect/past"
 	"github.com/cascadegc/cascadegc/internal/record/deleted"
 )
 
@@ -24,15 +26,34 @@ type Cascade struct {
 	Root    inventory.ID    `json:"root"`
 	Version deleted.Version `json:"version"`
 	// It began between these times.
-	NotBefore time.Time      `json:"notBefore,omitzero"`
-	NotAfter  time.Time      `json:"notAfter,omitzero"`
-	Orphaned  bool           `json:"orphaned"`
-	Running   bool           `json:"running"`
-	Took      []inventory.ID `json:"took"`
+	NotBefore time.Time `json:"notBefore,omitzero"`
+	NotAfter  time.Time `json:"notAfter,omitzero"`
+	Orphaned  bool      `json:"orphaned"`
+	Running   bool      `json:"running"`
+	// Partial means that it may have taken more than is remembered.
+	Partial bool           `json:"partial"`
+	Took    []inventory.ID `json:"took"`
 }
 
-// List groups a record by cascade. Unless the namespace is empty, it keeps those that reached it.
-func List(record *deleted.Record, namespace string) *Deletions {
+// Recent lists the cascades that reached a namespace, or all if it is empty. The earlier source may be nil.
+func Recent(ctx context.Context, server past.Server, earlier deleted.Source, namespace string) (*Deletions, error) {
+	query := deleted.Query{Namespace: namespace, ClusterScoped: true} // a cascade may have begun outside
+	record, err := server.Read(ctx, query)
+	if err != nil {
+		return nil, err
+	}
+	record.Gaps = slices.DeleteFunc(record.Gaps, func(gap deleted.Gap) bool {
+		kind := server.Catalog.ByKind(gap.GroupKind())
+		return namespace != "" && kind != nil && !kind.Namespaced
+	})
+	record.Gaps = append(record.Gaps, unserved(record, server.Catalog)...)
+	if record, err = withEarlier(ctx, earlier, query, record); err != nil {
+		return nil, err
+	}
+	return group(record, namespace), nil
+}
+
+func group(record *deleted.Record, namespace string) *Deletions {
 	inOrder := make([]*deleted.Object, len(record.Objects))
 	for i := range record.Objects {
 		inOrder[i] = &record.Objects[i]
@@ -48,9 +69,10 @@ func List(record *deleted.Record, namespace string) *Deletions {
 		}
 		c := Cascade{
 			Root: idOf(root), Version: root.Began, NotBefore: root.NotBefore, NotAfter: root.NotAfter,
-			Orphaned: root.Orphaned, Took: []inventory.ID{},
+			Orphaned: root.Orphaned, Took: []inventory.ID{}, Partial: expired(record.Gaps, root.Began),
 		}
-		reached := namespace == "" || c.Root.GroupKind() == namespaceKind && c.Root.Name == namespace
+		reached := namespace == "" || c.Root.GroupKind() == namespaceKind && c.Root.Name == namespace ||
+			c.Root.GroupKind() == crdKind // whose objects cannot be seen
 		for _, o := range x.took(root) {
 			id := idOf(o)
 			if claimed.Has(id.UID) {
@@ -69,6 +91,11 @@ func List(record *deleted.Record, namespace string) *Deletions {
 	}
 	slices.Reverse(list.Cascades)
 	return list
+}
+
+// expired reports whether a part of a deletion that began at that version may be forgotten.
+func expired(gaps []deleted.Gap, began deleted.Version) bool {
+	return slices.ContainsFunc(gaps, func(gap deleted.Gap) bool { return gap.Cause == deleted.Expired && gap.Hides(began) })
 }
 
 func idOf(o *deleted.Object) inventory.ID { return inventory.IDFrom(o.Identity()) }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"strings"
 
 	"k8s.io/apimachinery/pkg/types"
 
@@ -18,10 +19,15 @@ type NotFoundError struct {
 	Exists bool
 	// Gap is why the deletion may have been missed. It is nil if nothing was.
 	Gap *deleted.Gap
+	// Saved is the files in which an earlier run saved a deletion of the name.
+	Saved []string
 }
 
 func (e *NotFoundError) Error() string {
 	switch {
+	case len(e.Saved) > 0:
+		return fmt.Sprintf("the server shows no deletion of %s, but an earlier run saved one. To go on from that, add -f %s",
+			e.Target, strings.Join(e.Saved, " or -f "))
 	case e.Gap != nil && e.Gap.Cause == deleted.Forbidden:
 		return fmt.Sprintf("you are not allowed to list and watch %s, so its past cannot be read. If your rights went with "+
 			"the deletion, ask an administrator to run this command at once: the server forgets within minutes", e.Target)
@@ -53,7 +59,7 @@ func (u *Undo) find(ctx context.Context, target graph.Identity) (*deleted.Record
 	if err != nil {
 		return nil, err
 	}
-	if record, err = u.withEarlier(ctx, query, record); err != nil {
+	if record, err = withEarlier(ctx, u.Earlier, query, record); err != nil {
 		return nil, err
 	}
 	var gap *deleted.Gap
@@ -66,7 +72,9 @@ func (u *Undo) find(ctx context.Context, target graph.Identity) (*deleted.Record
 		if err != nil {
 			return nil, err
 		}
-		return nil, &NotFoundError{Target: target, Exists: len(present) > 0 && target.UID == "", Gap: gap}
+		return nil, &NotFoundError{
+			Target: target, Exists: len(present) > 0 && target.UID == "", Gap: gap, Saved: savedEarlier(target),
+		}
 	}
 	found := &deleted.Record{Objects: []deleted.Object{*root}}
 	if gap != nil && root.State.GetDeletionTimestamp() != nil { // it was terminating when it was first seen
@@ -77,11 +85,14 @@ func (u *Undo) find(ctx context.Context, target graph.Identity) (*deleted.Record
 	return found, nil
 }
 
-func (u *Undo) withEarlier(ctx context.Context, query deleted.Query, record *deleted.Record) (*deleted.Record, error) {
-	if u.Earlier == nil {
+// withEarlier adds what another source remembers, unless that is nil.
+func withEarlier(
+	ctx context.Context, source deleted.Source, query deleted.Query, record *deleted.Record,
+) (*deleted.Record, error) {
+	if source == nil {
 		return record, nil
 	}
-	earlier, err := u.Earlier.Read(ctx, query)
+	earlier, err := source.Read(ctx, query)
 	if err != nil {
 		return nil, err
 	}

@@ -21,6 +21,8 @@ type Plan struct {
 	Obstacle Obstacle `json:"obstacle,omitempty"`
 	// Saved is the file that has the deleted objects.
 	Saved string `json:"saved,omitempty"`
+	// Doomed is how many objects still exist that the deletion would take. They are saved too.
+	Doomed int `json:"doomed,omitempty"`
 	// Suspended means that cascadegc has been told to leave the rest of the tree alone.
 	Suspended bool `json:"suspended,omitempty"`
 	// Applied means that the steps were tried.
@@ -33,11 +35,11 @@ type Obstacle string
 // The obstacles.
 const (
 	// StillRunning means that an object has to be gone before it can be made again.
-	StillRunning Obstacle = "StillRunning"
+	StillRunning Obstacle = "still-running"
 	// Incomplete means that the deletion may have taken more than is remembered.
-	Incomplete Obstacle = "Incomplete"
+	Incomplete Obstacle = "incomplete"
 	// NoNamespace means that the root's namespace is gone or going.
-	NoNamespace Obstacle = "NoNamespace"
+	NoNamespace Obstacle = "no-namespace"
 )
 
 // Action is what a step does.
@@ -45,13 +47,13 @@ type Action string
 
 // The actions. The first three write.
 const (
-	Create    Action = "Create"
-	Finish    Action = "Finish" // what an earlier run created
-	Relink    Action = "Relink"
-	Exists    Action = "Exists" // it is back, or never went
-	NameTaken Action = "NameTaken"
-	Leave     Action = "Leave"
-	Wait      Action = "Wait"
+	Create    Action = "create"
+	Finish    Action = "finish" // what an earlier run created
+	Relink    Action = "relink"
+	Exists    Action = "exists" // it is back, or never went
+	NameTaken Action = "name-taken"
+	Leave     Action = "leave"
+	Wait      Action = "wait"
 )
 
 // Writes reports whether the action changes the cluster.

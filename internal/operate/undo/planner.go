@@ -261,7 +261,7 @@ func (p *planner) obstacle() Obstacle {
 		return NoNamespace
 	case p.Count(Wait) > 0:
 		return StillRunning
-	case !p.options.Partial && slices.ContainsFunc(p.Gaps, func(gap deleted.Gap) bool { return gap.Cause == deleted.Expired }):
+	case !p.options.Partial && expired(p.Gaps, p.Version):
 		return Incomplete
 	}
 	return ""

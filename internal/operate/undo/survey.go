@@ -15,6 +15,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/cascadegc/cascadegc/internal/annotations"
+	"github.com/cascadegc/cascadegc/internal/inspect/inventory"
 	"github.com/cascadegc/cascadegc/internal/record/deleted"
 )
 
@@ -56,13 +57,13 @@ func (u *Undo) survey(ctx context.Context) (*Plan, error) {
 	}
 	u.file.Record = relevant(record, taken, living)
 	u.Earlier = &u.file.Record
-	saved, err := u.Save(u.file)
-	if err != nil {
-		return nil, err
+	if err := u.file.Save(u.path); err != nil {
+		return nil, fmt.Errorf("save the deleted objects, for which --save chooses another file: %w", err)
 	}
 	u.readVolumes(ctx, taken, now)
 	plan := newPlan(taken, record, now, u.Options)
-	plan.Saved = saved
+	plan.Saved = u.path
+	plan.Doomed = len(u.doomed)
 	return plan, nil
 }
 
@@ -76,14 +77,20 @@ func (u *Undo) read(ctx context.Context) (*deleted.Record, error) {
 		record.Objects = append(record.Objects, u.found.Objects...)
 	}
 	record.Gaps = append(record.Gaps, u.found.Gaps...)
+	record.Gaps = append(record.Gaps, unserved(record, u.Server.Catalog)...)
+	return withEarlier(ctx, u.Earlier, u.query, record)
+}
+
+// unserved has a gap for the kind of each deleted CRD.
+func unserved(record *deleted.Record, catalog *inventory.Catalog) (gaps []deleted.Gap) {
 	for _, o := range record.Objects {
-		if kind := definedKind(o.State); o.Identity().Kind == crdKind && u.Server.Catalog.ByKind(kind) == nil {
-			record.Gaps = append(record.Gaps, deleted.Gap{
+		if kind := definedKind(o.State); o.Identity().Kind == crdKind && catalog.ByKind(kind) == nil {
+			gaps = append(gaps, deleted.Gap{
 				Group: kind.Group, Kind: kind.Kind, Cause: deleted.NotServed, Reason: "its objects can be read only once its CRD is back",
 			})
 		}
 	}
-	return u.withEarlier(ctx, u.query, record)
+	return gaps
 }
 
 // addEarlierUnlinks looks further back if another deletion has been undone here. An object

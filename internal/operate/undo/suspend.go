@@ -8,6 +8,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
 	"github.com/cascadegc/cascadegc/internal/annotations"
+	"github.com/cascadegc/cascadegc/internal/inspect/holds"
 	"github.com/cascadegc/cascadegc/internal/operate/suspension"
 )
 
@@ -17,11 +18,18 @@ const (
 	suspensionReason = "gc undo is waiting to restore it"
 )
 
+func (u *Undo) holdScope() holds.Scope {
+	if u.root.Kind == namespaceKind {
+		return holds.Scope{Namespace: u.root.Name}
+	}
+	return holds.Scope{Namespace: u.root.Namespace, Kind: u.root.Kind, Name: u.root.Name}
+}
+
 // hold returns the suspension of the root's tree, or nil.
 func (u *Undo) hold(ctx context.Context) (*suspension.Hold, error) {
-	scope := suspension.ScopeOf(u.root)
-	holds, err := u.records().Active(ctx, scope.Namespace)
-	for _, hold := range holds {
+	scope := u.holdScope()
+	active, err := u.records().Active(ctx, scope.Namespace)
+	for _, hold := range active {
 		if hold.Target == scope.String() {
 			return &hold, nil
 		}
@@ -36,7 +44,7 @@ func (u *Undo) suspend(ctx context.Context, plan *Plan) error {
 	if len(u.doomed) == 0 {
 		return nil
 	}
-	scope := suspension.ScopeOf(u.root)
+	scope := u.holdScope()
 	terms := annotations.Suspension{Reason: suspensionReason, Until: time.Now().Add(SuspensionLasts).UTC()}
 	if scope.Name != "" {
 		for _, o := range u.file.Objects {
@@ -60,7 +68,7 @@ func (u *Undo) resume(ctx context.Context, plan *Plan) error {
 	if hold == nil || hold.Reason != suspensionReason {
 		return nil
 	}
-	err := u.records().Resume(ctx, suspension.Suspended{Scope: suspension.ScopeOf(u.root), Leases: hold.Leases})
+	err := u.records().Resume(ctx, suspension.Suspended{Scope: u.holdScope(), Leases: hold.Leases})
 	plan.Suspended = err != nil
 	return err
 }

@@ -100,3 +100,6 @@ func (x index) wentWith(o *deleted.Object) (went []*deleted.Object) {
 func definedKind(crd *unstructured.Unstructured) schema.GroupKind {
 	return schema.GroupKind{Group: text(crd, "spec", "group"), Kind: text(crd, "spec", "names", "kind")}
 }
+
+// IsCRD reports whether the object's deletion took others that cannot be read until it is back.
+func IsCRD(id graph.Identity) bool { return id.Kind == crdKind }

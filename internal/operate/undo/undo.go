@@ -44,8 +44,8 @@ type Undo struct {
 	Earlier deleted.Source
 	// Rediscover returns the server with the kinds that it serves now.
 	Rediscover func(context.Context) (past.Server, error)
-	// Save is called with each reading, before anything is written. It returns the file's path.
-	Save func(*deleted.File) (string, error)
+	// SaveTo is the file that gets each reading before anything is written. The default is in the user's cache.
+	SaveTo string
 	// Progress is called after each object, by one goroutine at a time.
 	Progress func(done, total int)
 
@@ -53,12 +53,13 @@ type Undo struct {
 	found      *deleted.Record // the root, as the search for it found it
 	query      deleted.Query
 	file       *deleted.File
+	path       string
 	doomed     []*metadata
 	lookedBack bool
 }
 
-// ClusterID tells clusters apart. It is empty if the caller may not read it.
-func ClusterID(ctx context.Context, server past.Server) types.UID {
+// clusterID tells clusters apart. It is empty if the caller may not read it.
+func clusterID(ctx context.Context, server past.Server) types.UID {
 	namespaces := server.Metadata.Resource(corev1.SchemeGroupVersion.WithResource("namespaces"))
 	system, err := namespaces.Get(ctx, metav1.NamespaceSystem, metav1.GetOptions{})
 	if err != nil {
@@ -76,8 +77,7 @@ func (u *Undo) Find(ctx context.Context, target graph.Identity) (_ graph.Identit
 	root := &u.found.Objects[0]
 	u.root = root.Identity()
 	u.query = u.scope(ctx, root)
-	u.file = &deleted.File{Cluster: ClusterID(ctx, u.Server), Root: u.root.UID}
-	return u.root, nil
+	return u.root, u.openFile(ctx)
 }
 
 // Plan saves what the deletion that was found took, and says what would undo it. It changes nothing in the cluster.
@@ -97,6 +97,7 @@ func (u *Undo) Apply(ctx context.Context, plan *Plan) (_ *Plan, err error) {
 		case ctx.Err() != nil:
 			return plan, ctx.Err()
 		case len(newKinds) == 0 && !racing && plan.Failed() == 0:
+			u.forget(plan)
 			return plan, u.resume(ctx, plan)
 		case len(newKinds) == 0 && !racing:
 			return plan, nil

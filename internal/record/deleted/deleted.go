@@ -98,6 +98,9 @@ type Gap struct {
 	Reason string  `json:"reason"`
 }
 
+// AnyKind is the Kind of a gap in a group whose kinds are not known.
+const AnyKind = "*"
+
 // GroupKind is the kind that has the gap.
 func (g Gap) GroupKind() schema.GroupKind { return schema.GroupKind{Group: g.Group, Kind: g.Kind} }
 
@@ -110,13 +113,13 @@ type Cause string
 // The causes.
 const (
 	// Expired means that the source no longer has the deletions, or never had them.
-	Expired Cause = "Expired"
+	Expired Cause = "expired"
 	// UnlinksExpired means that it has the deletions, but not the references that survivors lost.
-	UnlinksExpired Cause = "UnlinksExpired"
+	UnlinksExpired Cause = "unlinks-expired"
 	// Forbidden means that the caller may not read the kind.
-	Forbidden Cause = "Forbidden"
+	Forbidden Cause = "forbidden"
 	// NotServed means that the kind's CRD is deleted.
-	NotServed Cause = "NotServed"
+	NotServed Cause = "not-served"
 	// Unreadable is any other failure.
-	Unreadable Cause = "Unreadable"
+	Unreadable Cause = "unreadable"
 )

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 
 	"k8s.io/apimachinery/pkg/types"
 )
@@ -80,6 +81,9 @@ func Open(path string) (*File, error) {
 		if o.State == nil || o.State.GetUID() == "" || o.State.GetName() == "" || o.Began == 0 {
 			return nil, fmt.Errorf("%s is damaged: object %d lacks a state, a UID, a name or a version", path, i+1)
 		}
+	}
+	if !slices.ContainsFunc(f.Objects, func(o Object) bool { return o.State.GetUID() == f.Root }) {
+		return nil, fmt.Errorf("%s is damaged: it lacks the object whose deletion it holds", path)
 	}
 	return f, nil
 }
