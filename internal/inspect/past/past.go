@@ -123,7 +123,7 @@ func (s Server) eachKind(ctx context.Context, query deleted.Query, read func(res
 		case err == nil, neverStored(kind), apierrors.IsNotFound(err), apierrors.IsMethodNotSupported(err):
 			continue
 		case apierrors.IsForbidden(err):
-			gap.Cause, gap.Reason = deleted.Forbidden, "you are not allowed to list and watch it"
+			gap.Cause, gap.Reason = deleted.Forbidden, "you are not allowed to list it"
 		default:
 			gap.Cause, gap.Reason = deleted.Unreadable, err.Error()
 		}

@@ -46,10 +46,10 @@ func (r resource) replay(ctx context.Context, since, listable, now deleted.Versi
 		case expired(err):
 			start := restartAt(err, p.to, listable, now)
 			p = &replay{from: start, to: start} // some of what was awaited may have come before
+		case apierrors.IsForbidden(err), apierrors.IsMethodNotSupported(err), err == nil && p.to == reached && p.awaited != nil:
+			return &replay{from: now, to: now}, nil // there is no watch, or it does not show what the lists do
 		case err != nil:
 			return nil, err
-		case p.to == reached && p.awaited != nil:
-			return &replay{from: now, to: now}, nil // the watch does not show what the lists do, so they must serve
 		case p.to == reached:
 			return p, nil
 		}

@@ -72,7 +72,9 @@ func group(record *deleted.Record, namespace string) *Deletions {
 			Orphaned: root.Orphaned, Took: []inventory.ID{}, Partial: expired(record.Gaps, root.Began),
 		}
 		reached := namespace == "" || c.Root.GroupKind() == namespaceKind && c.Root.Name == namespace ||
-			c.Root.GroupKind() == crdKind // whose objects cannot be seen
+			slices.ContainsFunc(record.Gaps, func(gap deleted.Gap) bool { // nobody can see where its objects were
+				return gap.Cause == deleted.NotServed && gap.GroupKind() == definedKind(root.State)
+			})
 		for _, o := range x.took(root) {
 			id := idOf(o)
 			if claimed.Has(id.UID) {

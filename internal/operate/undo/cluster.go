@@ -81,6 +81,26 @@ func (c *cluster) owner(ref metav1.OwnerReference, namespace string) graph.Ident
 	return id
 }
 
+// toBeOrphaned lists the references that a running orphan deletion has yet to remove.
+func (c *cluster) toBeOrphaned(taken []*deleted.Object, record *deleted.Record) (unlinks []deleted.Unlink) {
+	known := map[[2]types.UID]bool{}
+	for _, u := range record.Unlinks {
+		known[[2]types.UID{u.UID, u.Reference.UID}] = true
+	}
+	for _, owner := range taken {
+		uid := owner.State.GetUID()
+		for _, o := range c.byOwner[uid] {
+			if owner.Orphaned && !known[[2]types.UID{o.UID, uid}] {
+				unlinks = append(unlinks, deleted.Unlink{
+					UID: o.UID, Group: identityOf(o).Kind.Group, Kind: o.Kind, Namespace: o.Namespace, Name: o.Name,
+					Reference: o.OwnerReferences[indexOf(o.OwnerReferences, uid)], At: owner.Began,
+				})
+			}
+		}
+	}
+	return unlinks
+}
+
 // doomed lists what still exists, but would go if the deletion ran on.
 func (c *cluster) doomed(taken []*deleted.Object) (doomed []*metadata) {
 	seen := map[types.UID]bool{}

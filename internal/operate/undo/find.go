@@ -29,7 +29,7 @@ func (e *NotFoundError) Error() string {
 		return fmt.Sprintf("the server shows no deletion of %s, but an earlier run saved one. To go on from that, add -f %s",
 			e.Target, strings.Join(e.Saved, " or -f "))
 	case e.Gap != nil && e.Gap.Cause == deleted.Forbidden:
-		return fmt.Sprintf("you are not allowed to list and watch %s, so its past cannot be read. If your rights went with "+
+		return fmt.Sprintf("you are not allowed to list %s, so its past cannot be read. If your rights went with "+
 			"the deletion, ask an administrator to run this command at once: the server forgets within minutes", e.Target)
 	case e.Gap != nil && e.Gap.Cause == deleted.Unreadable:
 		return fmt.Sprintf("the past of %s cannot be read: %s", e.Target, e.Gap.Reason)

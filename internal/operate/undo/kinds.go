@@ -3,6 +3,7 @@ package undo
 import (
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
@@ -48,6 +49,8 @@ type rule struct {
 	precedes func(owner metav1.OwnerReference) bool
 	// leave gives the reason not to restore an object, if there is one.
 	leave func(o *unstructured.Unstructured, options Options) string
+	// remade says that a controller's replacement for the object lacks nothing.
+	remade func(o *unstructured.Unstructured) bool
 	// adjust changes what is to be created.
 	adjust func(d *draft)
 	// yield gives up a part that the server refused, and says which. It is empty if there is no such part.
@@ -58,7 +61,7 @@ var rules = map[schema.GroupKind]rule{
 	namespaceKind: {stage: containers},
 	crdKind:       {stage: containers},
 
-	{Kind: "ServiceAccount"}:                                  {stage: accounts},
+	{Kind: "ServiceAccount"}:                                  {stage: accounts, remade: plainDefault},
 	{Group: "rbac.authorization.k8s.io", Kind: "Role"}:        {stage: accounts},
 	{Group: "rbac.authorization.k8s.io", Kind: "ClusterRole"}: {stage: accounts},
 
@@ -122,6 +125,14 @@ func madeAgainIf(condition bool) string {
 		return madeAgain
 	}
 	return ""
+}
+
+// plainDefault is for the ServiceAccount that each new namespace gets, if nobody had added to it.
+func plainDefault(o *unstructured.Unstructured) bool {
+	added := maps.Clone(o.GetAnnotations())
+	delete(added, annotations.RestoredKey(o.GroupVersionKind().GroupKind()))
+	return o.GetName() == "default" && len(added)+len(o.GetLabels()) == 0 &&
+		o.Object["imagePullSecrets"] == nil && o.Object["automountServiceAccountToken"] == nil
 }
 
 func rootCA(o *unstructured.Unstructured, _ Options) string {

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/utils/ptr"
 
@@ -84,7 +85,11 @@ func (p *planner) decide(o *deleted.Object) *Step {
 }
 
 // nameTakenBy lets the holder stand for the deleted object, unless somebody else controls it.
-func (s *Step) nameTakenBy(holder, was metav1.Object) {
+func (s *Step) nameTakenBy(holder metav1.Object, was *unstructured.Unstructured) {
+	if remade := ruleFor(s.Object.GroupKind()).remade; remade != nil && remade(was) {
+		s.Action, s.NewUID = Exists, holder.GetUID()
+		return
+	}
 	s.Action = NameTaken
 	now, then := metav1.GetControllerOf(holder), metav1.GetControllerOf(was)
 	s.barred = now != nil && (then == nil || then.Kind != now.Kind || then.Name != now.Name)
@@ -93,7 +98,7 @@ func (s *Step) nameTakenBy(holder, was metav1.Object) {
 		return
 	}
 	s.NewUID = holder.GetUID()
-	s.Warnings = []string{"another object has its name; that is kept as it is, and stands in for it"}
+	s.Warnings = []string{"another object has its name, and stands in for it; its old content is only in the saved file"}
 }
 
 // leaveWhatWasGoing finds what a namespace took from an earlier cascade, which would have taken it anyway.

@@ -56,6 +56,7 @@ func (u *Undo) survey(ctx context.Context) (*Plan, error) {
 		return nil, err
 	}
 	u.file.Record = relevant(record, taken, living)
+	u.file.Unlinks = append(u.file.Unlinks, now.toBeOrphaned(taken, record)...)
 	u.Earlier = &u.file.Record
 	if err := u.file.Save(u.path); err != nil {
 		return nil, fmt.Errorf("save the deleted objects, for which --save chooses another file: %w", err)

@@ -105,7 +105,7 @@ func describe(kind schema.GroupKind, err error) string {
 
 func (w *writer) start(ctx context.Context, s *Step) error {
 	if s.Action == Create {
-		if err := w.create(ctx, s); err != nil || s.Done || s.Action == NameTaken {
+		if err := w.create(ctx, s); err != nil || s.Done || s.Action != Create {
 			return err
 		}
 	}
