@@ -61,7 +61,7 @@ func (u *undoCommand) run(ctx context.Context, args []string) error {
 	}
 	root, err := u.undo.Find(ctx, target)
 	if errors.As(err, new(*undo.NotFoundError)) {
-		report(u.cmd.ErrOrStderr(), u.cmd.Root().DisplayName(), err)
+		report(u.cmd.ErrOrStderr(), displayName(u.cmd.Root()), err)
 		return exitCode(exitFindings)
 	} else if err != nil {
 		return err

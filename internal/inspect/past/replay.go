@@ -10,6 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/watch"
+	"k8s.io/utils/ptr"
 
 	"github.com/cascadegc/cascadegc/internal/record/deleted"
 )
@@ -71,9 +72,9 @@ func restartAt(refusal error, refused, listable, now deleted.Version) deleted.Ve
 }
 
 func (r resource) watchOnce(ctx context.Context, p *replay, now deleted.Version) error {
-	options := metav1.ListOptions{FieldSelector: r.selector, ResourceVersion: format(p.to), TimeoutSeconds: new(int64(1))}
+	options := metav1.ListOptions{FieldSelector: r.selector, ResourceVersion: format(p.to), TimeoutSeconds: ptr.To(int64(1))}
 	if p.awaited != nil {
-		options.TimeoutSeconds = new(int64(10))
+		options.TimeoutSeconds = ptr.To(int64(10))
 	}
 	stream, err := insist(func() (watch.Interface, error) { return r.whole.Watch(ctx, options) })
 	if err != nil {

@@ -1,6 +1,7 @@
 package undo
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"maps"
@@ -173,7 +174,7 @@ func replaceablePod(o *unstructured.Unstructured, options Options) string {
 
 func scheduleAgain(d *draft) {
 	pinned := slices.ContainsFunc(d.was.GetManagedFields(), func(entry metav1.ManagedFieldsEntry) bool {
-		return entry.FieldsV1 != nil && strings.Contains(entry.FieldsV1.String(), `"f:nodeName"`)
+		return bytes.Contains(annotations.FieldsJSON(entry), []byte(`"f:nodeName"`))
 	})
 	if !pinned {
 		d.remove("spec", "nodeName")
