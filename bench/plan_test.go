@@ -32,7 +32,7 @@ func benchmarkPlans(b *testing.B, read func() *inventory.Inventory) {
 			targets := slices.DeleteFunc(slices.Clone(all), func(n graph.Node) bool { return n != all[0] && len(n.Object().Owners) > 0 })
 			b.ReportAllocs()
 			for b.Loop() {
-				preview, err := plan.Make(read(), targets, policy)
+				preview, err := plan.Make(b.Context(), read(), targets, policy)
 				require.NoError(b, err)
 				b.ReportMetric(float64(len(preview.Deleted)), "deleted")
 			}

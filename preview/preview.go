@@ -34,7 +34,31 @@ type Request struct {
 //	Kept     []Item     what stays for another reason, such as protection or a second owner
 //	Warnings []Warning  what to read before deleting, such as that a PVC's data would go
 //	Partial  []Gap      what could not be read. Unless it is empty, the deletion may take more.
+//
+// It also has what owner references do not show:
+//
+//	Volumes       []Volume   each volume and snapshot that goes or loses its PVC, and the fate of its data
+//	Breaks        []Effect   what stays, and stops working
+//	Hangs         []Effect   the objects whose deletion will not end, be it this one or a later one
+//	DeleteFirst   []ID       what has to be gone before this deletion begins, for it not to hang
+//	Recreated     []Effect   those of Deleted that a controller or a GitOps tool makes again
+//	LeftBehind    []Effect   what stays although what it was made for goes
+//	LeftByDefault []Effect   those of Deleted that would stay if the DELETE named no policy
+//	Unknown       []Unknown  why a risk that these lists do not show cannot be ruled out
 type Plan plan.Plan
+
+// Objections says why the plan is not known to be free of a risk, as "gc plan --fail-on" does.
+func (p *Plan) Objections(risk Risk) []string { return (*plan.Plan)(p).Objections(risk) }
+
+// Risk is a kind of harm.
+type Risk = plan.Risk
+
+// The risks.
+const (
+	DataLoss = plan.DataLoss
+	Breaks   = plan.Breaks
+	Hangs    = plan.Hangs
+)
 
 type (
 	// Item is one object's part in a plan. It has the object's UID, Group, Kind, Namespace and
@@ -45,6 +69,15 @@ type (
 	Warning = plan.Warning
 	// Gap is a kind or an API that was not read. It has its Group, Version and Kind, a Cause and a Reason.
 	Gap = inventory.Gap
+	// ID names an object by its UID, Group, Kind, Namespace and Name.
+	ID = inventory.ID
+	// Effect names an object, and has the ID of its Cause and a Reason. Guess means that the evidence only suggests it.
+	Effect = plan.Effect
+	// Volume names a PersistentVolume or a VolumeSnapshotContent, and has what it is BoundTo, its Size,
+	// its reclaim Policy and a Reason. Its Data is "destroyed", "kept" or "unknown".
+	Volume = plan.Volume
+	// Unknown has a Risk and a Reason.
+	Unknown = plan.Unknown
 )
 
 // Deletion previews a request. If a target does not exist, apierrors.IsNotFound is true of the error.
@@ -56,6 +89,8 @@ func Deletion(ctx context.Context, from Source, request Request) (*Plan, error) 
 	if from == nil {
 		return nil, errors.New("no source of objects was given")
 	}
+	ctx, release := context.WithCancel(ctx) // the source's connections
+	defer release()
 	inv, err := inventory.From(ctx, from, request.Targets)
 	if err != nil {
 		return nil, err
@@ -72,7 +107,7 @@ func Deletion(ctx context.Context, from Source, request Request) (*Plan, error) 
 			targets = append(targets, n)
 		}
 	}
-	made, err := plan.Make(inv, targets, policy)
+	made, err := plan.Make(ctx, inv, targets, policy)
 	return (*Plan)(made), err
 }
 

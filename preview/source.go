@@ -15,6 +15,7 @@ import (
 
 	"github.com/cascadegc/cascadegc/graph"
 	"github.com/cascadegc/cascadegc/internal/inspect/dump"
+	"github.com/cascadegc/cascadegc/internal/inspect/gitops"
 	"github.com/cascadegc/cascadegc/internal/inspect/inventory"
 	"github.com/cascadegc/cascadegc/internal/inspect/live"
 	"github.com/cascadegc/cascadegc/internal/kube"
@@ -26,6 +27,7 @@ type Source interface{ inventory.Source }
 
 // FromCluster lists the metadata of every kind, with config's rights: in the targets' namespace if
 // they share one, and else in the whole cluster. A kind that cannot be listed is in the plan's Partial.
+// It reads whole objects only of the kinds that use what goes, and never a Secret's data.
 func FromCluster(config *rest.Config) Source {
 	return inventory.SourceFunc(func(ctx context.Context, targets []graph.Identity) (*inventory.Inventory, error) {
 		if config == nil {
@@ -35,14 +37,28 @@ func FromCluster(config *rest.Config) Source {
 		if err != nil {
 			return nil, err
 		}
-		defer cluster.Close()
-		inv, err := cluster.Read(ctx, scopeOf(targets))
+		context.AfterFunc(ctx, cluster.Close) // details are read for as long as the preview lasts
+		options := scopeOf(targets)
+		inv, err := cluster.Read(ctx, options)
+		if err == nil && options.Namespace != "" && mayPrune(inv, targets) && cluster.MayReadAll(ctx) {
+			inv, err = cluster.Read(ctx, live.Options{Fallback: []string{options.Namespace}})
+		}
 		var missing *live.NoNamespaceError
 		if errors.As(err, &missing) {
 			return nil, apierrors.NewNotFound(kube.Namespaces.GroupResource(), missing.Name)
 		}
 		return inv, err
 	})
+}
+
+func mayPrune(inv *inventory.Inventory, targets []graph.Identity) bool {
+	var nodes []graph.Node
+	for _, target := range targets {
+		if n, found := inv.NodeOf(inventory.IDFrom(target)); found {
+			nodes = append(nodes, n)
+		}
+	}
+	return gitops.MayPrune(nodes)
 }
 
 // scopeOf allows for a cluster-scoped target, whose dependents may be anywhere.
@@ -80,7 +96,7 @@ func FromObjects[Object runtime.Object](objects []Object) Source {
 				return nil, fmt.Errorf("the object at index %d: %w", i, err)
 			}
 		}
-		inv, _, err := dump.Read(ctx, []string{dump.Stdin}, dump.Options{Stdin: &stream})
+		inv, _, err := dump.Read(ctx, []string{dump.Stdin}, dump.Options{Stdin: &stream, Details: true})
 		return inv, err
 	})
 }

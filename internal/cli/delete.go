@@ -18,7 +18,6 @@ import (
 	"github.com/cascadegc/cascadegc/internal/inspect/plan"
 	"github.com/cascadegc/cascadegc/internal/inspect/target"
 	"github.com/cascadegc/cascadegc/internal/operate/deletion"
-	"github.com/cascadegc/cascadegc/internal/render"
 )
 
 const targetsUsage = " (TYPE/NAME... | TYPE NAME... | TYPE -l SELECTOR | TYPE --all | --manifests PATH | -k FOLDER)"
@@ -95,6 +94,7 @@ type deleteCommand struct {
 	verb string
 
 	policy     *plan.Policy
+	risks      *plan.Risks
 	request    deletion.Request
 	forceAfter time.Duration
 
@@ -103,7 +103,7 @@ type deleteCommand struct {
 }
 
 func newDeleteLike(verb string, cmd *cobra.Command) *deleteCommand {
-	e := &deleteCommand{source: newSource(cmd).withTargets().withSelections(), out: newOutput(cmd, asText, asJSON, asYAML), verb: verb}
+	e := &deleteCommand{source: newSource(cmd).withTargets().withSelections(), out: newOutput(cmd, asText, asJSON, asYAML, asMarkdown), verb: verb}
 	flags := cmd.Flags()
 	flags.StringVar(&e.request.Reason, "reason", "", "why, for the Events and the journal")
 	flags.BoolVar(&e.wait, "wait", false, "return only when the whole tree is gone")
@@ -111,6 +111,7 @@ func newDeleteLike(verb string, cmd *cobra.Command) *deleteCommand {
 	flags.BoolVar(&e.ignoreNotFound, "ignore-not-found", false, "pass over a target that does not exist")
 	flags.BoolVar(&e.dryRun, "dry-run", false, "show the plan, and change nothing")
 	flags.BoolVarP(&e.yes, "yes", "y", false, "neither show the plan nor ask")
+	e.risks = addFailOnFlag(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error { return e.run(cmd.Context(), args) }
 	return e
 }
@@ -119,7 +120,7 @@ func (e *deleteCommand) run(ctx context.Context, args []string) error {
 	if err := e.validate(ctx, args); err != nil {
 		return err
 	}
-	v, err := e.load(ctx, args, target.Needs{IgnoreNotFound: e.ignoreNotFound})
+	v, err := e.load(ctx, args, target.Needs{Details: true, Pruned: true, IgnoreNotFound: e.ignoreNotFound})
 	if e.ignoreNotFound && errors.As(err, new(*live.NoNamespaceError)) {
 		e.note("Nothing to delete: %s.", err)
 		return nil
@@ -127,16 +128,23 @@ func (e *deleteCommand) run(ctx context.Context, args []string) error {
 		return err
 	}
 	d := &deletion.Deletion{Waiter: e.waiter(v, e.timeout), Request: e.request, Verb: e.verb, Wait: e.wait}
-	preview, err := d.Preview(*e.policy)
+	preview, err := d.Preview(ctx, *e.policy)
 	switch {
 	case err != nil:
 		return err
 	case e.dryRun:
-		defer e.warn(d.Cautions(preview))
-		return writeReport(e.out, preview, render.Text.Plan)
+		if err := e.writePlan(e.out, preview); err != nil {
+			return err
+		}
+		e.warn(d.Cautions(preview))
+		return e.failOn(*e.risks, preview)
 	case len(v.Objects) == 0:
 		d.NoteNothing()
 		return nil
+	}
+	if err := e.failOn(*e.risks, preview); err != nil {
+		e.note("Nothing was deleted. --dry-run shows the plan.")
+		return err
 	}
 	if err := e.confirm(ctx, d, preview); err != nil {
 		return err
@@ -152,7 +160,7 @@ func (e *deleteCommand) confirm(ctx context.Context, d *deletion.Deletion, previ
 		e.warn(cautions)
 		return warnIfPartial(e.cmd, preview.Partial)
 	}
-	if err := textTo(e.cmd.ErrOrStderr(), e.out.expand).Plan(preview); err != nil {
+	if err := e.planAsText(textTo(e.cmd.ErrOrStderr(), e.out.expand), preview); err != nil {
 		return err
 	}
 	e.cmd.PrintErrln()

@@ -17,12 +17,13 @@ import (
 
 // The values of -o.
 const (
-	asText    = "text"
-	asJSON    = "json"
-	asYAML    = "yaml"
-	asDOT     = "dot"
-	asMermaid = "mermaid"
-	asHTML    = "html"
+	asText     = "text"
+	asJSON     = "json"
+	asYAML     = "yaml"
+	asDOT      = "dot"
+	asMermaid  = "mermaid"
+	asHTML     = "html"
+	asMarkdown = "markdown"
 )
 
 // output is the flags that say how a report is written.

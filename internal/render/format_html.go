@@ -2,6 +2,7 @@ package render
 
 import (
 	"bufio"
+	"context"
 	"crypto/sha256"
 	_ "embed"
 	"encoding/base64"
@@ -157,7 +158,7 @@ func (d *pageData) addPlans(inv *inventory.Inventory, forest *tree.Tree, preview
 
 func (d *pageData) plansFor(inv *inventory.Inventory, targets []graph.Node) (plans []pagePlan, visited int, _ error) {
 	for _, policy := range d.Policies {
-		preview, err := plan.Make(inv, targets, policy)
+		preview, err := plan.NewPlanner(inv).Cascade(context.TODO(), targets, policy)
 		if err != nil {
 			return nil, 0, err
 		}

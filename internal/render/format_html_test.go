@@ -70,7 +70,7 @@ func TestThePageInABrowser(t *testing.T) {
 
 func coloursFoldsAndSearches(t *testing.T, b *browser) {
 	inv := inventorytest.Of(gctest.MustParse("web\n set\n  pod finalizer=example.com/hold\n config\nother\n config").Objects("shop"))
-	preview, err := plan.Make(inv, []graph.Node{inventorytest.Named(inv, "web")}, plan.Foreground)
+	preview, err := plan.Make(t.Context(), inv, []graph.Node{inventorytest.Named(inv, "web")}, plan.Foreground)
 	require.NoError(t, err)
 	b.open(pageOf(t, inv, preview))
 	assert.Equal(t, map[string]string{"web": "blocked", "set": "blocked", "pod": "blocked", "config": "kept", "other": ""}, b.fates())

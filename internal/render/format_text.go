@@ -13,6 +13,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/cascadegc/cascadegc/internal/inspect/inventory"
+	"github.com/cascadegc/cascadegc/internal/inspect/kubectl"
 	"github.com/cascadegc/cascadegc/internal/inspect/phrase"
 )
 
@@ -22,6 +23,8 @@ type Text struct {
 	Colour bool
 	// Expand turns off the folding of long runs of siblings.
 	Expand bool
+	// Speller spells the commands that a report does not bring with it.
+	Speller kubectl.Speller
 }
 
 // Clean spells out each character that could steer a terminal or reorder a line.

@@ -28,7 +28,7 @@ func treeText(t *testing.T, text Text, inv *inventory.Inventory) string {
 func TestNoNameSteersATerminal(t *testing.T) {
 	inv := hostile([]string{"\x1b]0;title\a", "\u009b2J\r", "two\nlines", "\u202egnp", "\xff\x7f"})
 	all := slices.Collect(inv.Objects())
-	preview, err := plan.Make(inv, all[:1], plan.Foreground)
+	preview, err := plan.Make(t.Context(), inv, all[:1], plan.Foreground)
 	require.NoError(t, err)
 
 	var out strings.Builder

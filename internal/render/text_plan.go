@@ -31,7 +31,8 @@ func (p *page) outcome(preview *plan.Plan) error {
 	p.items(yellow, "Of those, waiting for something else", preview.Blocked)
 	p.items(cyan, "Orphaned", preview.Orphaned)
 	p.items(green, "Kept", preview.Kept)
-	p.warnings(preview.Warnings)
+	p.effects(preview)
+	p.warnings(undescribed(preview))
 	p.section(span{plain, tally(preview) + "."})
 	return p.finish(preview.Partial)
 }
@@ -59,7 +60,7 @@ func tally(preview *plan.Plan) string {
 	if len(preview.Blocked) > 0 {
 		deleted += fmt.Sprintf(" (%d after a wait)", len(preview.Blocked))
 	}
-	return fmt.Sprintf("%s, %d orphaned, %d kept", deleted, len(preview.Orphaned), len(preview.Kept))
+	return fmt.Sprintf("%s, %d orphaned, %d kept%s", deleted, len(preview.Orphaned), len(preview.Kept), harmTally(preview))
 }
 
 func (p *page) items(s style, title string, items []plan.Item) {

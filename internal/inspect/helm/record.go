@@ -30,6 +30,7 @@ type Release struct {
 	Uninstalled bool
 
 	resources, hooks, crds []manifest
+	storedHooks            []storedHook
 }
 
 // manifest is the little of a rendered object that says what an uninstall does to it.
@@ -71,7 +72,7 @@ func decode(stored []byte, limit int64) (*Release, error) {
 	var record struct {
 		Name, Manifest string
 		Info           struct{ Status string }
-		Hooks          []struct{ Manifest string }
+		Hooks          []storedHook
 		Chart          struct {
 			Files []struct {
 				Name string
@@ -98,8 +99,9 @@ func decode(stored []byte, limit int64) (*Release, error) {
 	// Helm accepts a release with a hook or a CRD that it never parsed,
 	// and these only add to what is left behind, so a broken one is passed over.
 	for _, hook := range record.Hooks {
-		found, _ := parse(hook.Manifest)
-		r.hooks = append(r.hooks, found...)
+		hook.objects, _ = parse(hook.Manifest)
+		r.hooks = append(r.hooks, hook.objects...)
+		r.storedHooks = append(r.storedHooks, hook)
 	}
 	for _, file := range record.Chart.Files {
 		ext := strings.ToLower(path.Ext(file.Name))

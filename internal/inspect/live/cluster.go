@@ -6,6 +6,7 @@ import (
 	"fmt"
 
 	authenticationv1 "k8s.io/api/authentication/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -115,4 +116,10 @@ func (c *Cluster) Names(ctx context.Context, kind *inventory.Kind, namespace str
 		names = append(names, item.Name)
 	}
 	return names, nil
+}
+
+// MayReadAll tells a caller who may look beyond a namespace from a tenant.
+func (c *Cluster) MayReadAll(ctx context.Context) bool {
+	_, err := c.Names(ctx, c.Catalog.ByKind(inventory.Pod), "")
+	return !apierrors.IsForbidden(err)
 }

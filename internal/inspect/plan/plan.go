@@ -66,9 +66,10 @@ type Plan struct {
 	// Kept stays for another reason.
 	Kept []Item `json:"kept"`
 	// Blocked is those of Deleted that wait for something other than a collector.
-	Blocked  []Item          `json:"blocked"`
-	Warnings []Warning       `json:"warnings"`
-	Partial  []inventory.Gap `json:"partial,omitempty"`
+	Blocked  []Item    `json:"blocked"`
+	Warnings []Warning `json:"warnings"`
+	Effects
+	Partial []inventory.Gap `json:"partial,omitempty"`
 }
 
 // Item is one object's part in a plan.
@@ -112,24 +113,11 @@ func (p *Plan) Fates() iter.Seq2[Item, Fate] {
 	}
 }
 
-// Make previews one DELETE of each target. It leaves the inventory as it is.
-func Make(inv *inventory.Inventory, targets []graph.Node, policy Policy) (*Plan, error) {
-	s := newSimulation(inv, targets, nil)
-	if err := s.run(targets, policy); err != nil {
-		return nil, err
-	}
-	p := s.plan()
-	p.Policy = policy
-	for _, n := range targets {
-		p.Targets = append(p.Targets, inventory.IDOf(n))
-	}
-	return p, nil
-}
-
 // Empty is a plan in which nothing happens. Its lists are not null in JSON.
 func Empty() *Plan {
 	return &Plan{
 		Targets: []inventory.ID{}, Deleted: []Item{}, Orphaned: []Item{}, Kept: []Item{}, Blocked: []Item{}, Warnings: []Warning{},
+		Effects: noEffects(),
 	}
 }
 
@@ -140,6 +128,7 @@ func (s *simulation) plan() *Plan {
 	for _, n := range s.reach {
 		p.add(s, n)
 	}
+	p.addDeployed(s)
 	for _, list := range [][]Item{p.Deleted, p.Orphaned, p.Kept, p.Blocked} {
 		slices.SortFunc(list, func(a, b Item) int { return cmp.Or(a.Step-b.Step, a.Compare(b.ID)) })
 	}
@@ -168,6 +157,8 @@ func (p *Plan) add(s *simulation, n graph.Node) {
 		p.warn(s, n, story)
 	case story.orphaned != "":
 		p.Orphaned = append(p.Orphaned, Item{ID: id, Reason: story.orphaned})
+	case story.deployedBy != nil && story.spared == "":
+		p.Kept = append(p.Kept, Item{ID: id, Reason: story.deployedBy.Identity().String() + ", which deployed it, stays"})
 	default:
 		p.Kept = append(p.Kept, Item{ID: id, Reason: cmp.Or(story.spared, s.rules.AsDependent(left, s.inv.Now).Reason())})
 	}

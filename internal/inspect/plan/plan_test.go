@@ -19,7 +19,7 @@ import (
 
 func preview(t *testing.T, inv *inventory.Inventory, target string, policy plan.Policy) *plan.Plan {
 	t.Helper()
-	p, err := plan.Make(inv, []graph.Node{inventorytest.Named(inv, target)}, policy)
+	p, err := plan.Make(t.Context(), inv, []graph.Node{inventorytest.Named(inv, target)}, policy)
 	require.NoError(t, err)
 	return p
 }

@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"context"
 	"slices"
 
 	"k8s.io/apimachinery/pkg/types"
@@ -17,9 +18,9 @@ type Ended map[types.NamespacedName][]string
 const MayGo WarningType = "may-go"
 
 // Resume previews the end of holds. The plan has no targets and no policy.
-func Resume(inv *inventory.Inventory, ended Ended) (*Plan, error) {
+func Resume(ctx context.Context, inv *inventory.Inventory, ended Ended) (*Plan, error) {
 	freed := ended.freed(inv)
-	s := newSimulation(inv, freed, ended)
+	s := NewPlanner(inv).newSimulation(ctx, freed, ended)
 	for _, n := range freed {
 		if n.Phase() != graph.Live {
 			s.storyOf(n.UID()).deleted = alreadyDeleted

@@ -24,6 +24,13 @@ type request struct {
 	policy *metav1.DeletionPropagation
 }
 
+func requestFor(n graph.Node, policy metav1.DeletionPropagation) request {
+	if n.Kind() == inventory.CRD && n.Phase() == graph.Live { // the server ignores the policy
+		return request{uid: n.UID()}
+	}
+	return request{n.UID(), &policy}
+}
+
 func deletionState(o graph.Object) *metav1.ObjectMeta {
 	meta := &metav1.ObjectMeta{Finalizers: o.Finalizers}
 	if !o.Deadline.IsZero() {
@@ -51,6 +58,9 @@ func (s *simulation) send(requests []request, reason string) error {
 
 // delete is the server's answer to a DELETE.
 func (s *simulation) delete(o graph.Object, options metav1.DeleteOptions) error {
+	if story := s.storyOf(o.UID); !story.requested.known {
+		story.requested = moment{true, s.clearing, story.after}
+	}
 	meta := deletionState(o)
 	if _, err := apiserver.Delete(meta, apiserver.TraitsOf(o.Kind), options, s.inv.Now); err != nil {
 		return fmt.Errorf("delete %s: %w", o.Identity, err)
@@ -94,6 +104,13 @@ func (s *simulation) number(o graph.Object) {
 			follow(ref.UID, true)
 		}
 	}
+	for _, p := range story.prunedBy {
+		follow(p.UID(), true)
+		p.left--
+		if p.left == 0 {
+			s.held = append(s.held, p.UID())
+		}
+	}
 	for _, scope := range []inventory.Scope{{Namespace: o.Namespace}, {Kind: o.Kind}} {
 		if c := s.emptying[scope]; c != nil {
 			follow(c.uid, true)
@@ -116,12 +133,17 @@ func (s *simulation) release(n graph.Node, clearFinalizers bool) (changed bool, 
 		}
 	}
 	o := n.Object()
+	pruned, err := s.prune(n)
+	if err != nil {
+		return false, err
+	}
+	changed = changed || pruned
 	if overdue := o.Deadline.Before(s.inv.Taken); o.Grace > 0 && (clearFinalizers || !overdue) {
 		o.Grace, changed = 0, true
 	}
 	foreign, emptied := s.foreignFinalizers(n), s.isEmptied(n)
 	o.Finalizers = slices.DeleteFunc(o.Finalizers, func(f string) bool {
-		done := clearFinalizers && (f == untilReadable || slices.Contains(foreign, f)) ||
+		done := clearFinalizers && (f == untilReadable || slices.Contains(foreign, f) && !s.awaitsPruned(n, f)) ||
 			emptied && (f == untilEmpty || f == inventory.CRDFinalizer)
 		changed = changed || done
 		return done

@@ -2,14 +2,14 @@ package plan
 
 import (
 	"cmp"
+	"context"
 	"slices"
 	"strings"
 
 	"k8s.io/apimachinery/pkg/types"
 
-	"k8s.io/utils/ptr"
-
 	"github.com/cascadegc/cascadegc/graph"
+	"github.com/cascadegc/cascadegc/internal/inspect/gitops"
 	"github.com/cascadegc/cascadegc/internal/inspect/inventory"
 	"github.com/cascadegc/cascadegc/internal/inspect/phrase"
 	"github.com/cascadegc/cascadegc/internal/model/fixpoint"
@@ -32,7 +32,9 @@ type simulation struct {
 	held     []types.UID                    // terminating objects that time or a controller has yet to release
 	emptying map[inventory.Scope]*container // by what they hold
 	emptied  map[types.UID]*container       // the same, by their own UID
+	prunings map[types.UID]*pruning         // by the object of Flux or Argo CD
 	lastStep int
+	clearing bool // finalizers are being removed
 }
 
 // story is what has happened to one object within reach. The strings are reasons.
@@ -42,20 +44,36 @@ type story struct {
 	direct                   bool   // deleted by a request or with its container, and not by a collector
 	step                     int    // zero until it is gone
 	after                    int    // the last step that it had to wait for
+	requested                moment // of its first DELETE
+	deployedBy               *gitops.App
+	prunedBy                 []*pruning
 }
 
-func newSimulation(inv *inventory.Inventory, targets []graph.Node, ended Ended) *simulation {
+// moment is when something happens.
+type moment struct {
+	known          bool
+	afterFinalizer bool // only once some finalizer has been removed
+	afterStep      int
+}
+
+// before is false of moments that may coincide.
+func (m moment) before(other moment) bool {
+	return m.known && other.known && m.afterStep < other.afterStep && (other.afterFinalizer || !m.afterFinalizer)
+}
+
+func (pl *Planner) newSimulation(ctx context.Context, targets []graph.Node, ended Ended) *simulation {
+	inv := pl.inv
 	s := &simulation{
 		inv: inv, rules: inventory.Rules(), g: inventory.NewGraph(inv.Now), ended: ended,
 		stories: map[types.UID]*story{}, absent: map[graph.Identity]bool{},
-		emptying: map[inventory.Scope]*container{}, emptied: map[types.UID]*container{},
+		emptying: map[inventory.Scope]*container{}, emptied: map[types.UID]*container{}, prunings: map[types.UID]*pruning{},
 	}
-	s.findReach(targets)
+	s.findReach(ctx, pl.gitops, targets)
 	s.copyReach()
 	return s
 }
 
-func (s *simulation) findReach(targets []graph.Node) {
+func (s *simulation) findReach(ctx context.Context, apps *gitops.Index, targets []graph.Node) {
 	add := func(n graph.Node) {
 		if uid := n.UID(); s.stories[uid] == nil && !s.ended.removes(n) {
 			s.stories[uid] = &story{}
@@ -69,6 +87,7 @@ func (s *simulation) findReach(targets []graph.Node) {
 		for e := range s.reach[i].Dependents() {
 			add(e.Dependent())
 		}
+		s.reachDeployed(apps.App(ctx, s.reach[i]), add)
 		for _, n := range s.inv.Contents(s.reach[i]) {
 			add(n)
 			for e := range n.Mismatches() { // the only way for a namespace's content to own something outside it
@@ -127,10 +146,7 @@ func (s *simulation) run(targets []graph.Node, policy Policy) error {
 	}
 	requests := make([]request, len(targets))
 	for i, n := range targets {
-		requests[i].uid = n.UID()
-		if n.Kind() != inventory.CRD || n.Phase() != graph.Live { // else the server ignores it
-			requests[i].policy = ptr.To(policy.Propagation())
-		}
+		requests[i] = requestFor(n, policy.Propagation())
 	}
 	if err := s.send(requests, "it is a target"); err != nil {
 		return err
@@ -147,6 +163,7 @@ func (s *simulation) run(targets []graph.Node, policy Policy) error {
 			s.stories[n.UID()].waits = s.whyWaiting(left)
 		}
 	}
+	s.clearing = true
 	return s.settle(true)
 }
 
@@ -218,6 +235,9 @@ func (s *simulation) whyWaiting(n graph.Node) string {
 	}
 	if c := s.emptied[o.UID]; c != nil && c.left > 0 {
 		reasons = append(reasons, "it waits for "+phrase.Count(c.left, "object")+" of its content")
+	}
+	if p := s.prunings[o.UID]; p != nil && p.Waits && p.left > 0 {
+		reasons = append(reasons, p.Tool+" waits for "+phrase.Count(p.left, "object")+" that it deployed")
 	}
 	if record, suspended := s.suspension(n); suspended {
 		reasons = append(reasons, suspendedBy(record.Identity()))

@@ -29,6 +29,7 @@ const (
 	GuardBypassed    WarningType = "guard"
 	InvalidReference WarningType = "invalid-reference"
 	Refused          WarningType = "refused"
+	Unseen           WarningType = "unseen"
 )
 
 // HoldsData reports whether the deletion takes a PVC, a PersistentVolume, a namespace or a CRD.

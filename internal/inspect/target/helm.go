@@ -6,8 +6,6 @@ import (
 	"fmt"
 	"slices"
 
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
-
 	"github.com/cascadegc/cascadegc/graph"
 	"github.com/cascadegc/cascadegc/internal/inspect/helm"
 	"github.com/cascadegc/cascadegc/internal/inspect/inventory"
@@ -68,11 +66,8 @@ func (v *View) loadReleases(ctx context.Context, needs Needs) error {
 // needWholeCluster reports whether a release has objects outside its namespace
 // and the caller may look there. A tenant gets a partial answer instead.
 func needWholeCluster(ctx context.Context, cluster *live.Cluster, releases []*Release) bool {
-	if !slices.ContainsFunc(releases, func(r *Release) bool { return r.ReachesBeyondNamespace(cluster.Catalog) }) {
-		return false
-	}
-	_, err := cluster.Names(ctx, cluster.Catalog.ByKind(inventory.Pod), "")
-	return !apierrors.IsForbidden(err)
+	beyond := slices.ContainsFunc(releases, func(r *Release) bool { return r.ReachesBeyondNamespace(cluster.Catalog) })
+	return beyond && cluster.MayReadAll(ctx)
 }
 
 // addReleases makes targets of what an uninstall deletes.
@@ -109,12 +104,12 @@ func (v *View) WithLeftovers() []graph.Node {
 }
 
 // Plan previews the deletion of the targets. What an uninstall leaves behind is among the kept.
-func (v *View) Plan(policy plan.Policy) (*plan.Plan, error) {
+func (v *View) Plan(ctx context.Context, policy plan.Policy) (*plan.Plan, error) {
 	request := preview.Request{Policy: policy.Propagation()}
 	for _, n := range v.Objects {
 		request.Targets = append(request.Targets, n.Identity())
 	}
-	made, err := preview.Deletion(context.Background(), v.Inventory, request) // it sends no request
+	made, err := preview.Deletion(ctx, v.Inventory, request)
 	p := (*plan.Plan)(made)
 	if err != nil || len(v.Releases) == 0 {
 		return p, err
@@ -124,6 +119,7 @@ func (v *View) Plan(policy plan.Policy) (*plan.Plan, error) {
 		planned[item.ID] = true
 	}
 	for _, r := range v.Releases {
+		p.AddHooks(v.Inventory, r.Release)
 		for _, left := range r.Left {
 			if id := inventory.IDOf(left.Node); !planned[id] {
 				planned[id] = true

@@ -13,6 +13,7 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 
 	"github.com/cascadegc/cascadegc/graph"
+	"github.com/cascadegc/cascadegc/internal/inspect/gitops"
 	"github.com/cascadegc/cascadegc/internal/inspect/inventory"
 	"github.com/cascadegc/cascadegc/internal/inspect/live"
 )
@@ -63,6 +64,7 @@ type Needs struct {
 	Facts          bool // for why
 	Metadata       bool
 	Details        bool // for uses, or any other [inventory.Detail]
+	Pruned         bool // what Flux or Argo CD would delete with a target, in any namespace
 	IgnoreNotFound bool // leave out a named target that does not exist
 	Remnants       bool // of a Helm release that is uninstalled, take what is still being deleted
 }
@@ -100,14 +102,26 @@ func (c Choice) InCluster(ctx context.Context, cluster *live.Cluster, read Reade
 	if c.Manifests != nil {
 		options.Namespace, options.Fallback = c.Manifests.reach(cluster.Catalog, namespace)
 	}
-	v.Inventory, err = read(ctx, cluster, options)
-	if err != nil {
+	if err := v.readAndFind(ctx, read, options, needs); err != nil {
 		return nil, err
+	}
+	if needs.Pruned && options.Namespace != "" && gitops.MayPrune(v.Objects) && cluster.MayReadAll(ctx) {
+		v = &View{Choice: c, Namespace: namespace, Cluster: cluster, Releases: v.Releases}
+		options.Namespace, options.Fallback = "", []string{options.Namespace}
+		return v, v.readAndFind(ctx, read, options, needs)
+	}
+	return v, nil
+}
+
+func (v *View) readAndFind(ctx context.Context, read Reader, options live.Options, needs Needs) (err error) {
+	v.Inventory, err = read(ctx, v.Cluster, options)
+	if err != nil {
+		return err
 	}
 	if err := v.find(needs); err != nil {
-		return nil, err
+		return err
 	}
-	return v, v.askAboutFields(ctx)
+	return v.askAboutFields(ctx)
 }
 
 // InDump finds the choice in a dump, and narrows the dump to the namespace unless that is empty.

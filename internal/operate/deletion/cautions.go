@@ -25,7 +25,7 @@ func WorthAsking(inv *inventory.Inventory, preview *plan.Plan) bool {
 		n, _ := inv.Graph.Node(item.UID)
 		return suspended(n, inv)
 	})
-	return held || len(preview.Warnings) > 0 || len(preview.Deleted) >= manyObjects
+	return held || len(preview.Warnings)+len(preview.Breaks)+len(preview.Hangs) > 0 || len(preview.Deleted) >= manyObjects
 }
 
 func suspended(n graph.Node, inv *inventory.Inventory) bool {

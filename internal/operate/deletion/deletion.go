@@ -36,7 +36,7 @@ func (d *Deletion) NoteUndo() {
 }
 
 // Preview plans the deletion. It refuses all of it if one target is protected.
-func (d *Deletion) Preview(policy plan.Policy) (*plan.Plan, error) {
+func (d *Deletion) Preview(ctx context.Context, policy plan.Policy) (*plan.Plan, error) {
 	const protected = "nothing was deleted: %s is protected by the annotation %s. To delete it, remove that first:\n  %s"
 	var refusals []error
 	for _, n := range d.View.Objects {
@@ -48,7 +48,7 @@ func (d *Deletion) Preview(policy plan.Policy) (*plan.Plan, error) {
 	if len(refusals) > 0 {
 		return nil, errors.Join(refusals...)
 	}
-	return d.View.Plan(policy)
+	return d.View.Plan(ctx, policy)
 }
 
 // NoteNothing keeps a second try after a timeout from passing for the end of the first.

@@ -1,6 +1,7 @@
 package deletion
 
 import (
+	"context"
 	"iter"
 	"slices"
 
@@ -121,10 +122,10 @@ func Planned(inv *inventory.Inventory, preview *plan.Plan) Tree {
 
 // Awaited is the tree of a deletion that somebody else has sent or will send.
 // The loose ends are references to owners in it that are gone already.
-func Awaited(inv *inventory.Inventory, roots []graph.Node, looseEnds []graph.Edge) (Tree, error) {
+func Awaited(ctx context.Context, inv *inventory.Inventory, roots []graph.Node, looseEnds []graph.Edge) (Tree, error) {
 	tops := slices.Concat(roots, target.Doomed(inv, looseEnds))
 	tops = slices.DeleteFunc(tops, func(n graph.Node) bool { return n.Phase() == graph.Orphaning })
-	preview, err := plan.Make(inv, tops, plan.Background)
+	preview, err := plan.NewPlanner(inv).Cascade(ctx, tops, plan.Background)
 	if err != nil {
 		return Tree{}, err
 	}

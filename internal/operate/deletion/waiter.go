@@ -42,7 +42,7 @@ func (r Waiter) Await(ctx context.Context, looseEnds []graph.Edge) error {
 		r.Say("Nothing to wait for.")
 		return nil
 	}
-	tree, err := Awaited(r.View.Inventory, r.View.Objects, looseEnds)
+	tree, err := Awaited(ctx, r.View.Inventory, r.View.Objects, looseEnds)
 	if err != nil {
 		return err
 	}

@@ -107,7 +107,7 @@ func (r Resumption) Preview(ctx context.Context, ending *Ending) (*plan.Plan, er
 		nothing.Partial = []inventory.Gap{{Cause: inventory.ReadFailed, Reason: "what will go is not known: " + err.Error()}}
 		return nothing, nil
 	default:
-		return plan.Resume(inv, ending.Left())
+		return plan.Resume(ctx, inv, ending.Left())
 	}
 }
 

@@ -1,0 +1,182 @@
+package plan
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/cascadegc/cascadegc/graph"
+	"github.com/cascadegc/cascadegc/internal/inspect/inventory"
+	"github.com/cascadegc/cascadegc/internal/inspect/uses"
+)
+
+// hangOnControllers finds the finalizers that nothing will remove. Which controller serves one is always a guess.
+func (f *forecast) hangOnControllers(ctx context.Context) {
+	for _, n := range f.deleted {
+		for _, finalizer := range f.s.foreignFinalizers(n) {
+			f.hangDeleted(ctx, n, finalizer)
+		}
+	}
+	for _, workload := range f.hitWorkloads(ctx) {
+		for _, use := range f.uses.Users(ctx, workload, uses.FinalizerWorkload) {
+			if !f.gone[use.User.UID] {
+				f.hangSurvivor(ctx, use.User, use.Via)
+			}
+		}
+	}
+}
+
+func (f *forecast) hangDeleted(ctx context.Context, n graph.Node, finalizer string) {
+	id := inventory.IDOf(n)
+	c := f.uses.Controller(ctx, id, finalizer)
+	if fault := faultOf(c); fault != "" {
+		reason := fmt.Sprintf("%s serves its finalizer %s, and %s", nameOf(c), finalizer, fault)
+		f.p.Hangs = append(f.p.Hangs, Effect{ID: id, Cause: c.Workload, Reason: reason, Guess: true})
+		return
+	}
+	cause, lost := f.disabling(c)
+	if !lost || f.goneBefore(id, cause) || f.returning[cause.UID] != never {
+		return
+	}
+	reason := fmt.Sprintf("%s serves its finalizer %s, and %s without waiting for it", nameOf(c), finalizer, lossOf(c, cause))
+	f.p.Hangs = append(f.p.Hangs, Effect{ID: id, Cause: cause, Reason: reason, Guess: true})
+	if !f.takes(n, cause) {
+		f.p.DeleteFirst = append(f.p.DeleteFirst, id)
+	}
+}
+
+// hangSurvivor gives no command, since nobody has asked for the object to go.
+func (f *forecast) hangSurvivor(ctx context.Context, id inventory.ID, finalizer string) {
+	c := f.uses.Controller(ctx, id, finalizer)
+	cause, lost := f.disabling(c)
+	if !lost || f.returning[cause.UID] != never {
+		return
+	}
+	advice := "It stays for now: if it is to go too, delete it first"
+	if header, _ := f.inv.Lookup(ctx, id); header.Terminating {
+		advice = "It is being deleted: wait for that first"
+	}
+	reason := fmt.Sprintf("%s serves its finalizer %s, and %s. %s", nameOf(c), finalizer, lossOf(c, cause), advice)
+	f.p.Hangs = append(f.p.Hangs, Effect{ID: id, Cause: cause, Reason: reason, Guess: true})
+}
+
+func nameOf(c uses.Controller) string {
+	if c.Workload.Name == "" {
+		return c.Name
+	}
+	return c.Workload.String()
+}
+
+// faultOf is what keeps a controller from working already.
+func faultOf(c uses.Controller) string {
+	switch {
+	case c.State == uses.Gone:
+		return "is gone"
+	case c.State == uses.ScaledToZero:
+		return "is scaled to zero"
+	case c.LacksRights:
+		return "lacks the right to remove it"
+	}
+	return ""
+}
+
+func lossOf(c uses.Controller, cause inventory.ID) string {
+	if cause == c.Workload {
+		return "goes"
+	}
+	return "loses its rights, as " + cause.String() + " goes"
+}
+
+// disabling finds the deletion that ends a controller's work: that of its workload, its account, or its last grant.
+func (f *forecast) disabling(c uses.Controller) (cause inventory.ID, lost bool) {
+	if c.Workload.Name == "" {
+		return cause, false
+	}
+	var causes, grants []inventory.ID
+	if f.stops(c.Workload) {
+		causes = append(causes, c.Workload)
+	}
+	if f.loses(c.Account) {
+		causes = append(causes, c.Account)
+	}
+	for _, g := range c.Grants {
+		if parts := slices.DeleteFunc([]inventory.ID{g.Binding, g.Role}, f.keeps); len(parts) > 0 {
+			grants = append(grants, slices.MinFunc(parts, f.byRequest))
+		}
+	}
+	if len(grants) > 0 && len(grants) == len(c.Grants) {
+		causes = append(causes, slices.MaxFunc(grants, f.byRequest))
+	}
+	if len(causes) == 0 {
+		return cause, false
+	}
+	return slices.MinFunc(causes, f.byRequest), true
+}
+
+func (f *forecast) keeps(id inventory.ID) bool { return !f.loses(id) }
+
+func (f *forecast) byRequest(a, b inventory.ID) int {
+	return f.s.storyOf(a.UID).requested.afterStep - f.s.storyOf(b.UID).requested.afterStep
+}
+
+// goneBefore reports whether an object with a finalizer is gone by the time that another is deleted.
+func (f *forecast) goneBefore(id, other inventory.ID) bool {
+	step, requested := f.s.storyOf(id.UID).step, f.s.storyOf(other.UID).requested
+	return step > 0 && requested.afterFinalizer && requested.afterStep >= step
+}
+
+// takes reports whether deleting an object by itself would take the other too, so that it is no way out.
+func (f *forecast) takes(n graph.Node, other inventory.ID) bool {
+	taken, _ := f.inv.NodeOf(other)
+	above := append(slices.Collect(taken.Ancestors()), taken)
+	return slices.ContainsFunc(slices.Concat(above, f.inv.Containers(taken)), func(a graph.Node) bool {
+		app := f.s.storyOf(a.UID()).deployedBy
+		return a == n || app != nil && app.Node == n
+	})
+}
+
+// hitWorkloads lists those that stop, or lose their account or some of its rights.
+func (f *forecast) hitWorkloads(ctx context.Context) (workloads []inventory.ID) {
+	var bindings, accounts []inventory.ID
+	for _, n := range f.deleted {
+		switch id := inventory.IDOf(n); {
+		case !f.loses(id):
+		case f.runsPods(n):
+			workloads = append(workloads, id)
+		case n.Kind() == uses.ServiceAccount:
+			accounts = append(accounts, id)
+		case slices.Contains(uses.BindingKinds, n.Kind()):
+			bindings = append(bindings, id)
+		case n.Kind() == uses.Role || n.Kind() == uses.ClusterRole:
+			for _, use := range f.uses.Users(ctx, id, uses.BindingRole) {
+				bindings = append(bindings, use.User)
+			}
+		}
+	}
+	for _, binding := range distinct(bindings) {
+		for _, use := range f.uses.Of(ctx, binding, uses.BindingSubject) {
+			accounts = append(accounts, use.Used)
+		}
+	}
+	for _, account := range distinct(accounts) {
+		for _, use := range f.uses.Users(ctx, account, uses.PodTemplate, uses.PodServiceAccount) {
+			header, _ := f.inv.Lookup(ctx, use.User)
+			if use.User.GroupKind() != inventory.Pod || f.uses.WorkloadOf(ctx, header) == use.User {
+				workloads = append(workloads, use.User)
+			}
+		}
+	}
+	return distinct(workloads)
+}
+
+func distinct(ids []inventory.ID) []inventory.ID {
+	slices.SortFunc(ids, inventory.ID.Compare)
+	return slices.Compact(ids)
+}
+
+// losesController reports whether the controller of a custom object is known not to work after the deletion.
+func (f *forecast) losesController(ctx context.Context, id inventory.ID) bool {
+	c := f.uses.ControllerBy(ctx, id, "", "")
+	_, lost := f.disabling(c)
+	return lost || c.State == uses.ScaledToZero
+}

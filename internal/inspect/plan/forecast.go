@@ -1,0 +1,124 @@
+package plan
+
+import (
+	"cmp"
+	"context"
+	"slices"
+
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/cascadegc/cascadegc/graph"
+	"github.com/cascadegc/cascadegc/internal/inspect/gitops"
+	"github.com/cascadegc/cascadegc/internal/inspect/inventory"
+	"github.com/cascadegc/cascadegc/internal/inspect/uses"
+)
+
+// forecast works out the effects of a simulation that has run.
+type forecast struct {
+	*Planner
+	s *simulation
+	p *Plan
+
+	deleted    []graph.Node // in order
+	gone       map[types.UID]bool
+	namespaces map[string]graph.Node // those that are deleted
+	returning  map[types.UID]comeback
+	stopped    map[types.UID]bool // see stops
+	deadHooks  []deadHook
+}
+
+func newForecast(pl *Planner, s *simulation, p *Plan) *forecast {
+	f := &forecast{
+		Planner: pl, s: s, p: p, gone: make(map[types.UID]bool, len(p.Deleted)), namespaces: map[string]graph.Node{},
+		returning: map[types.UID]comeback{}, stopped: map[types.UID]bool{},
+	}
+	for _, item := range p.Deleted {
+		n, _ := pl.inv.Graph.Node(item.UID)
+		f.deleted = append(f.deleted, n)
+		f.gone[item.UID] = true
+		if n.Kind() == inventory.Namespace {
+			f.namespaces[item.Name] = n
+		}
+	}
+	return f
+}
+
+func (f *forecast) addEffects(ctx context.Context) {
+	f.addRecreated(ctx) // first, since what is back at once breaks nothing
+	f.addVolumes(ctx)
+	f.addBreaks(ctx)
+	f.addHangs(ctx)
+	f.addLeftBehind(ctx)
+	f.addUnread()
+	f.p.tidy()
+}
+
+func (e *Effects) tidy() {
+	for _, list := range []*[]Effect{&e.Breaks, &e.Hangs, &e.Recreated, &e.LeftBehind, &e.LeftByDefault} {
+		slices.SortFunc(*list, func(a, b Effect) int {
+			return cmp.Or(a.Compare(b.ID), a.Cause.Compare(b.Cause), cmp.Compare(a.Reason, b.Reason))
+		})
+		*list = slices.Compact(*list)
+	}
+	e.DeleteFirst = distinct(e.DeleteFirst)
+}
+
+// loses reports whether an object goes, and Kubernetes does not make it again at once.
+func (f *forecast) loses(id inventory.ID) bool {
+	return f.gone[id.UID] && f.returning[id.UID] != atOnce
+}
+
+// stops reports whether a workload or a Pod is lost with all its Pods. Orphaned ones run on.
+func (f *forecast) stops(workload inventory.ID) bool {
+	if !f.loses(workload) {
+		return false
+	}
+	if _, known := f.stopped[workload.UID]; !known {
+		n, _ := f.inv.NodeOf(workload)
+		runsOn := false
+		for d := range n.Descendants() {
+			runsOn = runsOn || !f.gone[d.UID()] && d.Phase() == graph.Live && (d.Kind() == inventory.Pod || d.Kind() == uses.ReplicaSet)
+		}
+		f.stopped[workload.UID] = !runsOn
+	}
+	return f.stopped[workload.UID]
+}
+
+// stays reports whether an object outlives the deletion, and any other that is under way.
+func (f *forecast) stays(ctx context.Context, id inventory.ID) bool {
+	if f.gone[id.UID] {
+		return false
+	}
+	header, presence := f.inv.Lookup(ctx, id)
+	return presence != inventory.Missing && !header.Terminating && !f.gone[header.ID.UID]
+}
+
+// addUnread says which risks the details that could not be read may hide.
+func (f *forecast) addUnread() {
+	hasPods := f.inv.Listed(inventory.Scope{Kind: inventory.Pod})
+	for _, gap := range f.inv.DetailGaps() {
+		kind := schema.GroupKind{Group: gap.Group, Kind: gap.Kind}
+		// Whoever dumps Pods dumps their workloads too, and a kind that has no objects leaves no trace.
+		absent := gap.Cause == inventory.NotInDump && !f.inv.Listed(inventory.Scope{Kind: kind})
+		if absent && hasPods && slices.Contains(uses.WorkloadKinds, kind) {
+			continue
+		}
+		for _, risk := range risksBehind(kind) {
+			f.p.Unknown = append(f.p.Unknown, Unknown{risk, gap.Cause, gap.Subject() + ": " + gap.Reason})
+		}
+	}
+}
+
+// risksBehind leaves data loss to the volumes, each of which says whether it is known.
+func risksBehind(kind schema.GroupKind) Risks {
+	switch kind {
+	case gitops.Kustomization, gitops.HelmRelease, gitops.Application, inventory.PV, uses.VolumeSnapshotContent:
+		return nil
+	case uses.Ingress, inventory.CRD, uses.VolumeSnapshot:
+		return Risks{Breaks}
+	case uses.Lease, uses.Role, uses.ClusterRole:
+		return Risks{Hangs}
+	}
+	return Risks{Breaks, Hangs}
+}
