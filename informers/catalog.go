@@ -178,8 +178,8 @@ func (in *Informers) setGaps(found discovery, round uint64) {
 
 func (in *Informers) warnOfIdlePatterns(found discovery) {
 	for _, pattern := range in.options.Ignore {
-		if !slices.ContainsFunc(found.Resources, func(s kube.Served) bool { return matches(pattern, s.Resource) }) &&
-			!slices.ContainsFunc(found.missing, func(m missing) bool { return matches(pattern, m.Resource) }) {
+		if !slices.ContainsFunc(found.Resources, func(s kube.Served) bool { return s.Matches(pattern) }) &&
+			!slices.ContainsFunc(found.missing, func(m missing) bool { return m.Matches(pattern) }) {
 			in.log.Warn("an ignored resource matches nothing that the server has now", "resource", pattern)
 		}
 	}

@@ -3,9 +3,7 @@ package informers
 import (
 	"fmt"
 	"slices"
-	"strings"
 
-	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/validation"
 
 	"github.com/cascadegc/cascadegc/internal/kube"
@@ -13,8 +11,8 @@ import (
 
 func (o Options) validate() error {
 	for _, pattern := range o.Ignore {
-		if len(validation.IsDNS1123Subdomain(strings.ToLower(strings.TrimPrefix(pattern, "*.")))) > 0 {
-			return fmt.Errorf("cannot ignore %q: write a resource as in widgets.example.com, or a group as in *.example.com", pattern)
+		if err := kube.CheckPattern(pattern); err != nil {
+			return err
 		}
 	}
 	for _, namespace := range o.Namespaces {
@@ -28,23 +26,13 @@ func (o Options) validate() error {
 	return nil
 }
 
-// matches accepts a resource, a kind or a group. A resource of which only the
-// group is known matches only as that group.
-func matches(pattern string, r kube.Resource) bool {
-	if r.Group != "" && strings.EqualFold(strings.TrimPrefix(pattern, "*."), r.Group) {
-		return true
-	}
-	named := schema.ParseGroupResource(strings.ToLower(pattern))
-	return named.Group == r.Group && (named.Resource == r.Resource || strings.EqualFold(named.Resource, r.Kind))
-}
-
 func (o Options) ignores(r kube.Resource, namespaced bool) bool {
 	return len(o.Namespaces) > 0 && !namespaced || o.names(r) || kube.IgnoredByDefault(r.GroupKind())
 }
 
 // names reports whether the operator has asked for the resource to be left out.
 func (o Options) names(r kube.Resource) bool {
-	return slices.ContainsFunc(o.Ignore, func(pattern string) bool { return matches(pattern, r) })
+	return slices.ContainsFunc(o.Ignore, r.Matches)
 }
 
 // watchedNamespaces has one entry for each watch that a kind needs.

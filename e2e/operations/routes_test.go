@@ -122,7 +122,7 @@ func TestBadFlags(t *testing.T) {
 	w, proxy := world.New(t), world.NewProxy(t, world.Plane.Config)
 	taken := strings.TrimPrefix(proxy.Config.Host, "https://")
 	for flags, want := range map[string]string{
-		"--serve=everything":                              "takes graph, journal and pprof",
+		"--serve=everything":                              "takes graph, journal, pprof",
 		"--serve=journal --journal=":                      "needs --journal",
 		"--serve=graph --listen=":                         "need an address",
 		"--listen=8380":                                   "HOST:PORT",

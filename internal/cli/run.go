@@ -86,10 +86,12 @@ func (r *runCommand) addFlags(flags *pflag.FlagSet) {
 	flags.Var((*byteSize)(&r.Journal.MaxSize), "journal-max-size", "Remove the journal's oldest files beyond this size.")
 	flags.DurationVar(&r.Journal.MaxAge, "journal-max-age", 30*24*time.Hour,
 		"Remove the journal's files that are older than this.")
+	addTrashFlags(flags, &r.Trash)
 	// A fixed port would make collectors on one machine fight over it.
 	flags.StringVar(&r.HTTP.Address, "listen", "127.0.0.1:0",
 		"Where to serve /healthz, /readyz and /metrics. Port 0 is a free one, which the log names. Empty is nowhere.")
-	flags.StringSliceVar(&r.Serve, "serve", nil, "Also serve graph, journal or pprof. Off loopback they need TLS. Repeatable.")
+	flags.StringSliceVar(&r.Serve, "serve", nil,
+		"Also serve graph, journal, pprof or trash. Off loopback they need TLS. Repeatable.")
 	flags.StringVar(&r.HTTP.CertFile, "tls-cert-file", "",
 		"Serve HTTPS with this certificate. Callers of --serve then need Kubernetes authorisation.")
 	flags.StringVar(&r.HTTP.KeyFile, "tls-key-file", "", "The key of --tls-cert-file.")

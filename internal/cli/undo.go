@@ -20,6 +20,7 @@ import (
 type undoCommand struct {
 	*source
 	out       *output
+	trash     *trashFlags
 	undo      undo.Undo
 	file, uid string
 	yes       bool
@@ -33,7 +34,8 @@ func newUndoCommand() *cobra.Command {
 It shows the plan, and writes only with --yes. It never overwrites, and is safe to run again.
 
 It reads what the API server remembers, which lasts five to ten minutes, so nothing has to be
-installed. It first saves what it found to a private file, from which -f can go on at any time.`,
+installed. It first saves what it found to a private file, from which -f can go on at any time.
+With --trash it also reads a collector's trash, which lasts for days.`,
 		Example: `  gc undo namespace/shop
   gc undo deploy/web -n shop --yes
   gc undo namespace/shop --save shop.json
@@ -50,6 +52,8 @@ installed. It first saves what it found to a private file, from which -f can go 
 	flags.StringVar(&u.uid, "uid", "", "which holder of the name to bring back (default: the one deleted last)")
 	flags.BoolVar(&u.undo.Rerun, "rerun", false, "run finished Jobs and Pods again")
 	flags.BoolVar(&u.undo.Partial, "partial", false, "restore what is remembered, although the deletion may have taken more")
+	u.trash = newTrashFlags(flags, true)
+	cmd.MarkFlagsMutuallyExclusive("trash", "filename")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error { return u.run(cmd.Context(), args) }
 	return cmd
 }
@@ -60,13 +64,16 @@ func (u *undoCommand) run(ctx context.Context, args []string) error {
 		return err
 	}
 	root, err := u.undo.Find(ctx, target)
+	if err := u.trash.writeNotes(u.cmd.ErrOrStderr()); err != nil {
+		return err
+	}
 	if errors.As(err, new(*undo.NotFoundError)) {
 		report(u.cmd.ErrOrStderr(), displayName(u.cmd.Root()), err)
 		return exitCode(exitFindings)
 	} else if err != nil {
 		return err
 	}
-	if undo.IsCRD(root) && !u.yes {
+	if undo.IsCRD(root) && !u.yes && u.trash.source == nil {
 		u.note("The objects of a CRD can be read only once it is back, and the server forgets them within minutes. " +
 			"Add --yes now: nothing can save them before that.")
 	}
@@ -119,6 +126,10 @@ func (u *undoCommand) choose(ctx context.Context, args []string) (target graph.I
 		return past.Of(cluster), nil
 	}
 	if u.undo.Server, err = u.undo.Rediscover(ctx); err != nil {
+		return target, err
+	}
+	u.undo.Earlier, err = u.trash.open(ctx, u.undo.Server)
+	if err != nil {
 		return target, err
 	}
 	if len(targets) > 0 {

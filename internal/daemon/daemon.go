@@ -1,4 +1,4 @@
-// Package daemon runs the collector with what surrounds it: election, metrics, routes and the journal.
+// Package daemon runs the collector with what surrounds it: election, metrics, routes, the journal and the trash.
 package daemon
 
 import (
@@ -19,12 +19,14 @@ import (
 	"github.com/cascadegc/cascadegc/internal/daemon/serve"
 	"github.com/cascadegc/cascadegc/internal/daemon/version"
 	"github.com/cascadegc/cascadegc/internal/record/journal"
+	"github.com/cascadegc/cascadegc/internal/record/trash"
 )
 
 // Options is the flags of gc run.
 type Options struct {
 	Collector collector.Options
 	Journal   journal.Options
+	Trash     TrashOptions
 	Elect     bool
 	Lease     election.Options
 	HTTP      serve.Options // with no address, nothing is served
@@ -37,6 +39,7 @@ const (
 	serveGraph   = "graph"
 	serveJournal = "journal"
 	servePprof   = "pprof"
+	serveTrash   = "trash"
 )
 
 // Validate finds the mistakes that need no cluster.
@@ -45,8 +48,8 @@ func (o Options) Validate() error {
 		return errors.New("--workers, --barrier-timeout and --max-grace must be above zero")
 	}
 	for _, name := range o.Serve {
-		if name != serveGraph && name != serveJournal && name != servePprof {
-			return fmt.Errorf("--serve has %q, and takes graph, journal and pprof", name)
+		if name != serveGraph && name != serveJournal && name != servePprof && name != serveTrash {
+			return fmt.Errorf("--serve has %q, and takes graph, journal, pprof and trash", name)
 		}
 	}
 	if slices.Contains(o.Serve, serveJournal) && o.Journal.Dir == "" {
@@ -55,7 +58,7 @@ func (o Options) Validate() error {
 	if o.HTTP.Address == "" && (len(o.Serve) > 0 || o.HTTP.CertFile != "" || o.HTTP.KeyFile != "") {
 		return errors.New("--serve and the TLS flags need an address in --listen")
 	}
-	return nil
+	return o.validateTrash()
 }
 
 // Run collects until ctx ends.
@@ -65,13 +68,17 @@ func (o Options) Run(ctx context.Context, config *rest.Config, log *slog.Logger)
 		return err
 	}
 
-	// The journal is opened last, so that bad input leaves no folder behind.
+	// The records are opened last, so that bad input leaves no folder behind.
 	var writer *journal.Writer
+	var recorder *trash.Recorder
 	counts := metrics.New()
 	options := o.Collector
 	options.Logger = log
 	if candidate != nil {
 		options.Standby, options.LeadsUntil = true, candidate.LeadsUntil
+	}
+	if o.Trash.Required {
+		options.LeadsUntil = onlyWhile(func() error { return recorder.Failure() }, options.LeadsUntil)
 	}
 	options.OnRecord = func(record collector.Record) {
 		counts.Record(record)
@@ -92,6 +99,13 @@ func (o Options) Run(ctx context.Context, config *rest.Config, log *slog.Logger)
 		}
 		defer server.Close()
 	}
+	if o.Trash.Dir != "" {
+		recorder, err = o.openTrash(config, log)
+		if err != nil {
+			return err
+		}
+		counts.DescribeTrash(recorder.Status)
+	}
 	if o.Journal.Dir != "" {
 		writer, err = journal.Open(o.Journal, log)
 		if err != nil {
@@ -102,6 +116,12 @@ func (o Options) Run(ctx context.Context, config *rest.Config, log *slog.Logger)
 
 	log.Info("starting", "server", config.Host, "version", version.Current().Version)
 	parts, ctx := errgroup.WithContext(ctx)
+	if recorder != nil {
+		parts.Go(func() error { recorder.Run(ctx); return nil })
+	}
+	if slices.Contains(o.Serve, serveTrash) {
+		server.Private(trash.Route, recorder.Handler(serve.MayList))
+	}
 	if server != nil {
 		o.addRoutes(server, c, counts)
 		log.Info("listening", "url", server.URL())

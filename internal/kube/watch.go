@@ -21,11 +21,23 @@ import (
 const largestEvent = 16 << 20
 
 func (c *restClient) Watch(ctx context.Context, r Resource, options WatchOptions, deliver func(WatchEvent)) error {
+	return c.watch(ctx, r, options, acceptObject, func(what watch.EventType, body reply) error {
+		o, err := body.object(r.GroupKind())
+		if err == nil {
+			deliver(WatchEvent{Type: what, Object: o})
+		}
+		return err
+	})
+}
+
+func (c *restClient) watch(
+	ctx context.Context, r Resource, options WatchOptions, accept string, deliver func(watch.EventType, reply) error,
+) error {
 	// The deadline is for a proxy that keeps a dead watch open.
 	ctx, cancel := context.WithTimeout(ctx, time.Duration(options.Seconds)*time.Second+requestTimeout)
 	defer cancel()
 	response, err := c.open(ctx, request{
-		method: http.MethodGet, resource: r, namespace: options.Namespace, accept: acceptObject,
+		method: http.MethodGet, resource: r, namespace: options.Namespace, accept: accept,
 		query: url.Values{
 			"watch": {"true"}, "allowWatchBookmarks": {"true"},
 			"resourceVersion": {options.Version}, "timeoutSeconds": {strconv.Itoa(options.Seconds)},
@@ -47,16 +59,14 @@ func (c *restClient) Watch(ctx context.Context, r Resource, options WatchOptions
 		} else if err != nil {
 			return fmt.Errorf("%w: %w", ErrInterrupted, err)
 		}
-		event, body := WatchEvent{Type: watch.EventType(raw.Type)}, reply{raw.Object.Raw, isProtobuf(response)}
-		if event.Type == watch.Error {
+		what, body := watch.EventType(raw.Type), reply{raw.Object.Raw, isProtobuf(response)}
+		if what == watch.Error {
 			status, _ := body.status()
 			return &apierrors.StatusError{ErrStatus: status}
 		}
-		event.Object, err = body.object(r.GroupKind())
-		if err != nil {
+		if err := deliver(what, body); err != nil {
 			return err
 		}
-		deliver(event)
 	}
 }
 

@@ -109,3 +109,12 @@ func (p *page) pastGaps(gaps []deleted.Gap) {
 		p.line(span{plain, "  " + phrase.Some(kinds[reason], p.most(len(kinds[reason]), 40)) + ": " + reason})
 	}
 }
+
+// Notes writes a line for each.
+func (t Text) Notes(notes []string) error {
+	p := t.page()
+	for _, note := range notes {
+		p.line(span{plain, note})
+	}
+	return p.out.Flush()
+}

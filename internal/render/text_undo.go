@@ -135,6 +135,9 @@ func (p *page) undoOutcome(plan *undo.Plan, commands kubectl.Speller) {
 	case undo.Incomplete:
 		p.line(span{yellow, written + " The window has closed on a part of this deletion, so it may have taken more."})
 		p.line(span{plain, "A backup or an etcd snapshot may have the rest. To restore what is listed, add --partial --yes."})
+	case undo.NoContent:
+		p.line(span{yellow, written + " The trash has only the names of some objects, and the lines above say why."})
+		p.line(span{plain, "To restore the rest without them, add --partial --yes."})
 	case undo.StillRunning:
 		p.line(span{yellow, written + " The deletion is still running, and what is terminating has to go before it can come back."})
 		p.stillRunning(plan, commands)

@@ -14,6 +14,7 @@ import (
 	authenticationv1 "k8s.io/api/authentication/v1"
 	authorizationv1 "k8s.io/api/authorization/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	authentication "k8s.io/client-go/kubernetes/typed/authentication/v1"
 	authorization "k8s.io/client-go/kubernetes/typed/authorization/v1"
 	"k8s.io/client-go/rest"
@@ -54,7 +55,9 @@ func (v *reviewer) guard(next http.Handler) http.Handler {
 		user, err := v.authenticate(r)
 		allowed := false
 		if user != nil {
-			allowed, err = v.authorize(r.Context(), user, r.URL.Path)
+			allowed, err = v.authorize(r.Context(), user, authorizationv1.SubjectAccessReviewSpec{
+				NonResourceAttributes: &authorizationv1.NonResourceAttributes{Path: r.URL.Path, Verb: "get"},
+			})
 		}
 		switch {
 		case err != nil:
@@ -66,7 +69,7 @@ func (v *reviewer) guard(next http.Handler) http.Handler {
 		case !allowed:
 			http.Error(w, fmt.Sprintf("%q may not get the non-resource URL %q", user.Username, r.URL.Path), http.StatusForbidden)
 		default:
-			next.ServeHTTP(w, r)
+			next.ServeHTTP(w, r.WithContext(context.WithValue(r.Context(), callerKey{}, caller{v, user})))
 		}
 	})
 }
@@ -86,14 +89,34 @@ func (v *reviewer) authenticate(r *http.Request) (*authenticationv1.UserInfo, er
 	return &review.Status.User, nil
 }
 
-func (v *reviewer) authorize(ctx context.Context, user *authenticationv1.UserInfo, path string) (bool, error) {
-	extra := map[string]authorizationv1.ExtraValue{}
+func (v *reviewer) authorize(
+	ctx context.Context, user *authenticationv1.UserInfo, question authorizationv1.SubjectAccessReviewSpec,
+) (bool, error) {
+	question.User, question.UID, question.Groups = user.Username, user.UID, user.Groups
+	question.Extra = map[string]authorizationv1.ExtraValue{}
 	for key, values := range user.Extra {
-		extra[key] = authorizationv1.ExtraValue(values)
+		question.Extra[key] = authorizationv1.ExtraValue(values)
 	}
-	review, err := v.access.Create(ctx, &authorizationv1.SubjectAccessReview{Spec: authorizationv1.SubjectAccessReviewSpec{
-		User: user.Username, UID: user.UID, Groups: user.Groups, Extra: extra,
-		NonResourceAttributes: &authorizationv1.NonResourceAttributes{Path: path, Verb: "get"},
-	}}, metav1.CreateOptions{})
+	review, err := v.access.Create(ctx, &authorizationv1.SubjectAccessReview{Spec: question}, metav1.CreateOptions{})
 	return err == nil && review.Status.Allowed, err
+}
+
+type callerKey struct{}
+
+// A caller has passed the guard.
+type caller struct {
+	*reviewer
+	user *authenticationv1.UserInfo
+}
+
+// MayList asks the cluster about the caller of a private route, given the request's
+// context. Without TLS nobody knows who that is, and the answer is no.
+func MayList(ctx context.Context, resource schema.GroupResource, namespace string) (bool, error) {
+	c, known := ctx.Value(callerKey{}).(caller)
+	if !known {
+		return false, nil
+	}
+	return c.authorize(ctx, c.user, authorizationv1.SubjectAccessReviewSpec{ResourceAttributes: &authorizationv1.ResourceAttributes{
+		Verb: "list", Group: resource.Group, Resource: resource.Resource, Namespace: namespace,
+	}})
 }

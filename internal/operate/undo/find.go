@@ -38,7 +38,8 @@ func (e *NotFoundError) Error() string {
 	case e.Gap != nil:
 		return fmt.Sprintf("the server remembers no deletion of %s. If it was deleted, the window has closed: a server "+
 			"keeps its past for five to ten minutes. What else could help: a file that gc undo saved earlier (-f), "+
-			"a backup or an etcd snapshot, or the manifests that made it. gc history says what a collector deleted", e.Target)
+			"a collector's trash (--trash), a backup or an etcd snapshot, or the manifests that made it. "+
+			"gc history says what a collector deleted", e.Target)
 	}
 	return fmt.Sprintf("the server remembers no deletion of %s: gc deleted lists those that it does", e.Target)
 }

@@ -38,6 +38,8 @@ const (
 	StillRunning Obstacle = "still-running"
 	// Incomplete means that the deletion may have taken more than is remembered.
 	Incomplete Obstacle = "incomplete"
+	// NoContent means that only the name is known of an object that the deletion took.
+	NoContent Obstacle = "no-content"
 	// NoNamespace means that the root's namespace is gone or going.
 	NoNamespace Obstacle = "no-namespace"
 )
@@ -81,6 +83,8 @@ type Step struct {
 	stale bool
 	// went means that it was deleted before it could be written.
 	went bool
+	// withheld means that it would be created if its content were known.
+	withheld bool
 	// barred means that its name is held by an object that must not get its dependents.
 	barred bool
 	wave   int

@@ -74,6 +74,8 @@ func (p *planner) decide(o *deleted.Object) *Step {
 		}
 	case reason != "":
 		s.Action, s.Notes = Leave, []string{reason}
+	case holder == nil && o.Withheld != "":
+		s.Action, s.Warnings, s.withheld = Leave, []string{o.Withheld}, true
 	case holder == nil:
 		s.Action = Create
 	case holder.DeletionTimestamp != nil:
@@ -268,6 +270,8 @@ func (p *planner) obstacle() Obstacle {
 		return StillRunning
 	case !p.options.Partial && expired(p.Gaps, p.Version):
 		return Incomplete
+	case !p.options.Partial && slices.ContainsFunc(p.Steps, func(s *Step) bool { return s.withheld }):
+		return NoContent
 	}
 	return ""
 }

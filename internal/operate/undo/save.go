@@ -17,7 +17,7 @@ import (
 
 // openFile chooses where to save, and takes in what an earlier run saved there, since that run saw further back.
 func (u *Undo) openFile(ctx context.Context) (err error) {
-	u.file = &deleted.File{Cluster: clusterID(ctx, u.Server), Root: u.root.UID}
+	u.file = &deleted.File{Cluster: ClusterID(ctx, u.Server), Root: u.root.UID}
 	if u.path = u.SaveTo; u.path == "" {
 		if u.path, err = defaultPath(u.root.UID); err != nil {
 			return fmt.Errorf("there is nowhere to save the deleted objects, so choose a file with --save: %w", err)
@@ -83,7 +83,7 @@ func (u *Undo) forget(plan *Plan) {
 // Whatever the wanted identity says must be true of that.
 func (u *Undo) From(ctx context.Context, file *deleted.File, wanted graph.Identity) (graph.Identity, error) {
 	root := rootOf(file)
-	if here := clusterID(ctx, u.Server); here != "" && file.Cluster != "" && here != file.Cluster {
+	if here := ClusterID(ctx, u.Server); here != "" && file.Cluster != "" && here != file.Cluster {
 		return root, errors.New("it was saved from another cluster")
 	}
 	if wanted.Name != "" && (wanted.Kind != root.Kind || wanted.Name != root.Name) ||

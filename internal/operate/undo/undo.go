@@ -58,8 +58,8 @@ type Undo struct {
 	lookedBack bool
 }
 
-// clusterID tells clusters apart. It is empty if the caller may not read it.
-func clusterID(ctx context.Context, server past.Server) types.UID {
+// ClusterID tells clusters apart. It is empty if the caller may not read it.
+func ClusterID(ctx context.Context, server past.Server) types.UID {
 	namespaces := server.Metadata.Resource(corev1.SchemeGroupVersion.WithResource("namespaces"))
 	system, err := namespaces.Get(ctx, metav1.NamespaceSystem, metav1.GetOptions{})
 	if err != nil {

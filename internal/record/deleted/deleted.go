@@ -50,6 +50,8 @@ type Object struct {
 	// The deletion began between these times. Either is zero if it is not known.
 	NotBefore time.Time `json:"notBefore,omitzero"`
 	NotAfter  time.Time `json:"notAfter,omitzero"`
+	// Withheld, unless empty, says why State has only a part of the metadata.
+	Withheld string `json:"withheld,omitempty"`
 }
 
 // Identity names the object.
@@ -93,6 +95,8 @@ type Gap struct {
 	Group string `json:"group,omitempty"`
 	Kind  string `json:"kind,omitempty"`
 	Cause Cause  `json:"cause"`
+	// After is the last version that is known before the gap. It is zero if none is.
+	After Version `json:"after,omitempty"`
 	// Until is the last version that may be missing. It is zero if any may be.
 	Until  Version `json:"until,omitempty"`
 	Reason string  `json:"reason"`
@@ -105,7 +109,7 @@ const AnyKind = "*"
 func (g Gap) GroupKind() schema.GroupKind { return schema.GroupKind{Group: g.Group, Kind: g.Kind} }
 
 // Hides reports whether the gap may hide a part of a deletion that began at that version.
-func (g Gap) Hides(began Version) bool { return g.Until == 0 || began <= g.Until }
+func (g Gap) Hides(began Version) bool { return began > g.After && (g.Until == 0 || began <= g.Until) }
 
 // Cause is why there is a gap.
 type Cause string

@@ -49,7 +49,7 @@ func (r *Record) Read(_ context.Context, query Query) (*Record, error) {
 		}
 	}
 	for _, g := range r.Gaps {
-		if g.Hides(query.Since+1) && (g.Kind == "" || query.CoversKind(g.GroupKind(), true)) {
+		if g.Hides(max(query.Since, g.After)+1) && (g.Kind == "" || query.CoversKind(g.GroupKind(), true)) {
 			part.Gaps = append(part.Gaps, g)
 		}
 	}
@@ -69,6 +69,9 @@ func Merge(earlier, later *Record) *Record {
 		switch {
 		case !known:
 			merged.Objects = append(merged.Objects, o)
+		case merged.Objects[i].Withheld != "" && o.Withheld == "":
+			o.Began, o.Orphaned = min(o.Began, merged.Objects[i].Began), o.Orphaned || merged.Objects[i].Orphaned
+			merged.Objects[i] = o
 		case merged.Objects[i].Ended == 0 && o.State.GetDeletionTimestamp() == nil:
 			merged.Objects[i] = o
 		case merged.Objects[i].Ended == 0:
@@ -104,5 +107,7 @@ func common(first, second Gap) (gap Gap, overlap bool) {
 		gap = second
 	}
 	gap.Group, gap.Kind = cmp.Or(first.Group, second.Group), cmp.Or(first.Kind, second.Kind)
-	return gap, first.Kind == "" || second.Kind == "" || first.GroupKind() == second.GroupKind()
+	gap.After = max(first.After, second.After)
+	sameKind := first.Kind == "" || second.Kind == "" || first.GroupKind() == second.GroupKind()
+	return gap, sameKind && gap.Hides(gap.After+1)
 }
