@@ -148,6 +148,7 @@ func (c *Collector) Lead(ctx context.Context) {
 	parts.Start(func() { c.queue.Run(ctx, c.work) })
 	parts.Start(func() { c.events.run(ctx) })
 	parts.Start(func() { c.keepHouse(ctx) })
+	parts.Start(func() { c.markExpired(ctx) })
 	parts.Wait()
 	c.locked(c.forgetWork)
 }

@@ -28,6 +28,9 @@ const (
 	SuspensionKey = Prefix + "suspension"
 )
 
+// Expired is the value of the label SuspensionKey once a collector has seen the suspension run out.
+const Expired = "expired"
+
 // Version is the version of both JSON formats.
 const Version = 1
 
@@ -54,7 +57,8 @@ type Deletion struct {
 	ForceAt   time.Time `json:"forceAt,omitzero"`
 }
 
-// Suspension is the stored form of [graph.Suspension].
+// Suspension is the stored form of [graph.Suspension]. deploy/guards/holds.yaml reads it
+// with a pattern that knows each field and their order.
 type Suspension struct {
 	Version   int         `json:"version"`
 	Namespace string      `json:"namespace,omitempty"`
