@@ -10,6 +10,7 @@ import (
 	"fmt"
 	"os"
 	"os/signal"
+	"slices"
 	"syscall"
 	"time"
 )
@@ -33,7 +34,7 @@ func main() {
 	flag.DurationVar(&s.patience, "patience", 10*time.Second, "how long a cascade is watched; one that takes longer is judged by its rate until then")
 	flag.DurationVar(&s.storm, "storm", time.Minute, "how long twenty foreground deletions a second go on")
 	flag.IntVar(&s.crowd, "crowd", 50_000, "objects in the crowded namespace")
-	flag.StringVar(&s.part, "part", "", "cascades or barrier; the default is both")
+	flag.StringVar(&s.part, "part", "", "cascades, barrier, fence or handback; the default is the first two")
 	flag.StringVar(&s.docs, "docs", "", "a folder whose performance.md and performance.svg get the results")
 	flag.Parse()
 
@@ -50,8 +51,8 @@ func run(ctx context.Context, s settings) (err error) {
 	switch {
 	case flag.NArg() > 0:
 		return fmt.Errorf("unexpected argument %q", flag.Arg(0))
-	case s.part != "" && s.part != "cascades" && s.part != "barrier":
-		return fmt.Errorf("-part is %q, and must be cascades or barrier", s.part)
+	case !slices.Contains([]string{"", "cascades", "barrier", "fence", "handback"}, s.part):
+		return fmt.Errorf("-part is %q, and must be cascades, barrier, fence or handback", s.part)
 	case s.objects < 10 || s.repeats < 1 || s.crowd < 1 || s.patience <= 0 || s.storm < time.Second:
 		return errors.New("-objects must be 10 or more, -storm a second or more, and the other numbers above zero")
 	}
@@ -61,6 +62,12 @@ func run(ctx context.Context, s settings) (err error) {
 	}
 	defer func() { err = errors.Join(err, l.close()) }()
 
+	switch s.part {
+	case "fence":
+		return l.show(l.measureFence(ctx))
+	case "handback":
+		return l.show(l.measureHandBack(ctx))
+	}
 	if s.part != "barrier" {
 		results, err := l.measureCascades(ctx)
 		if err == nil {
