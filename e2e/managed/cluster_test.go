@@ -94,9 +94,9 @@ func as(user string, groups ...string) *rest.Config {
 func admin() *kubernetes.Clientset { return kubernetes.NewForConfigOrDie(world.Plane.Config) }
 
 // install applies a folder of deploy/ with components, as a user would. The policies go when the test ends.
-func (c *cluster) install(base string, components ...string) (folder string) {
+func (c *cluster) install(base string, components ...string) {
 	c.T.Helper()
-	folder = c.T.TempDir()
+	folder := c.T.TempDir()
 	require.NoError(c.T, os.CopyFS(filepath.Join(folder, "deploy"), os.DirFS(deploy)))
 	text := "resources: [deploy/" + base + "]\ncomponents:\n"
 	for _, component := range components {
@@ -108,7 +108,6 @@ func (c *cluster) install(base string, components ...string) (folder string) {
 		kubectl(c.T, "delete", "validatingadmissionpolicybindings,validatingadmissionpolicies",
 			"-l", "app.kubernetes.io/name=cascadegc")
 	})
-	return folder
 }
 
 // setReady does the kubelet's part for the collector's Pods, and waits until the Deployment shows it.

@@ -12,22 +12,24 @@ import (
 // Each row installs after the one before has removed every binding, which deploy/anchor makes safe.
 func testUninstall(parent *cluster) {
 	deployment := []string{"delete", "-n", system, "deployment/cascadegc"}
+	overlay := []string{"delete", "-k", deploy + "/overlays/managed"}
 	for _, test := range []struct {
-		name    string
-		wait    bool
-		command []string // nil is `kubectl delete -k`
+		name       string
+		wait       bool
+		command    []string
+		guardsStay bool
 	}{
-		{"a terminating Deployment", false, append(deployment, "--wait=false")},
-		{"delete -k", true, nil},
-		{"the Deployment", true, deployment},
-		{"the Deployment in the foreground", true, append(deployment, "--cascade=foreground")},
-		{"the namespace", true, []string{"delete", "namespace", system}},
+		{"a terminating Deployment", false, append(deployment, "--wait=false"), true},
+		{"delete -k", true, overlay, false},
+		{"delete -k of all but the guards", true, append(overlay, "-l", "app.kubernetes.io/component!=guards"), true},
+		{"the Deployment", true, deployment, true},
+		{"the Deployment in the foreground", true, append(deployment, "--cascade=foreground"), true},
+		{"the namespace", true, []string{"delete", "namespace", system}, true},
 	} {
 		parent.T.Run(test.name, func(t *testing.T) {
 			c := &cluster{world.New(t), parent.stock}
-			var folder string
 			if test.wait {
-				folder = c.install("overlays/managed", "wait-when-down")
+				c.install("overlays/managed", "wait-when-down")
 				c.assertLabels("while-installed cluster")
 				c.setReady(corev1.ConditionFalse)
 			} else {
@@ -43,10 +45,8 @@ func testUninstall(parent *cluster) {
 
 			// Not even a suspension of everything keeps stock out of the collector's namespace.
 			everything := c.record("kube-system", encode(t, annotations.Suspension{}))
-			if test.command == nil {
-				kubectl(t, "delete", "-k", folder)
-			} else {
-				kubectl(t, test.command...)
+			kubectl(t, test.command...)
+			if test.guardsStay {
 				c.awaitRefused(pending, "guard-holds")
 				c.AssertAlive(pending)
 			}
