@@ -8,10 +8,7 @@ import (
 	"testing"
 
 	"k8s.io/apimachinery/pkg/runtime"
-	"k8s.io/apimachinery/pkg/runtime/schema"
-	"k8s.io/apimachinery/pkg/watch"
 	"k8s.io/client-go/dynamic"
-	dynamicfake "k8s.io/client-go/dynamic/fake"
 	"k8s.io/client-go/kubernetes"
 	kubefake "k8s.io/client-go/kubernetes/fake"
 	clienttesting "k8s.io/client-go/testing"
@@ -85,39 +82,10 @@ func withBuiltin(own *runtime.Scheme) *runtime.Scheme {
 	return both
 }
 
-// clientset and dynamicClient exist so that Tracker gives the store that is in use.
+// clientset exists so that Tracker gives the store that is in use.
 type clientset struct {
 	*kubefake.Clientset
 	tracker *fakeserver.Tracker
 }
 
 func (c *clientset) Tracker() clienttesting.ObjectTracker { return c.tracker }
-
-type dynamicClient struct {
-	*dynamicfake.FakeDynamicClient
-	tracker *fakeserver.Tracker
-}
-
-func (c *dynamicClient) Tracker() clienttesting.ObjectTracker { return c.tracker }
-
-func newDynamicClient(server *fakeserver.Server) *dynamicClient {
-	c := &dynamicClient{dynamicfake.NewSimpleDynamicClient(runtime.NewScheme()), server.Tracker(runtime.NewScheme())}
-	c.tracker.Serve(c)
-	return c
-}
-
-// Resource passes requests on from a client that is made for the one resource.
-// client-go's panics on a list of any that it was not told of at its start.
-func (c *dynamicClient) Resource(resource schema.GroupVersionResource) dynamic.NamespaceableResourceInterface {
-	listKinds := map[schema.GroupVersionResource]string{resource: c.tracker.Server.KindOf(resource) + "List"}
-	front := dynamicfake.NewSimpleDynamicClientWithCustomListKinds(runtime.NewScheme(), listKinds)
-	front.PrependReactor("*", "*", func(action clienttesting.Action) (bool, runtime.Object, error) {
-		o, err := c.Invokes(action, nil)
-		return true, o, err
-	})
-	front.PrependWatchReactor("*", func(action clienttesting.Action) (bool, watch.Interface, error) {
-		w, err := c.InvokesWatch(action)
-		return true, w, err
-	})
-	return front.Resource(resource)
-}

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"testing"
 	"testing/synctest"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -26,7 +27,6 @@ import (
 	kubefake "k8s.io/client-go/kubernetes/fake"
 	clienttesting "k8s.io/client-go/testing"
 	"k8s.io/client-go/tools/cache"
-
 	"k8s.io/utils/ptr"
 
 	"github.com/cascadegc/cascadegc/gctest"
@@ -271,13 +271,16 @@ func TestFakeIsDeterministicAndItsWatchHoldsAnyBacklog(t *testing.T) {
 	assert.Equal(t, transcript(t, tree), transcript(t, tree))
 }
 
+// Without a period, client-go 0.33's reflector waits on a global channel, and synctest.Wait never returns.
+const resync = time.Hour
+
 func TestFakeFeedsInformersAndLeavesNoGoroutine(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		f := gctest.NewFake(t, nil)
 		tree := f.Load("test", gctest.Fan(250))
 		_, err := f.Clientset.CoreV1().ConfigMaps("").Watch(t.Context(), metav1.ListOptions{}) // never read or stopped
 		require.NoError(t, err)
-		informer := coreinformers.NewConfigMapInformer(f.Clientset, "test", 0, cache.Indexers{})
+		informer := coreinformers.NewConfigMapInformer(f.Clientset, "test", resync, cache.Indexers{})
 		go informer.RunWithContext(t.Context())
 		synctest.Wait()
 		assert.Len(t, informer.GetStore().List(), 250)
@@ -386,7 +389,7 @@ func TestFakeFeedsAnInformerThatAsksForAStreamingList(t *testing.T) {
 		informer := cache.NewSharedInformer(&cache.ListWatch{
 			ListWithContextFunc:  func(ctx context.Context, o metav1.ListOptions) (runtime.Object, error) { return api.List(ctx, o) },
 			WatchFuncWithContext: api.Watch,
-		}, &corev1.ConfigMap{}, 0)
+		}, &corev1.ConfigMap{}, resync)
 		go informer.RunWithContext(t.Context())
 		synctest.Wait()
 		assert.Len(t, informer.GetStore().List(), 1)

@@ -16,7 +16,6 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/wait"
 	corev1client "k8s.io/client-go/kubernetes/typed/core/v1"
-
 	"k8s.io/utils/ptr"
 
 	"github.com/cascadegc/cascadegc/internal/kube"

@@ -10,11 +10,10 @@ import (
 	"testing"
 	"time"
 
+	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/client-go/dynamic"
 	corev1client "k8s.io/client-go/kubernetes/typed/core/v1"
 	"k8s.io/client-go/rest"
-
-	"k8s.io/apimachinery/pkg/util/wait"
 
 	"github.com/cascadegc/cascadegc/collector"
 	"github.com/cascadegc/cascadegc/internal/kube"

@@ -15,14 +15,14 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	applycorev1 "k8s.io/client-go/applyconfigurations/core/v1"
 	"k8s.io/client-go/rest"
+	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/client/fake"
-
-	"k8s.io/utils/ptr"
 
 	"github.com/cascadegc/cascadegc/e2e/internal/world"
 	"github.com/cascadegc/cascadegc/gctest"
 	"github.com/cascadegc/cascadegc/gctest/crfake"
+	"github.com/cascadegc/cascadegc/internal/test/crapply"
 )
 
 // An operator sends random requests about a chain of three ConfigMaps. Two with the same seed send the same.
@@ -55,11 +55,14 @@ func (op *operator) step(ctx context.Context) (what string, _ error) {
 	case 3, 4:
 		return fmt.Sprint("delete ", o.Name, " ", policy), op.client.Delete(ctx, o, client.PropagationPolicy(policy))
 	case 5, 6:
+		if !crapply.Offered(op.client) {
+			break
+		}
 		configuration := applycorev1.ConfigMap(o.Name, o.Namespace)
 		if holds {
 			configuration.WithFinalizers(manager)
 		}
-		return fmt.Sprint("apply ", o.Name, configuration.Finalizers, " as ", manager), op.client.Apply(ctx, configuration, client.FieldOwner(manager))
+		return fmt.Sprint("apply ", o.Name, configuration.Finalizers, " as ", manager), crapply.Apply(ctx, op.client, configuration, client.FieldOwner(manager))
 	}
 	what = fmt.Sprint("remove ", manager, " from ", o.Name)
 	if err := op.client.Get(ctx, client.ObjectKeyFromObject(o), o); err != nil {

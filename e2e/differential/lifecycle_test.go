@@ -12,9 +12,8 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
-	"pgregory.net/rapid"
-
 	"k8s.io/utils/ptr"
+	"pgregory.net/rapid"
 
 	"github.com/cascadegc/cascadegc/e2e/internal/world"
 	"github.com/cascadegc/cascadegc/internal/model/apiserver"

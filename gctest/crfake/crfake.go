@@ -6,6 +6,7 @@ import (
 	"reflect"
 	"testing"
 
+	"k8s.io/apimachinery/pkg/runtime"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/client/fake"
 	"sigs.k8s.io/controller-runtime/pkg/client/interceptor"
@@ -19,6 +20,13 @@ type Client struct {
 	client.WithWatch
 	// Cluster loads trees into the client's store.
 	Cluster *gctest.Cluster
+
+	plain client.WithWatch
+}
+
+// AddIndex is [fake.AddIndex], which before controller-runtime 0.25 takes no client but the plain one.
+func (c *Client) AddIndex(o runtime.Object, field string, extract client.IndexerFunc) error {
+	return fake.AddIndex(c.plain, o, field, extract)
 }
 
 // Unwrap lets [fake.AddIndex] find the fake client underneath.
@@ -31,22 +39,28 @@ func Build(t testing.TB, builder *fake.ClientBuilder) *Client {
 	t.Helper()
 	interceptors, store := takeInterceptors(builder), &tracker{}
 	plain := builder.WithObjectTracker(store).Build()
-	if _, wrapped := plain.(interface{ Unwrap() client.WithWatch }); wrapped {
-		t.Fatal("crfake: this version of controller-runtime hides the builder's interceptors: " +
+	if isIntercepted(plain) {
+		t.Fatal("crfake: cannot find the builder's interceptors in this version of controller-runtime: " +
 			"pass them to interceptor.NewClient(crfake.Build(t, builder), funcs)")
 	}
 	f := gctest.NewFake(t, plain.Scheme(), store.seeds...)
 	store.Tracker = f.Clientset.Tracker().(*fakeserver.Tracker).Server.Tracker(plain.Scheme())
-	store.Versioned = true
+	store.Versioned, store.Server.Unmanaged = true, !hasApply()
 	c := requests{store.Tracker, store}.intercept(plain)
 	if interceptors != nil {
 		c = interceptor.NewClient(c, *interceptors)
+		builder.WithInterceptorFuncs(*interceptors) // before 0.22, a builder can be used again
 	}
-	return &Client{WithWatch: c, Cluster: f.Cluster}
+	return &Client{WithWatch: c, Cluster: f.Cluster, plain: plain}
 }
 
-// takeInterceptors removes them from the builder, which has no method for that.
-// It would put them under ours, where they would see no deletion.
+func isIntercepted(c client.WithWatch) bool {
+	return reflect.TypeOf(c) == reflect.TypeOf(interceptor.NewClient(c, interceptor.Funcs{}))
+}
+
+// takeInterceptors removes them from the builder, which would put them under ours, where they would see no deletion.
+// The builder has no method for that, so this is the one private field that is touched. It is found by
+// its type, and Build fails if a version keeps the interceptors in another way.
 func takeInterceptors(builder *fake.ClientBuilder) (taken *interceptor.Funcs) {
 	fields := reflect.ValueOf(builder).Elem()
 	for i := range fields.NumField() {

@@ -14,20 +14,20 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/apimachinery/pkg/watch"
 	applycorev1 "k8s.io/client-go/applyconfigurations/core/v1"
 	applymetav1 "k8s.io/client-go/applyconfigurations/meta/v1"
 	"k8s.io/client-go/kubernetes/scheme"
+	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/client/fake"
 	"sigs.k8s.io/controller-runtime/pkg/client/interceptor"
 	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
 
-	"k8s.io/apimachinery/pkg/util/wait"
-	"k8s.io/utils/ptr"
-
 	"github.com/cascadegc/cascadegc/gctest"
 	"github.com/cascadegc/cascadegc/gctest/crfake"
+	"github.com/cascadegc/cascadegc/internal/test/crapply"
 )
 
 const hold = "example.com/hold"
@@ -76,14 +76,20 @@ func TestEachWayToRemoveAFinalizerEndsAForegroundDeletion(t *testing.T) {
 			return c.Patch(t.Context(), o, patch)
 		},
 		"apply": func(c client.Client, _ *corev1.ConfigMap) error {
-			return c.Apply(t.Context(), configuration(), client.FieldOwner("test"))
+			return crapply.Apply(t.Context(), c, configuration(), client.FieldOwner("test"))
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
 			web, held := &appsv1.Deployment{ObjectMeta: named("web")}, &corev1.ConfigMap{ObjectMeta: named("held")}
 			c := crfake.Build(t, fake.NewClientBuilder().WithObjects(web))
 			createOwned(t, c, web, held)
-			require.NoError(t, c.Apply(t.Context(), configuration().WithFinalizers(hold), client.FieldOwner("test")))
+			if name == "apply" {
+				crapply.Require(t, c)
+				require.NoError(t, crapply.Apply(t.Context(), c, configuration().WithFinalizers(hold), client.FieldOwner("test")))
+			} else {
+				held.Finalizers = []string{hold}
+				require.NoError(t, c.Update(t.Context(), held))
+			}
 			require.NoError(t, c.Delete(t.Context(), web, client.PropagationPolicy(metav1.DeletePropagationForeground)))
 			require.True(t, refresh(t, c, web))
 			assert.Equal(t, []string{metav1.FinalizerDeleteDependents}, web.Finalizers)
@@ -154,7 +160,7 @@ func TestOtherWaysToDelete(t *testing.T) {
 func TestTheBuildersOtherFeaturesStillWork(t *testing.T) {
 	ctx, pod := t.Context(), &corev1.Pod{ObjectMeta: named("a")}
 	c := crfake.Build(t, fake.NewClientBuilder().WithObjects(pod))
-	require.NoError(t, fake.AddIndex(c, pod, "phase", func(o client.Object) []string { return []string{string(o.(*corev1.Pod).Status.Phase)} }))
+	require.NoError(t, c.AddIndex(pod, "phase", func(o client.Object) []string { return []string{string(o.(*corev1.Pod).Status.Phase)} }))
 	w, err := c.Watch(ctx, &corev1.PodList{})
 	require.NoError(t, err)
 
@@ -203,7 +209,11 @@ func TestTheBuildersInterceptorsComeFirst(t *testing.T) {
 	require.NoError(t, c.Delete(t.Context(), &corev1.ConfigMap{ObjectMeta: named("a")}))
 	require.NoError(t, c.Delete(t.Context(), &corev1.ConfigMap{ObjectMeta: named("b")}, client.PropagationPolicy(metav1.DeletePropagationOrphan)))
 	tree.AssertRemaining("kept")
-	assert.NoError(t, fake.AddIndex(c, &corev1.Pod{}, "none", func(client.Object) []string { return nil }))
+	none := func(client.Object) []string { return nil }
+	assert.NoError(t, c.AddIndex(&corev1.Pod{}, "none", none))
+	if _, unwraps := c.WithWatch.(interface{ Unwrap() client.WithWatch }); unwraps {
+		assert.NoError(t, fake.AddIndex(c, &corev1.Secret{}, "none", none))
+	}
 }
 
 func TestAWriteGivesItsObjectTheStoredUID(t *testing.T) {
@@ -237,42 +247,51 @@ func TestUpdatesOfATerminatingObject(t *testing.T) {
 
 func TestAnApplyRemovesOnlyItsOwnFinalizers(t *testing.T) {
 	ctx, c := t.Context(), crfake.Build(t, fake.NewClientBuilder())
+	crapply.Require(t, c.Status())
 	configuration := func() *applycorev1.PodApplyConfiguration { return applycorev1.Pod("a", "test") }
-	require.NoError(t, c.Apply(ctx, configuration().WithFinalizers(hold), client.FieldOwner("ours")))
-	require.NoError(t, c.Apply(ctx, configuration().WithFinalizers("example.com/theirs"), client.FieldOwner("theirs")))
+	require.NoError(t, crapply.Apply(ctx, c, configuration().WithFinalizers(hold), client.FieldOwner("ours")))
+	require.NoError(t, crapply.Apply(ctx, c, configuration().WithFinalizers("example.com/theirs"), client.FieldOwner("theirs")))
 	pod := &corev1.Pod{ObjectMeta: named("a")}
 	require.NoError(t, c.Delete(ctx, pod))
 
-	require.NoError(t, c.Apply(ctx, configuration().WithLabels(map[string]string{"a": "b"}), client.FieldOwner("bystander")))
-	require.NoError(t, c.Apply(ctx, configuration(), client.FieldOwner("ours"), client.DryRunAll))
+	require.NoError(t, crapply.Apply(ctx, c, configuration().WithLabels(map[string]string{"a": "b"}), client.FieldOwner("bystander")))
+	require.NoError(t, crapply.Apply(ctx, c, configuration(), client.FieldOwner("ours"), client.DryRunAll))
 	for _, manager := range []client.FieldOwner{"ours", "kubelet"} {
-		require.NoError(t, c.Status().Apply(ctx, configuration().WithStatus(applycorev1.PodStatus().WithPhase(corev1.PodFailed)), manager))
+		require.NoError(t, crapply.Apply(ctx, c.Status(), configuration().WithStatus(applycorev1.PodStatus().WithPhase(corev1.PodFailed)), manager))
 	}
 	require.True(t, refresh(t, c, pod))
 	assert.ElementsMatch(t, []string{hold, "example.com/theirs"}, pod.Finalizers)
 	assert.Equal(t, corev1.PodFailed, pod.Status.Phase)
 
-	require.NoError(t, c.Apply(ctx, configuration(), client.FieldOwner("ours")))
+	require.NoError(t, crapply.Apply(ctx, c, configuration(), client.FieldOwner("ours")))
 	require.True(t, refresh(t, c, pod))
 	assert.Equal(t, []string{"example.com/theirs"}, pod.Finalizers)
-	require.NoError(t, c.Apply(ctx, configuration(), client.FieldOwner("theirs")))
+	require.NoError(t, crapply.Apply(ctx, c, configuration(), client.FieldOwner("theirs")))
 	assert.False(t, refresh(t, c, pod))
 }
 
 func TestAnApplyIsAnsweredThoughNothingStays(t *testing.T) {
 	ctx, c := t.Context(), crfake.Build(t, fake.NewClientBuilder())
+	crapply.Require(t, c)
 	gone := applymetav1.OwnerReference().WithAPIVersion("v1").WithKind("Secret").WithName("gone").WithUID("gone")
-	require.NoError(t, c.Apply(ctx, applycorev1.ConfigMap("a", "test").WithOwnerReferences(gone), client.FieldOwner("test")))
-	require.NoError(t, c.Apply(ctx, applycorev1.ConfigMap("a", "test"), client.FieldOwner("test"), client.DryRunAll))
+	require.NoError(t, crapply.Apply(ctx, c, applycorev1.ConfigMap("a", "test").WithOwnerReferences(gone), client.FieldOwner("test")))
+	require.NoError(t, crapply.Apply(ctx, c, applycorev1.ConfigMap("a", "test"), client.FieldOwner("test"), client.DryRunAll))
 	assert.False(t, refresh(t, c, &corev1.ConfigMap{ObjectMeta: named("a")}))
 }
 
 func TestManagedFieldsAreReturnedOnRequest(t *testing.T) {
 	ctx, o := t.Context(), &corev1.ConfigMap{ObjectMeta: named("a", hold)}
-	require.NoError(t, crfake.Build(t, fake.NewClientBuilder()).Create(ctx, o))
+	c := crfake.Build(t, fake.NewClientBuilder())
+	require.NoError(t, c.Create(ctx, o))
+	assert.Empty(t, o.ManagedFields)
+	require.True(t, refresh(t, c, o))
 	assert.Empty(t, o.ManagedFields)
 
-	c := crfake.Build(t, fake.NewClientBuilder().WithReturnManagedFields())
+	builder, ok := any(fake.NewClientBuilder()).(interface{ WithReturnManagedFields() *fake.ClientBuilder })
+	if !ok {
+		return // controller-runtime 0.21 never returns them
+	}
+	c = crfake.Build(t, builder.WithReturnManagedFields())
 	o.ResourceVersion = ""
 	require.NoError(t, c.Create(ctx, o, client.FieldOwner("one")))
 	o.Data = map[string]string{"a": "b"}

@@ -47,7 +47,7 @@ func (r requests) write(h hints, o client.Object, call func() error) error {
 }
 
 func (r requests) intercept(plain client.WithWatch) client.WithWatch {
-	return interceptor.NewClient(plain, interceptor.Funcs{
+	funcs := interceptor.Funcs{
 		Watch: r.watch, Delete: r.delete, DeleteAllOf: r.deleteAllOf, SubResourceCreate: r.createSubresource,
 		Get: func(ctx context.Context, c client.WithWatch, key client.ObjectKey, o client.Object, opts ...client.GetOption) error {
 			return r.do(hints{}, func() error { return c.Get(ctx, key, o, opts...) })
@@ -78,7 +78,9 @@ func (r requests) intercept(plain client.WithWatch) client.WithWatch {
 			opts ...client.SubResourcePatchOption) error {
 			return r.do(hints{subresource: true}, func() error { return c.SubResource(name).Patch(ctx, o, patch, opts...) })
 		},
-	})
+	}
+	r.interceptApplies(&funcs)
+	return interceptor.NewClient(plain, funcs)
 }
 
 func (r requests) watch(ctx context.Context, c client.WithWatch, list client.ObjectList, opts ...client.ListOption,

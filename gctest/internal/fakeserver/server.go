@@ -29,6 +29,10 @@ type object = unstructured.Unstructured
 
 // Server holds the objects. Make one with New. It is safe for concurrent use.
 type Server struct {
+	// Unmanaged leaves managedFields as each write gives them, for a client that
+	// knows nothing of server-side apply. Set it before the first use.
+	Unmanaged bool
+
 	typer runtime.ObjectTyper
 
 	mu       sync.Mutex

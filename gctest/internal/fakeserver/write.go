@@ -36,9 +36,11 @@ func (t *Tracker) store(resource schema.GroupVersionResource, in runtime.Object,
 		return err
 	}
 	stored, version := s.objects[k], o.GetResourceVersion()
-	o, err = w.merge(stored, o)
-	if err != nil {
-		return err
+	if !s.Unmanaged {
+		o, err = w.merge(stored, o)
+		if err != nil {
+			return err
+		}
 	}
 	if stored == nil || t.Versioned {
 		o.SetResourceVersion("")
