@@ -9,13 +9,16 @@ ARGS ?=
 # The oldest and the newest Kubernetes that conda-forge has, from 1.30 on.
 VERSIONS ?= 1.30.3 1.34.3
 
+# Builds with the newest versions of the libraries. go.mod has the oldest that work.
+NEWEST = -modfile=hack/newest/go.mod
+
 # Modules of their own, which ./... does not reach. They are left out when PACKAGES narrows a run.
 TOOL_MODULES = $(if $(filter ./...,$(PACKAGES)),hack/apidiff hack/image)
 
 # Begins a command that needs etcd and kube-apiserver.
 WITH_PLANE = KUBEBUILDER_ASSETS="$$(hack/control-plane.sh)" && export KUBEBUILDER_ASSETS &&
 
-.PHONY: help build test test-versions lint sandbox soak churn bench bench-cluster image
+.PHONY: help build test test-versions newest lint sandbox soak churn bench bench-cluster image
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "%-15s %s\n", $$1, $$2 }' Makefile
@@ -28,14 +31,16 @@ test: ## Run every test under the race detector, e2e/ on a real API server
 	$(WITH_PLANE) go test -race -p 4 -parallel 8 -timeout 15m $(TESTFLAGS) $(PACKAGES)
 	for module in $(TOOL_MODULES); do go test -C $$module -race $(TESTFLAGS) ./... || exit; done
 
-test-versions: PACKAGES = ./e2e/...
-test-versions: ## Run e2e/ on each Kubernetes in VERSIONS
+test-versions: ## Run the tests with the newest libraries, on each Kubernetes in VERSIONS
 	@failed=; for version in $(VERSIONS); do \
 		echo "== Kubernetes $$version"; \
 		(export KUBERNETES_VERSION=$$version && $(WITH_PLANE) \
-			go test -count 1 -parallel 8 -timeout 15m $(TESTFLAGS) $(PACKAGES)) || failed="$$failed $$version"; \
+			go test $(NEWEST) -count 1 -parallel 8 -timeout 15m $(TESTFLAGS) $(PACKAGES)) || failed="$$failed $$version"; \
 	done; \
 	[ -z "$$failed" ] || { echo "failed on Kubernetes$$failed" >&2; exit 1; }
+
+newest: ## Bring hack/newest/go.mod in step with the code; ARGS=--upgrade also raises its versions
+	hack/newest/refresh.sh $(ARGS)
 
 # -race lets the linter and the tests share what they compile.
 lint: ## Run golangci-lint on all code, tests included
