@@ -22,6 +22,7 @@ type settings struct {
 	patience time.Duration
 	storm    time.Duration
 	crowd    int
+	restored int
 	part     string
 	docs     string
 }
@@ -34,7 +35,8 @@ func main() {
 	flag.DurationVar(&s.patience, "patience", 10*time.Second, "how long a cascade is watched; one that takes longer is judged by its rate until then")
 	flag.DurationVar(&s.storm, "storm", time.Minute, "how long twenty foreground deletions a second go on")
 	flag.IntVar(&s.crowd, "crowd", 50_000, "objects in the crowded namespace")
-	flag.StringVar(&s.part, "part", "", "cascades, barrier, fence or handback; the default is the first two")
+	flag.IntVar(&s.restored, "restored", 10_000, "objects in the tree that is brought back")
+	flag.StringVar(&s.part, "part", "", "cascades, barrier, fence, handback or undo; the default is the first two")
 	flag.StringVar(&s.docs, "docs", "", "a folder whose performance.md and performance.svg get the results")
 	flag.Parse()
 
@@ -51,9 +53,9 @@ func run(ctx context.Context, s settings) (err error) {
 	switch {
 	case flag.NArg() > 0:
 		return fmt.Errorf("unexpected argument %q", flag.Arg(0))
-	case !slices.Contains([]string{"", "cascades", "barrier", "fence", "handback"}, s.part):
-		return fmt.Errorf("-part is %q, and must be cascades, barrier, fence or handback", s.part)
-	case s.objects < 10 || s.repeats < 1 || s.crowd < 1 || s.patience <= 0 || s.storm < time.Second:
+	case !slices.Contains([]string{"", "cascades", "barrier", "fence", "handback", "undo"}, s.part):
+		return fmt.Errorf("-part is %q, and must be cascades, barrier, fence, handback or undo", s.part)
+	case s.objects < 10 || s.restored < 1 || s.repeats < 1 || s.crowd < 1 || s.patience <= 0 || s.storm < time.Second:
 		return errors.New("-objects must be 10 or more, -storm a second or more, and the other numbers above zero")
 	}
 	l, err := newLab(ctx, s)
@@ -67,6 +69,12 @@ func run(ctx context.Context, s settings) (err error) {
 		return l.show(l.measureFence(ctx))
 	case "handback":
 		return l.show(l.measureHandBack(ctx))
+	case "undo":
+		table, err := l.measureUndo(ctx)
+		if err != nil {
+			return err
+		}
+		return l.publish("undo", table)
 	}
 	if s.part != "barrier" {
 		results, err := l.measureCascades(ctx)

@@ -2,7 +2,6 @@ package controllers_test
 
 import (
 	"fmt"
-	"os/exec"
 	"slices"
 	"testing"
 	"time"
@@ -38,22 +37,6 @@ var (
 	cronJob = kind("batch", "cronjobs", "CronJob",
 		fmt.Sprintf(`"spec": {"schedule": "@yearly", "concurrencyPolicy": "Forbid", "jobTemplate": {"spec": {"parallelism": %d, %s}}}`, replicas, template("Never")))
 )
-
-// startControllers runs kube-controller-manager with no collector and no port.
-func startControllers(t *testing.T, controllers string, flags ...string) {
-	program := world.Program(t, "kube-controller-manager")
-	output := &world.Output{}
-	cmd := exec.CommandContext(t.Context(), program, append(flags, "--kubeconfig="+world.Plane.Kubeconfig,
-		"--controllers="+controllers, "--leader-elect=false", "--secure-port=0", "--kube-api-qps=500", "--kube-api-burst=500")...)
-	cmd.Stdout, cmd.Stderr = output, output
-	require.NoError(t, cmd.Start())
-	t.Cleanup(func() {
-		_ = cmd.Wait() // the end of the test has killed it
-		if t.Failed() {
-			t.Log(output)
-		}
-	})
-}
 
 // A tree is a root, the one object that its controller makes, and that one's Pods.
 type tree struct {
@@ -118,7 +101,7 @@ var deletions = map[string]func(*tree, *world.Collector){
 }
 
 func TestTreesOfRealControllers(t *testing.T) {
-	startControllers(t, "deployment,replicaset,cronjob,job")
+	world.StartControllers(t, "deployment,replicaset,cronjob,job")
 	for rootKind, middleKind := range map[world.Kind]world.Kind{deployment: replicaSet, cronJob: job} {
 		for policy, deleteTree := range deletions {
 			t.Run(rootKind.Kind+"/"+policy, func(t *testing.T) {

@@ -37,7 +37,7 @@ var (
 
 func TestProtectionUnderRealControllers(t *testing.T) {
 	installPolicy(t)
-	startControllers(t, "deployment,replicaset,statefulset,daemonset,endpointslicemirroring", "--use-service-account-credentials")
+	world.StartControllers(t, "deployment,replicaset,statefulset,daemonset,endpointslicemirroring", "--use-service-account-credentials")
 	for name, test := range map[string]func(*tree){
 		"a Deployment prunes its old ReplicaSets": testPruning,
 		"a ReplicaSet protected by hand stays":    testByHand,

@@ -133,8 +133,9 @@ func (p *page) undoOutcome(plan *undo.Plan, commands kubectl.Speller) {
 		p.line(span{yellow, written + " The namespace " + plan.Root.Namespace + " is gone or going, and has to be back first:"})
 		p.line(span{cyan, "  " + commands.GC("undo", "namespace/"+plan.Root.Namespace)})
 	case undo.Incomplete:
-		p.line(span{yellow, written + " The window has closed on a part of this deletion, so it may have taken more."})
-		p.line(span{plain, "A backup or an etcd snapshot may have the rest. To restore what is listed, add --partial --yes."})
+		p.line(span{yellow, written + " A part of the past cannot be read, so this deletion may have taken more."})
+		p.line(span{plain, "Where the window has closed, a backup or an etcd snapshot may have the rest."})
+		p.line(span{plain, "To restore what is listed, add --partial --yes."})
 	case undo.NoContent:
 		p.line(span{yellow, written + " The trash has only the names of some objects, and the lines above say why."})
 		p.line(span{plain, "To restore the rest without them, add --partial --yes."})

@@ -268,10 +268,13 @@ func (p *planner) obstacle() Obstacle {
 		return NoNamespace
 	case p.Count(Wait) > 0:
 		return StillRunning
-	case !p.options.Partial && expired(p.Gaps, p.Version):
+	case !p.options.Partial && (expired(p.Gaps, p.Version) || slices.ContainsFunc(p.Gaps, failed)):
 		return Incomplete
 	case !p.options.Partial && slices.ContainsFunc(p.Steps, func(s *Step) bool { return s.withheld }):
 		return NoContent
 	}
 	return ""
 }
+
+// failed is for a kind that may answer next time. One that the user may not list, or whose API is down, is only named.
+func failed(gap deleted.Gap) bool { return gap.Cause == deleted.Unreadable && gap.Kind != deleted.AnyKind }
