@@ -12,6 +12,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
+	"github.com/cascadegc/cascadegc/collector"
 	"github.com/cascadegc/cascadegc/e2e/internal/world"
 	"github.com/cascadegc/cascadegc/internal/operate/undo"
 )
@@ -153,6 +154,23 @@ func TestARunningDeletionIsSuspendedAndSaved(t *testing.T) {
 	s.AssertAlive(f.leaf)
 	assert.Equal(t, before, s.familyPicture())
 	assert.Empty(t, s.list(kind("coordination.k8s.io", "leases", "Lease", "")), "the suspension has ended")
+}
+
+func TestAnUndoOvertakesACascade(t *testing.T) {
+	t.Parallel()
+	s := newStage(t)
+	c := s.Collect(world.Plane.Config, collector.Options{MaxQPS: 20})
+	root := s.Create(world.Secret, "root")
+	for i := range 60 {
+		s.Create(world.ConfigMap, fmt.Sprint("leaf-", i), s.Create(world.Secret, fmt.Sprint("child-", i), root.Ref()).Ref())
+	}
+	before := s.familyPicture()
+	s.Delete(root, background)
+	s.Await("the cascade has begun", func() bool { return len(s.list(world.Secret)) < 60 })
+
+	s.undo(root)
+	c.AwaitSettled()
+	assert.Equal(t, before, s.familyPicture())
 }
 
 func TestEachDeletingCommandPrintsItsUndo(t *testing.T) {

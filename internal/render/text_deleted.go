@@ -18,9 +18,18 @@ const mostCascades = 30
 // Deletions writes each cascade with what it took, and the command that undoes it.
 func (t Text) Deletions(list *undo.Deletions, namespace string, commands kubectl.Speller) error {
 	p := t.page()
-	shown := p.most(len(list.Cascades), mostCascades)
+	var cascades []undo.Cascade
+	var remade []inventory.ID // a rollout's Pods would bury the rest
+	for _, c := range list.Cascades {
+		if c.Remade && len(c.Took) == 0 {
+			remade = append(remade, c.Root)
+		} else {
+			cascades = append(cascades, c)
+		}
+	}
+	shown := p.most(len(cascades), mostCascades)
 	later := map[inventory.ID]bool{}
-	for _, c := range list.Cascades[:shown] {
+	for _, c := range cascades[:shown] {
 		heading := []span{{bold, c.Root.String()}, {plain, ", deleted " + between(c.NotBefore, c.NotAfter)}}
 		if c.Orphaned {
 			heading = append(heading, span{plain, ", orphaning its dependents"})
@@ -42,8 +51,12 @@ func (t Text) Deletions(list *undo.Deletions, namespace string, commands kubectl
 		later[name] = true
 		p.line(span{cyan, "  " + commands.GC(args...)})
 	}
-	if shown < len(list.Cascades) {
-		p.section(span{faint, fmt.Sprintf("%d earlier; --expand shows them.", len(list.Cascades)-shown)})
+	if shown < len(cascades) {
+		p.section(span{faint, fmt.Sprintf("%d earlier; --expand shows them.", len(cascades)-shown)})
+	}
+	if len(remade) > 0 {
+		p.section(span{plain, "These went on their own. Their controllers make them again if they are needed."})
+		p.byKind(remade)
 	}
 	if len(list.Cascades) == 0 {
 		where := "the namespace " + namespace

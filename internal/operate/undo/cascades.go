@@ -30,6 +30,8 @@ type Cascade struct {
 	NotAfter  time.Time `json:"notAfter,omitzero"`
 	Orphaned  bool      `json:"orphaned"`
 	Running   bool      `json:"running"`
+	// Remade means that the root is something that a controller makes again, such as a ReplicaSet's Pod.
+	Remade bool `json:"remade"`
 	// Partial means that it may have taken more than is remembered.
 	Partial bool           `json:"partial"`
 	Took    []inventory.ID `json:"took"`
@@ -70,6 +72,7 @@ func group(record *deleted.Record, namespace string) *Deletions {
 		c := Cascade{
 			Root: idOf(root), Version: root.Began, NotBefore: root.NotBefore, NotAfter: root.NotAfter,
 			Orphaned: root.Orphaned, Took: []inventory.ID{}, Partial: expired(record.Gaps, root.Began),
+			Remade: reasonToLeave(root, Options{}) == madeAgain,
 		}
 		reached := namespace == "" || c.Root.GroupKind() == namespaceKind && c.Root.Name == namespace ||
 			slices.ContainsFunc(record.Gaps, func(gap deleted.Gap) bool { // nobody can see where its objects were

@@ -87,7 +87,8 @@ type Step struct {
 	withheld bool
 	// barred means that its name is held by an object that must not get its dependents.
 	barred bool
-	wave   int
+	// pass and wave say when it is written.
+	pass, wave int
 }
 
 // link is a reference to put back.

@@ -62,10 +62,7 @@ func (p *planner) decide(o *deleted.Object) *Step {
 	id := o.Identity()
 	s := &Step{Object: idOf(o)}
 	holder := p.cluster.byName[nameOf(id)]
-	var reason string
-	if leave := ruleFor(id.Kind).leave; leave != nil {
-		reason = leave(o.State, p.options)
-	}
+	reason := reasonToLeave(o, p.options)
 	switch {
 	case holder != nil && holder.DeletionTimestamp == nil && succeeds(holder, id):
 		s.Action, s.NewUID = Exists, holder.UID
@@ -84,6 +81,14 @@ func (p *planner) decide(o *deleted.Object) *Step {
 		s.nameTakenBy(holder, o.State)
 	}
 	return s
+}
+
+// reasonToLeave is empty for an object that is worth restoring.
+func reasonToLeave(o *deleted.Object, options Options) string {
+	if leave := ruleFor(o.Identity().Kind).leave; leave != nil {
+		return leave(o.State, options)
+	}
+	return ""
 }
 
 // nameTakenBy lets the holder stand for the deleted object, unless somebody else controls it.

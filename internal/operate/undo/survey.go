@@ -85,10 +85,15 @@ func (u *Undo) read(ctx context.Context) (*deleted.Record, error) {
 // unserved has a gap for the kind of each deleted CRD.
 func unserved(record *deleted.Record, catalog *inventory.Catalog) (gaps []deleted.Gap) {
 	for _, o := range record.Objects {
-		if kind := definedKind(o.State); o.Identity().Kind == crdKind && catalog.ByKind(kind) == nil {
-			gaps = append(gaps, deleted.Gap{
-				Group: kind.Group, Kind: kind.Kind, Cause: deleted.NotServed, Reason: "its objects can be read only once its CRD is back",
-			})
+		if o.Identity().Kind != crdKind {
+			continue
+		}
+		kind := definedKind(o.State)
+		gap := deleted.Gap{
+			Group: kind.Group, Kind: kind.Kind, Cause: deleted.NotServed, Reason: "its objects can be read only once its CRD is back",
+		}
+		if catalog.ByKind(kind) == nil && !slices.Contains(gaps, gap) {
+			gaps = append(gaps, gap)
 		}
 	}
 	return gaps

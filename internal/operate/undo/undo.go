@@ -5,8 +5,10 @@
 package undo
 
 import (
+	"cmp"
 	"context"
 	"fmt"
+	"math"
 	"slices"
 	"time"
 
@@ -86,11 +88,17 @@ func (u *Undo) Plan(ctx context.Context) (*Plan, error) { return u.survey(ctx) }
 // Apply carries out a plan, and returns what came of it. It plans again after it has restored a CRD,
 // and while a collector may still be at work. If the plan has an obstacle it only suspends the deletion.
 func (u *Undo) Apply(ctx context.Context, plan *Plan) (_ *Plan, err error) {
+	if plan.Obstacle == "" && plan.Writes() {
+		_ = u.suspend(ctx, plan) // a failure is no reason to wait: relinking stops a collector too, only later
+	}
 	done := map[types.UID]*Step{}
 	for pass := 1; plan.Obstacle == ""; pass++ {
 		w := writer{server: u.Server, progress: u.Progress}
 		newKinds := w.carryOut(ctx, plan)
 		racing := slices.ContainsFunc(plan.Steps, func(s *Step) bool { return s.stale }) && plan.progressed()
+		for _, s := range plan.Steps {
+			s.pass = pass
+		}
 		plan.remember(done)
 		plan.Applied = true
 		switch {
@@ -111,6 +119,7 @@ func (u *Undo) Apply(ctx context.Context, plan *Plan) (_ *Plan, err error) {
 		if err != nil {
 			return plan, err
 		}
+		next.Suspended = plan.Suspended
 		plan = next
 	}
 	plan.Applied = len(done) > 0
@@ -147,14 +156,15 @@ func (p *Plan) remember(done map[types.UID]*Step) {
 			p.Steps = append(p.Steps, s)
 		}
 	}
-	slices.SortStableFunc(p.Steps, func(a, b *Step) int { return boolean(b.Action.Writes()) - boolean(a.Action.Writes()) })
+	slices.SortStableFunc(p.Steps, func(a, b *Step) int { return cmp.Compare(a.rank(), b.rank()) })
 }
 
-func boolean(b bool) int {
-	if b {
-		return 1
+// rank puts what was written first, pass by pass.
+func (s *Step) rank() int {
+	if !s.Action.Writes() {
+		return math.MaxInt
 	}
-	return 0
+	return cmp.Or(s.pass, mostPasses+1)
 }
 
 func (u *Undo) awaitKinds(ctx context.Context, kinds []schema.GroupKind) error {
