@@ -107,7 +107,8 @@ func (u *undoCommand) choose(ctx context.Context, args []string) (target graph.I
 	switch flags := u.cmd.Flags(); {
 	case err != nil:
 		return target, err
-	case flags.Changed("uid") && u.uid == "", flags.Changed("filename") && u.file == "", flags.Changed("save") && u.undo.SaveTo == "":
+	case flags.Changed("uid") && u.uid == "", flags.Changed("filename") && u.file == "",
+		flags.Changed("save") && u.undo.SaveTo == "":
 		return target, errors.New("--uid, --save and -f cannot be empty")
 	case len(targets) > 1, len(targets) == 1 && targets[0].Name == "", len(targets) == 0 && u.file == "":
 		return target, errors.New("name one deleted object, as in deploy/web, or a saved file with -f")

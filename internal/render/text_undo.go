@@ -23,6 +23,9 @@ func (t Text) Undo(plan *undo.Plan, commands kubectl.Speller) error {
 	p.pastGaps(plan.Gaps)
 	p.section()
 	p.undoOutcome(plan, commands)
+	if plan.Suspended && plan.Obstacle != undo.StillRunning {
+		p.line(span{plain, "cascadegc is suspended in this tree for an hour, or until an undo of it succeeds."})
+	}
 	if plan.Saved != "" {
 		p.line(span{plain, "The deleted objects are saved in " + plan.Saved + ", with any Secrets in the clear."})
 		if plan.Obstacle == undo.StillRunning || plan.Failed() > 0 || plan.Obstacle == "" && !plan.Applied && plan.Writes() {
@@ -166,7 +169,7 @@ func (p *page) stillRunning(plan *undo.Plan, commands kubectl.Speller) {
 		p.line(span{plain, "It has yet to take " + left + ". With --yes and the right to write Leases, cascadegc is suspended there."})
 		return
 	}
-	p.line(span{plain, "It has yet to take " + left + ", so cascadegc is suspended there for an hour. That does not hold the stock collector."})
+	p.line(span{plain, "It has yet to take " + left + ", so cascadegc is suspended there for an hour. That does not hold stock."})
 	for _, s := range plan.Steps {
 		if slices.Contains(s.Finalizers, metav1.FinalizerDeleteDependents) {
 			p.line(span{plain, "To let " + s.Object.Short() + " go without its dependents:"})

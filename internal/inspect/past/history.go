@@ -89,7 +89,8 @@ func changed(before, after moment) goals {
 	differing := goals{}
 	for uid, was := range before {
 		is, exists := after[uid]
-		if !exists || !is.DeletionTimestamp.Equal(was.DeletionTimestamp) || !reflect.DeepEqual(is.OwnerReferences, was.OwnerReferences) {
+		if !exists || !is.DeletionTimestamp.Equal(was.DeletionTimestamp) ||
+			!reflect.DeepEqual(is.OwnerReferences, was.OwnerReferences) {
 			differing[uid] = deleted.ParseVersion(is.ResourceVersion)
 		}
 	}

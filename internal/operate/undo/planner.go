@@ -236,7 +236,8 @@ func (p *planner) relink(dependent graph.Identity, ref metav1.OwnerReference) {
 	}
 	if now == nil || now.DeletionTimestamp != nil {
 		if s == nil {
-			p.add(&Step{Object: inventory.IDFrom(dependent), Action: Leave, Notes: []string{"it outlived this deletion, and went in another"}})
+			const note = "it outlived this deletion, and went in another"
+			p.add(&Step{Object: inventory.IDFrom(dependent), Action: Leave, Notes: []string{note}})
 		}
 		return
 	}
@@ -248,7 +249,8 @@ func (p *planner) relink(dependent graph.Identity, ref metav1.OwnerReference) {
 		s = p.add(&Step{Object: inventory.IDFrom(dependent), Action: Exists, NewUID: now.UID})
 	}
 	if rival := rivalController(now.OwnerReferences, ref, owner.NewUID); rival != nil {
-		s.Warnings = append(s.Warnings, fmt.Sprintf("it is not linked to %s, since %s/%s controls it now", owner.Object.Short(), rival.Kind, rival.Name))
+		s.Warnings = append(s.Warnings,
+			fmt.Sprintf("it is not linked to %s, since %s/%s controls it now", owner.Object.Short(), rival.Kind, rival.Name))
 		return
 	}
 	if p.link(s, ref); len(s.links) > 0 {
@@ -282,4 +284,6 @@ func (p *planner) obstacle() Obstacle {
 }
 
 // failed is for a kind that may answer next time. One that the user may not list, or whose API is down, is only named.
-func failed(gap deleted.Gap) bool { return gap.Cause == deleted.Unreadable && gap.Kind != deleted.AnyKind }
+func failed(gap deleted.Gap) bool {
+	return gap.Cause == deleted.Unreadable && gap.Kind != deleted.AnyKind
+}

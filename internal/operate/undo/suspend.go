@@ -6,6 +6,8 @@ import (
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/cascadegc/cascadegc/internal/annotations"
 	"github.com/cascadegc/cascadegc/internal/inspect/holds"
@@ -47,9 +49,7 @@ func (u *Undo) suspend(ctx context.Context, plan *Plan) error {
 	scope := u.holdScope()
 	terms := annotations.Suspension{Reason: suspensionReason, Until: time.Now().Add(SuspensionLasts).UTC()}
 	if scope.Name != "" {
-		for _, o := range u.file.Objects {
-			terms.Roots = append(terms.Roots, o.State.GetUID())
-		}
+		terms.Roots = u.frontier()
 	}
 	hold, err := u.hold(ctx)
 	if err == nil && (hold == nil || hold.Reason == suspensionReason) {
@@ -60,6 +60,25 @@ func (u *Undo) suspend(ctx context.Context, plan *Plan) error {
 		return fmt.Errorf("suspend the deletion: %w", err)
 	}
 	return nil
+}
+
+// frontier is the root, and the deleted owners of what is doomed. All that was taken would not fit in a Lease.
+func (u *Undo) frontier() []types.UID {
+	owners, roots := sets.New[types.UID](), sets.New(u.root.UID)
+	for _, o := range u.doomed {
+		for _, ref := range o.OwnerReferences {
+			owners.Insert(ref.UID)
+		}
+	}
+	for _, o := range u.doomed {
+		owners.Delete(o.UID)
+	}
+	for _, o := range u.file.Objects {
+		if owners.Has(o.State.GetUID()) {
+			roots.Insert(o.State.GetUID())
+		}
+	}
+	return sets.List(roots)
 }
 
 // resume ends the suspension that an earlier run made.

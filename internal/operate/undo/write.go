@@ -336,7 +336,9 @@ func (w *writer) putStatus(ctx context.Context, s *Step, resource schema.GroupVe
 	if err != nil {
 		return err
 	}
-	written := slices.ContainsFunc(now.GetManagedFields(), func(entry metav1.ManagedFieldsEntry) bool { return entry.Subresource == "status" })
+	written := slices.ContainsFunc(now.GetManagedFields(), func(entry metav1.ManagedFieldsEntry) bool {
+		return entry.Subresource == "status"
+	})
 	switch {
 	case now.GetUID() != s.NewUID:
 		return errReplaced
