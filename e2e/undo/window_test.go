@@ -6,6 +6,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"sync/atomic"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -84,6 +85,26 @@ func TestAKindThatFailsHoldsTheUndoBack(t *testing.T) {
 
 	assert.True(t, s.through(proxy).exits(1, "undo", target(f.root), "--yes").Stdout.Has("--partial"))
 	assert.Empty(t, s.familyPicture())
+}
+
+func TestASilentWatchIsNotTakenForAnEmptyPast(t *testing.T) {
+	s, _ := collected(t)
+	f := s.family()
+	s.fell(f)
+	proxy := world.NewProxy(t, world.Plane.Config)
+	watches := world.Any(world.Watch).Of(world.Secret)
+	var stalled atomic.Bool
+	proxy.Inject(watches, func(w http.ResponseWriter, r *http.Request, server http.Handler) {
+		if r.URL.Query().Get("resourceVersion") != "1" && stalled.CompareAndSwap(false, true) {
+			w.Header().Set("Content-Type", "application/json") // as from a server so busy that the time ran out
+			return
+		}
+		server.ServeHTTP(w, r)
+	})
+
+	s.through(proxy).undo(f.root)
+	assert.True(t, stalled.Load())
+	assert.Len(t, s.familyPicture(), 3)
 }
 
 func TestATenantNeedsOnlyItsOwnRights(t *testing.T) {

@@ -3,7 +3,6 @@ package past
 import (
 	"context"
 	"fmt"
-	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -15,8 +14,13 @@ import (
 	"github.com/cascadegc/cascadegc/internal/record/deleted"
 )
 
-// lull is how long a watch that has sent something may be silent before the next one is started.
-const lull = 100 * time.Millisecond
+const (
+	// A server sends a bookmark two seconds before a watch ends, so this is the shortest watch that gets one.
+	bookmarkedSeconds = 3
+	awaitingSeconds   = 10
+	// mostSilences is how many watches must bring nothing before a server without bookmarks is taken to have no more.
+	mostSilences = 2
+)
 
 // change is one event of a watch.
 type change struct {
@@ -32,15 +36,16 @@ type goals map[types.UID]deleted.Version
 type replay struct {
 	from, to deleted.Version
 	changes  []change
-	// awaited is nil if nobody knows what is to come. No event says that a watch has
-	// caught up, so then a silent second must.
-	awaited goals
+	// awaited is nil if nobody knows what is to come. Then a bookmark says that all has: it follows what the
+	// watch cache had, which is as fresh as the list that gave the present version.
+	awaited    goals
+	bookmarked bool
 }
 
 // replay returns the changes up to now, from as close to since as the server allows.
 func (r resource) replay(ctx context.Context, since, listable, now deleted.Version, awaited goals) (*replay, error) {
 	p := &replay{from: since, to: since, awaited: awaited}
-	for !p.caughtUp(now) {
+	for silences := 0; !p.caughtUp(now) && silences < mostSilences; {
 		reached := p.to
 		err := r.watchOnce(ctx, p, now)
 		switch {
@@ -52,7 +57,7 @@ func (r resource) replay(ctx context.Context, since, listable, now deleted.Versi
 		case err != nil:
 			return nil, err
 		case p.to == reached:
-			return p, nil
+			silences++
 		}
 	}
 	return p, nil
@@ -72,32 +77,29 @@ func restartAt(refusal error, refused, listable, now deleted.Version) deleted.Ve
 }
 
 func (r resource) watchOnce(ctx context.Context, p *replay, now deleted.Version) error {
-	options := metav1.ListOptions{FieldSelector: r.selector, ResourceVersion: format(p.to), TimeoutSeconds: ptr.To(int64(1))}
-	if p.awaited != nil {
-		options.TimeoutSeconds = ptr.To(int64(10))
+	options := metav1.ListOptions{FieldSelector: r.selector, ResourceVersion: format(p.to)}
+	options.TimeoutSeconds = ptr.To[int64](awaitingSeconds)
+	if p.awaited == nil {
+		options.TimeoutSeconds, options.AllowWatchBookmarks = ptr.To[int64](bookmarkedSeconds), true
 	}
 	stream, err := insist(func() (watch.Interface, error) { return r.whole.Watch(ctx, options) })
 	if err != nil {
 		return err
 	}
 	defer stream.Stop()
-	var silence <-chan time.Time
 	for !p.caughtUp(now) {
-		select {
-		case <-silence:
-			return nil
-		case event, open := <-stream.ResultChan():
-			if !open {
-				return ctx.Err()
-			}
-			state, ok := event.Object.(*unstructured.Unstructured)
-			if event.Type == watch.Error || !ok {
-				return apierrors.FromObject(event.Object)
-			}
+		event, open := <-stream.ResultChan()
+		if !open {
+			return ctx.Err()
+		}
+		state, ok := event.Object.(*unstructured.Unstructured)
+		switch {
+		case event.Type == watch.Error || !ok:
+			return apierrors.FromObject(event.Object)
+		case event.Type == watch.Bookmark:
+			p.bookmarked = true
+		default:
 			p.take(change{event.Type, state, deleted.ParseVersion(state.GetResourceVersion())})
-			if p.awaited == nil {
-				silence = time.After(lull)
-			}
 		}
 	}
 	return nil
@@ -113,5 +115,5 @@ func (p *replay) take(c change) {
 }
 
 func (p *replay) caughtUp(now deleted.Version) bool {
-	return p.to >= now || p.awaited != nil && len(p.awaited) == 0
+	return p.to >= now || p.bookmarked || p.awaited != nil && len(p.awaited) == 0
 }
