@@ -8,6 +8,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/cascadegc/cascadegc/internal/inspect/check"
+	"github.com/cascadegc/cascadegc/internal/inspect/dump"
 	"github.com/cascadegc/cascadegc/internal/inspect/inventory"
 	"github.com/cascadegc/cascadegc/internal/inspect/live"
 	"github.com/cascadegc/cascadegc/internal/inspect/phrase"
@@ -26,17 +27,23 @@ owner, and update an API version that is no longer served.
 
 It shows the changes, and writes only with --yes. Each write holds only if the object and
 its reference are still those that were read. Then it reads again, and ends a tripped
-breaker's hold in each namespace where nothing is left to hold.`,
+breaker's hold in each namespace where nothing is left to hold.
+
+With --from it also puts back the references that a restore from that backup has stripped.`,
 		Example: `  gc repair -n shop
-  gc repair -A --yes`,
+  gc repair -A --yes
+  gc repair -n shop --from backup.tar.gz`,
 		Args: noTargets, ValidArgsFunction: cobra.NoFileCompletions,
 	}
 	from := newSource(cmd).withDumps()
 	out := newOutput(cmd, asText, asJSON, asYAML)
 	yes := cmd.Flags().BoolP("yes", "y", false, "make the changes")
+	backup := cmd.Flags().StringArray("from", nil,
+		"the `backup` that was restored: a file, a folder, an archive, or - for standard input (repeatable)")
+	cmd.MarkFlagsMutuallyExclusive("from", "filename")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
-		dump := len(from.files) > 0
-		if dump && *yes {
+		offline := len(from.files) > 0
+		if offline && *yes {
 			return errors.New("a dump is never written: leave out --yes to see the commands, or -f to repair the cluster")
 		}
 		v, err := from.load(cmd.Context(), nil, target.Needs{})
@@ -44,6 +51,11 @@ breaker's hold in each namespace where nothing is left to hold.`,
 			return err
 		}
 		repairs := repair.Propose(v.Inventory, check.Run(v.Inventory))
+		if len(*backup) > 0 {
+			if err := proposeFromBackup(cmd, *backup, v, repairs); err != nil {
+				return err
+			}
+		}
 		if *yes {
 			repairs.Apply(cmd.Context(), v.Cluster)
 			repairs.EndHolds(cmd.Context(), func(ctx context.Context) (*inventory.Inventory, error) {
@@ -51,7 +63,7 @@ breaker's hold in each namespace where nothing is left to hold.`,
 			}, suspension.Records{Client: v.Cluster.Dynamic()})
 		}
 		err = writeReport(out, repairs, func(text render.Text, r *repair.Repairs) error {
-			return text.Repairs(r, v.Scope(), from.speller(), dump)
+			return text.Repairs(r, v.Scope(), from.speller(), offline)
 		})
 		if failed := repairs.Failed(); err == nil && failed > 0 {
 			return fmt.Errorf("%s could not be made", phrase.Count(failed, "change"))
@@ -59,4 +71,18 @@ breaker's hold in each namespace where nothing is left to hold.`,
 		return err
 	}
 	return cmd
+}
+
+func proposeFromBackup(cmd *cobra.Command, paths []string, v *target.View, repairs *repair.Repairs) error {
+	backup, stats, err := dump.Read(cmd.Context(), paths, dump.Options{Stdin: cmd.InOrStdin()})
+	if err != nil {
+		return fmt.Errorf("read --from: %w", err)
+	}
+	if stats.NoUID > 0 {
+		cmd.PrintErrf("Left out %s of the backup with no metadata.uid.\n", phrase.Count(stats.NoUID, "object"))
+	}
+	if repairs.ProposeFrom(cmd.Context(), backup, v.Inventory, v.Cluster) == 0 {
+		return fmt.Errorf("no object of the backup is in %s: they are matched by kind, namespace and name", v.Scope())
+	}
+	return nil
 }

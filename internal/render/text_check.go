@@ -64,13 +64,23 @@ func (t Text) Repairs(r *repair.Repairs, scope string, commands kubectl.Speller,
 	for _, a := range r.Repairs {
 		p.section(span{bold, a.String()}, span{plain, ": " + a.Reason})
 		for _, change := range a.Changes {
-			p.line(span{red, fmt.Sprintf("  - %s: %s", change.Field, change.From)})
+			if a.Reference == nil {
+				p.line(span{red, fmt.Sprintf("  - %s: %s", change.Field, change.From)})
+			}
 			p.line(span{green, fmt.Sprintf("  + %s: %s", change.Field, change.To)})
 		}
 		if dump {
 			p.line(span{cyan, "  " + commands.Patch(a.ID, a.Patch)})
 		}
 		p.failure(a)
+	}
+	if len(r.Unlinked) > 0 {
+		p.section(span{yellow, "These are left as they are:"})
+		var entries []entry
+		for _, a := range r.Unlinked {
+			entries = append(entries, entry{id: a.ID, notes: styled(plain, a.Reason), likeness: withoutNames(a.Reason)})
+		}
+		p.outline("  ", entries)
 	}
 	for _, a := range r.Breakers {
 		p.section(span{bold, a.String()}, span{plain, ": " + a.Reason})

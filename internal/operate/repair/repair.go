@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"slices"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/metadata"
 
 	"github.com/cascadegc/cascadegc/graph"
@@ -20,6 +21,8 @@ type Repairs struct {
 	Repairs []Attempt `json:"repairs"`
 	// Remaining is the findings that a person has to decide on.
 	Remaining []check.Finding `json:"remaining"`
+	// Unlinked is the references in a backup that are not put back, each with the reason.
+	Unlinked []Attempt `json:"unlinked,omitempty"`
 	// Breakers is the records of the tripped breakers that, in some namespaces, hold nothing once the repairs are made.
 	Breakers []Attempt `json:"breakers,omitempty"`
 	// Tripped is the records of those that stay tripped, each with the reason.
@@ -36,8 +39,10 @@ type Attempt struct {
 	Type   check.Type `json:"type,omitempty"`
 	Reason string     `json:"reason"`
 	*check.Repair
-	Done  bool   `json:"done"`
-	Error string `json:"error,omitempty"`
+	// Reference, in place of a patch, is one to add.
+	Reference *metav1.OwnerReference `json:"reference,omitempty"`
+	Done      bool                   `json:"done"`
+	Error     string                 `json:"error,omitempty"`
 	// Namespaces, for a breaker, is where its hold ends or stays. It is empty for all of a hold that has no bounds.
 	Namespaces []string `json:"namespaces,omitempty"`
 
@@ -97,6 +102,9 @@ func (a *Attempt) apply(ctx context.Context, cluster Cluster) error {
 	client, err := cluster.ClientFor(a.ID)
 	if err != nil {
 		return err
+	}
+	if a.Reference != nil {
+		return a.addReference(ctx, client)
 	}
 	err = a.Patch.Send(ctx, client, a.Name)
 	if kube.Stale(err) {
