@@ -209,6 +209,7 @@ func (c *Collector) unlock() {
 	defer c.mu.Unlock()
 	c.breaker.handOverToRecords(c.now)
 	for n := range c.graph.Changed() {
+		c.reportIfTerminating(n)
 		if c.leading {
 			c.dispatch(n)
 		}

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/cascadegc/cascadegc/graph"
 	"github.com/cascadegc/cascadegc/propagation"
@@ -23,6 +24,10 @@ const (
 	Acknowledged RecordType = "acknowledge"
 	// Gone is an object that no longer exists, whoever deleted it.
 	Gone RecordType = "gone"
+	// Witnessed is Gone, from a process that does not lead, and so cannot tell whether the leader deleted it.
+	Witnessed RecordType = "witnessed"
+	// Terminating is an object whose deletion has begun. It may come more than once, and has no Chain.
+	Terminating RecordType = "terminating"
 	// PassedBarrier is an owner whose dependents have all been seen. Took is its wait.
 	PassedBarrier RecordType = "barrier"
 	// Finished is the root of a cascade that has ended. Took is the cascade's time, to half a second.
@@ -37,7 +42,10 @@ type Record struct {
 	// Chain is one of the object's owners, that one's owner and so on, as far
 	// as they still exist, preferring those that are being deleted.
 	Chain []graph.Object
-	Took  time.Duration
+	// Unproven is the owners, of the object and of those in Chain, that
+	// the collector neither sees nor knows to be gone. They may be out of scope.
+	Unproven []types.UID
+	Took     time.Duration
 
 	// The rest is set for a write.
 	Action    propagation.Action
@@ -77,6 +85,9 @@ func (c *Collector) recordOf(recordType RecordType, n graph.Node) Record {
 		found := false
 		for e := range n.Owners() {
 			owner, ok := e.Owner()
+			if !ok && e.Proof() == graph.Unproven {
+				r.Unproven = append(r.Unproven, e.Referent().UID)
+			}
 			if ok && !visited[owner] && (!found || next.Phase() == graph.Live && owner.Phase() != graph.Live) {
 				next, found = owner, true
 			}
@@ -102,7 +113,16 @@ func (c *Collector) report(r Record) {
 	}
 }
 
+func (c *Collector) reportIfTerminating(n graph.Node) {
+	if c.options.OnRecord != nil && n.Phase() != graph.Live {
+		c.report(Record{Type: Terminating, Time: c.now, Object: n.Object()})
+	}
+}
+
 func (c *Collector) onGone(n graph.Node) {
+	if c.options.OnRecord != nil && !c.leads() && !c.graph.Departed(n.Identity()) {
+		c.report(c.recordOf(Witnessed, n))
+	}
 	if !c.leading {
 		return
 	}

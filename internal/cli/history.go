@@ -117,7 +117,13 @@ func (h *historyCommand) run(ctx context.Context, out *output) error {
 	if err := writeReport(out, history, asText); err != nil {
 		return err
 	}
-	if err := (render.Text{Out: h.cmd.ErrOrStderr()}).HistoryNotes(history); err != nil {
+	notes := render.Text{Out: h.cmd.ErrOrStderr()}
+	if history.UnknownType && !history.Begins.IsZero() && !dump.IsBuiltIn(h.query.Type) {
+		err = notes.UnknownType(h.query.Type, history)
+	} else {
+		err = notes.HistoryNotes(history)
+	}
+	if err != nil {
 		return err
 	}
 	if named && len(history.Entries) == 0 {
@@ -126,15 +132,17 @@ func (h *historyCommand) run(ctx context.Context, out *output) error {
 	return nil
 }
 
-// journalSource is a journal's folder, or a collector that serves it.
+// journalSource is the journals of a cluster's replicas, each a folder or a collector that serves it.
 type journalSource struct {
 	location string
+	others   []string
 	remote   remoteFlags
 }
 
 func (s *journalSource) addFlags(flags *pflag.FlagSet) {
 	flags.StringVar(&s.location, "journal", "",
 		"the journal's folder, one of its files, or the URL of a collector that has --serve=journal")
+	flags.StringArrayVar(&s.others, "also", nil, "another replica's `journal`, to make one answer of them all (repeatable)")
 	s.remote.flag = "journal"
 	s.remote.addFlags(flags)
 }
@@ -143,11 +151,26 @@ func (s *journalSource) read(ctx context.Context, q journal.Query) (none journal
 	if s.location == "" {
 		return none, errors.New("--journal is needed: the folder that 'gc run --journal' writes, or the collector's URL")
 	}
-	address, err := s.remote.address(s.location)
+	history, err := s.readOne(ctx, s.location, q)
+	if err != nil {
+		return none, err
+	}
+	for _, location := range s.others {
+		other, err := s.readOne(ctx, location, q)
+		if err != nil {
+			return none, fmt.Errorf("--also %q: %w", location, err)
+		}
+		history = journal.Join(history, other, q.Limit)
+	}
+	return history, nil
+}
+
+func (s *journalSource) readOne(ctx context.Context, location string, q journal.Query) (none journal.History, _ error) {
+	address, err := s.remote.address(location)
 	if err != nil {
 		return none, err
 	} else if address == nil {
-		return journal.Read(ctx, s.location, q)
+		return journal.Read(ctx, location, q)
 	}
 	client, err := s.remote.client()
 	if err != nil {

@@ -83,6 +83,29 @@ func TestHistoryForPrograms(t *testing.T) {
 	assert.Contains(t, stderr, "The journal begins at 2026-03-01T12:00:01Z")
 }
 
+func TestHistoryNamesAnUnknownType(t *testing.T) {
+	for target, want := range map[string]string{
+		"helm/shop": `Unknown type "helm"`, "wd/one": "short names are not known", "cronjob/nightly": "No entry matches",
+	} {
+		_, stderr, code := runHistory(t, sampleJournal, target)
+		assert.Equal(t, exitFindings, code, target)
+		assert.Contains(t, stderr, want)
+	}
+}
+
+func TestHistoryJoinsReplicas(t *testing.T) {
+	const witnessed = `{"version":1,"time":"2026-03-01T12:05:32Z","step":"gone","deletedBy":"unknown","standby":true,` +
+		`"object":{"kind":"Pod","namespace":"shop","name":"web-0","uid":"p1"}}`
+	standby := historyFile(t, witnessed)
+	_, stderr, _ := runHistory(t, standby, "--uid=p1")
+	assert.Contains(t, stderr, "Only a standby saw")
+
+	want, _, _ := runHistory(t, sampleJournal, "--uid=p1")
+	stdout, stderr, _ := runHistory(t, standby, "--uid=p1", "--also", sampleJournal)
+	assert.Equal(t, want, stdout)
+	assert.NotContains(t, stderr, "standby")
+}
+
 func TestHistoryKeepsTextFromSteeringTheTerminal(t *testing.T) {
 	const hostile = `"a\u001b[2J\nb"`
 	file := historyFile(t, strings.ReplaceAll(`{"version":1,"time":"2026-03-01T12:00:00Z","step":X,"object":{"kind":X,"name":X,"namespace":X,"uid":"u"},`+

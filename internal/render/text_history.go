@@ -122,8 +122,10 @@ func (t Text) Timeline(h journal.History) error {
 // HistoryNotes says what an answer leaves out, to go beside any format.
 func (t Text) HistoryNotes(h journal.History) error {
 	p := t.page()
-	for _, warning := range h.Warnings {
-		p.line(span{yellow, "warning: " + warning})
+	p.journalWarnings(h)
+	if slices.ContainsFunc(h.Entries, func(e journal.Entry) bool { return e.Standby }) {
+		p.line(span{plain, "Only a standby saw some of these. If a replica led then, " +
+			"its journal has the steps and who deleted them: add it with --also."})
 	}
 	switch {
 	case h.Earlier > 0:
@@ -134,7 +136,30 @@ func (t Text) HistoryNotes(h journal.History) error {
 	case len(h.Entries) == 0:
 		p.line(span{plain, "No entry matches. The journal begins at " + h.Begins.Format(time.RFC3339) + "."})
 	}
+	if len(h.Entries) == 0 && !h.Started.IsZero() {
+		p.line(span{plain, "It has been kept since " + h.Started.Format(time.RFC3339) +
+			". Another replica's may reach further back: add it with --also."})
+	}
 	return p.out.Flush()
+}
+
+// UnknownType is HistoryNotes for a type that names no kind in the journal.
+func (t Text) UnknownType(typeName string, h journal.History) error {
+	p := t.page()
+	p.journalWarnings(h)
+	p.line(span{plain, fmt.Sprintf("Unknown type %q: it is not a common kind, nor one that the journal has.", typeName)})
+	if strings.EqualFold(typeName, "helm") {
+		p.line(span{plain, "The journal has no Helm releases: name one of the release's objects, or list its namespace with -n."})
+	} else {
+		p.line(span{plain, "Without a cluster, a CRD's short names are not known: write its kind or its plural."})
+	}
+	return p.out.Flush()
+}
+
+func (p *page) journalWarnings(h journal.History) {
+	for _, warning := range h.Warnings {
+		p.line(span{yellow, "warning: " + warning})
+	}
 }
 
 func journalID(o journal.Object) inventory.ID {

@@ -3,6 +3,8 @@ package dump
 import (
 	"slices"
 	"strings"
+
+	"github.com/cascadegc/cascadegc/internal/inspect/inventory"
 )
 
 // ExpandShortName turns a type such as "deploy" or "rs.apps" into one that
@@ -15,4 +17,13 @@ func ExpandShortName(typeName string) string {
 		}
 	}
 	return typeName
+}
+
+// IsBuiltIn reports whether a type names one of the common kinds of Kubernetes itself.
+func IsBuiltIn(typeName string) bool {
+	catalog := inventory.Catalog{}
+	for _, k := range builtinKinds() {
+		catalog.Add(k)
+	}
+	return len(catalog.Match(typeName)) > 0
 }

@@ -27,7 +27,7 @@ const (
 	RemoveFinalizer Step = "remove-finalizer"
 	ShortenGrace    Step = "shorten-grace"
 	Gone            Step = "gone"
-	Gap             Step = "gap" // entries that could not be written
+	Gap             Step = "gap" // entries that could not be written, or that were removed
 )
 
 // Deleter is who sent an object's first DELETE.
@@ -55,8 +55,10 @@ type Entry struct {
 	Observed  bool                       `json:"observed,omitempty"` // decided, and not sent
 	Error     string                     `json:"error,omitempty"`
 
-	DeletedBy Deleter `json:"deletedBy,omitempty"` // for Gone
-	Lost      int     `json:"lost,omitempty"`      // for Gap
+	DeletedBy Deleter   `json:"deletedBy,omitempty"` // for Gone
+	DeletedAt time.Time `json:"deletedAt,omitzero"`  // for Gone, if it was terminating
+	Standby   bool      `json:"standby,omitempty"`   // for Gone: the writer did not lead
+	Lost      int       `json:"lost,omitempty"`      // for Gap
 	Cause
 }
 

@@ -12,6 +12,8 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/cascadegc/cascadegc/collector"
 	"github.com/cascadegc/cascadegc/graph"
@@ -20,20 +22,51 @@ import (
 
 // explain turns a record into an entry, unless it is not worth a line.
 func (m *memory) explain(r collector.Record) (Entry, bool) {
-	if r.Type != collector.Stepped && r.Type != collector.Gone {
+	switch r.Type {
+	case collector.Terminating:
+		m.sawTerminating(r.Object)
+		return Entry{}, false
+	case collector.Gone, collector.Witnessed:
+		m.age(r.Time)
+		return m.explainEnd(r), true
+	case collector.Stepped:
+		m.age(r.Time)
+		return m.explainStep(r)
+	default:
 		return Entry{}, false
 	}
-	m.age(r.Time)
+}
+
+func (m *memory) explainEnd(r collector.Record) Entry {
+	o := r.Object
+	t := m.get(o.UID)
+	t.began = m.sawGone(o)
+	if t.deleted && t.cause != nil && len(t.cause.Owners) > 0 { // the reply to a DELETE may have no version
+		t.began = max(t.began, m.began(t.cause.Owners[0].UID))
+	}
+	m.put(o.UID, t)
+
+	e := Entry{
+		Version: Version, Time: r.Time.UTC(), Step: Gone, Object: objectOf(o.Identity), Policy: policyOf(o),
+		DeletedBy: m.deleterOf(o, t), DeletedAt: deletedAt(o), Standby: r.Type == collector.Witnessed, Cause: m.causeOf(r),
+	}
+	if e.Standby && e.DeletedBy == ByOther {
+		e.DeletedBy = ByUnknown
+	}
+	if cause, inside := m.throughNamespace(o); inside && !t.deleted && (len(e.Owners) == 0 || e.Partial) {
+		e.Cause = cause
+	}
+	shared := m.share(e.Cause)
+	t = m.get(o.UID)
+	t.cause, t.gone, t.clusterScoped = shared, true, o.Namespace == ""
+	m.put(o.UID, t)
+	return e
+}
+
+func (m *memory) explainStep(r collector.Record) (Entry, bool) {
 	e := Entry{Version: Version, Time: r.Time.UTC(), Object: objectOf(r.Object.Identity), Cause: m.causeOf(r)}
 	shared := m.share(e.Cause)
 	t := m.get(r.Object.UID)
-	if r.Type == collector.Gone {
-		e.Step, e.Policy, e.DeletedBy = Gone, policyOf(r.Object), m.deleterOf(r.Object, t)
-		t.cause, t.gone, t.clusterScoped = shared, true, r.Object.Namespace == ""
-		m.put(r.Object.UID, t)
-		return e, true
-	}
-
 	e.Step, e.Policy, e.Grace, e.Finalizer = stepOf(r.Action), r.Policy, r.Grace, r.Finalizer
 	e.Reason, e.Observed = clip(r.Reason)+onTheNode(r), r.Observed
 	if r.Err != nil {
@@ -93,12 +126,19 @@ func policyOf(o graph.Object) metav1.DeletionPropagation {
 	}
 }
 
+// deletedAt is in whole seconds. It is zero for an object that was never terminating.
+func deletedAt(o graph.Object) time.Time {
+	if o.Phase() == graph.Live {
+		return time.Time{}
+	}
+	return o.Deadline.Add(-time.Duration(o.Grace) * time.Second).UTC()
+}
+
 func (m *memory) deleterOf(o graph.Object, t trace) Deleter {
-	deletedAt := o.Deadline.Add(-time.Duration(o.Grace) * time.Second) // in whole seconds
 	switch {
 	case t.deleted:
 		return ByCollector
-	case t.doubted, o.Phase() != graph.Live && deletedAt.Before(m.since.Truncate(time.Second)):
+	case t.doubted, o.Phase() != graph.Live && deletedAt(o).Before(m.since.Truncate(time.Second)):
 		return ByUnknown
 	}
 	return ByOther
@@ -116,8 +156,10 @@ func (m *memory) causeOf(r collector.Record) Cause {
 		c.Request = requestOf(top)
 	}
 	for ; len(rest) > 0; top, rest = rest[0], rest[1:] {
-
 		owner, first := rest[0], len(c.Owners) == 0
+		if m.wentAhead(top, owner.UID, r) {
+			break
+		}
 		if phase := owner.Phase(); phase != graph.Waiting && (!first || !stepped || !explains(phase, r.Action)) {
 			break
 		}
@@ -125,7 +167,7 @@ func (m *memory) causeOf(r collector.Record) Cause {
 		if t := m.get(owner.UID); t.deleted && t.cause != nil {
 			return c.joined(*t.cause)
 		}
-		if len(rest) == 1 && owner.Kind == (schema.GroupKind{Kind: "Namespace"}) {
+		if len(rest) == 1 && owner.Kind == namespaceKind {
 			return c // the chain of a namespace's content does not go on to the namespace's owners
 		}
 	}
@@ -133,6 +175,14 @@ func (m *memory) causeOf(r collector.Record) Cause {
 		return c // it has an owner that stays, so its deletion began with itself
 	}
 	return c.joined(m.departed(top, r))
+}
+
+// wentAhead reports whether an object's deletion began before its owner's, and so is not explained by it.
+// A write that the owner calls for is, whenever it began.
+func (m *memory) wentAhead(o graph.Object, owner types.UID, r collector.Record) bool {
+	endsItsOwn := r.Finalizer == graph.FinalizerForeground || r.Finalizer == graph.FinalizerOrphan
+	calledFor := r.Type == collector.Stepped && o.UID == r.Object.UID && !endsItsOwn
+	return !calledFor && m.earlier(o.UID, owner)
 }
 
 // explains reports whether an owner that does not wait is still the reason for a step on its dependent.
@@ -144,6 +194,7 @@ func explains(owner graph.Phase, action propagation.Action) bool {
 // departed is the cause that comes through an object's owners which do not exist.
 func (m *memory) departed(o graph.Object, r collector.Record) Cause {
 	var unseen []Object
+	unproven := sets.New(r.Unproven...)
 	for _, ref := range o.Owners {
 		if ref.UID == r.Object.UID || slices.ContainsFunc(r.Chain, func(owner graph.Object) bool { return owner.UID == ref.UID }) {
 			continue
@@ -153,10 +204,13 @@ func (m *memory) departed(o graph.Object, r collector.Record) Cause {
 		if t.clusterScoped {
 			owner.Namespace = ""
 		}
-		if t.gone {
+		switch {
+		case m.wentAhead(o, ref.UID, r):
+		case t.gone:
 			return cmp.Or(t.cause, &Cause{}).through(owner)
+		case !unproven.Has(ref.UID):
+			unseen = append(unseen, owner)
 		}
-		unseen = append(unseen, owner)
 	}
 	// Beside an owner that exists, others may too, and the record does not say which.
 	if len(unseen) == 0 || len(unseen) > 1 && len(r.Chain) > 0 {

@@ -140,6 +140,98 @@ func TestAClusterScopedRootAndANamespace(t *testing.T) {
 	})
 }
 
+func TestBesideStockContentIsLinkedToItsNamespace(t *testing.T) {
+	withRig(t, func(t *testing.T, r *rig) {
+		namespace := r.Make(memcluster.Namespace, "old")
+		inside, early := r.Make(widget, "old/inside"), r.Make(widget, "old/early")
+		dependent, elsewhere := r.Make(widget, "old/dependent", inside), r.Make(widget, "elsewhere")
+		r.SetFinalizers(early, "example.com/hold")
+		r.start(collector.Options{KeepNamespaces: true})
+		r.Remove(early, background)
+		synctest.Wait()
+		r.request(namespace, background)
+		synctest.Wait()
+		r.Remove(inside, background)
+		r.Remove(elsewhere, background)
+		r.SetFinalizers(early)
+		assert.Equal(t, []string{"gone other <old ci moving"}, r.written(inside))
+		assert.Equal(t, "delete <inside <old ci moving", r.written(dependent)[0])
+		assert.Equal(t, []string{"gone other"}, r.written(early))
+		assert.Equal(t, []string{"gone other"}, r.written(elsewhere))
+	})
+}
+
+func TestALaterDeletionOfTheOwnerIsNoCause(t *testing.T) {
+	for _, policy := range []metav1.DeletionPropagation{background, foreground} {
+		for _, restart := range []bool{false, true} {
+			withRig(t, func(t *testing.T, r *rig) {
+				root := r.Make(widget, "root")
+				middle := r.Make(widget, "middle", root)
+				early := []graph.Object{r.Make(widget, "child", root), r.Make(widget, "grandchild", middle)}
+				stop := r.start(collector.Options{})
+				for _, o := range early {
+					r.SetFinalizers(o, "example.com/hold")
+					r.Remove(o, background)
+				}
+				synctest.Wait()
+				if restart { // after which only times are left to go by
+					memtest.Pass(time.Minute)
+				}
+				r.request(root, policy)
+				memtest.Pass(time.Minute)
+				if restart {
+					stop()
+					r.start(collector.Options{})
+				}
+				for _, o := range early {
+					r.SetFinalizers(o)
+					memtest.Pass(time.Second)
+					assert.Regexp(t, `^\[gone \w+\]$`, fmt.Sprint(r.answered(o)), "%s, restart %t", policy, restart)
+				}
+			})
+		}
+	}
+}
+
+func TestAnOwnerOutOfScopeIsNoCause(t *testing.T) {
+	withRig(t, func(t *testing.T, r *rig) {
+		child := r.Make(widget, "child", r.Make(memtest.Gadget, "alive"))
+		r.start(collector.Options{IgnoreResources: []string{memtest.Gadget.GroupResource().String()}})
+		r.Remove(child, background)
+		assert.Equal(t, []string{"gone other"}, r.written(child))
+	})
+}
+
+func TestReplicasGiveOneAnswer(t *testing.T) {
+	for _, shared := range []bool{false, true} {
+		withRig(t, func(t *testing.T, r *rig) {
+			root, leaderless := r.Make(widget, "root"), r.Make(widget, "leaderless")
+			child := r.Make(widget, "child", root)
+			standby := &rig{r.Cluster, t, roomy(t)}
+			if shared {
+				standby.options = r.options
+			}
+			standby.start(collector.Options{Standby: true})
+			stop := r.start(collector.Options{})
+			r.request(root, background)
+			memtest.Pass(time.Second)
+			stop()
+			r.Remove(leaderless, background)
+			memtest.Pass(time.Second)
+			if !shared {
+				assert.Equal(t, []string{"gone unknown <root ci moving"}, standby.answered(child))
+			}
+			var lines []string
+			for _, e := range Join(read(t, standby.options.Dir, Query{}), read(t, r.options.Dir, Query{}), 0).Entries {
+				lines = append(lines, e.Object.Name+": "+summary(e))
+			}
+			assert.ElementsMatch(t, []string{
+				"root: gone other ci moving", "child: delete <root ci moving", "child: gone collector <root ci moving", "leaderless: gone unknown",
+			}, lines)
+		})
+	}
+}
+
 func TestALongChainKeepsItsRoot(t *testing.T) {
 	for _, policy := range []metav1.DeletionPropagation{background, foreground} {
 		withRig(t, func(t *testing.T, r *rig) {

@@ -15,7 +15,23 @@ import (
 	"time"
 )
 
-const extension = ".jsonl"
+const (
+	extension  = ".jsonl"
+	nameLayout = "20060102T150405.000000Z"
+)
+
+var fileName = regexp.MustCompile(`^gc-(\d{8}T\d{6}\.\d{6}Z)-[a-z2-7]{6}\.jsonl$`)
+
+// started is when the oldest of the files was opened, by their names.
+func started(paths []string) (first time.Time) {
+	for _, path := range paths {
+		if match := fileName.FindStringSubmatch(filepath.Base(path)); match != nil {
+			opened, _ := time.Parse(nameLayout, match[1]) // else it is zero
+			first = earliest(first, opened)
+		}
+	}
+	return first
+}
 
 // file is the part of os.File that a folder uses.
 type file interface {
@@ -34,6 +50,7 @@ type folder struct {
 	current  file // nil until there is something to write
 	opened   time.Time
 	size     int64
+	lines    int
 	unsynced bool
 }
 
@@ -46,10 +63,10 @@ func (f *folder) open() error {
 		return err
 	}
 	now := time.Now()
-	name := fmt.Sprintf("gc-%s-%s%s", now.UTC().Format("20060102T150405.000000Z"), strings.ToLower(rand.Text()[:6]), extension)
+	name := fmt.Sprintf("gc-%s-%s%s", now.UTC().Format(nameLayout), strings.ToLower(rand.Text()[:6]), extension)
 	created, err := f.create(filepath.Join(f.Dir, name))
 	if err == nil {
-		f.current, f.opened, f.size = created, now, 0
+		f.current, f.opened, f.size, f.lines = created, now, 0, 0
 	}
 	return err
 }
@@ -64,11 +81,6 @@ func (f *folder) room() int64 {
 
 // append writes whole lines, and says how many. It leaves no part of one.
 func (f *folder) append(lines []byte) (int, error) {
-	if f.current != nil {
-		if _, err := os.Stat(f.current.Name()); errors.Is(err, fs.ErrNotExist) {
-			_ = f.close() // somebody removed it, so nobody could read what follows
-		}
-	}
 	if f.current == nil {
 		if err := f.open(); err != nil {
 			return 0, err
@@ -80,7 +92,23 @@ func (f *folder) append(lines []byte) (int, error) {
 	if len(whole) < written && f.current.Truncate(f.size) != nil {
 		err = errors.Join(err, f.close())
 	}
-	return bytes.Count(whole, []byte{'\n'}), err
+	count := bytes.Count(whole, []byte{'\n'})
+	f.lines += count
+	return count, err
+}
+
+// dropIfRemoved gives up a file that somebody has removed, since nobody could read what follows.
+// It reports whether entries may have gone with it, and how many did for sure.
+func (f *folder) dropIfRemoved() (lost int, removed bool) {
+	if f.current == nil {
+		return 0, false
+	}
+	if _, err := os.Stat(f.current.Name()); err == nil {
+		return 0, false
+	}
+	_ = f.close()            // its content is lost anyway
+	_, err := os.Stat(f.Dir) // another writer may prune an empty file
+	return f.lines, f.lines > 0 || err != nil
 }
 
 // rotate ends a file that is large or old enough.
@@ -114,12 +142,12 @@ func (f *folder) close() error {
 // prune removes the files beyond the limits, and only those that a writer named.
 func (f *folder) prune() error {
 	names, err := os.ReadDir(f.Dir)
-	ours := regexp.MustCompile(`^gc-\d{8}T\d{6}\.\d{6}Z-[a-z2-7]{6}\.jsonl$`)
 	total := f.MaxSize / filesPerLimit // for the current file, or the next
 	for _, name := range slices.Backward(names) {
 		path := filepath.Join(f.Dir, name.Name())
 		info, gone := name.Info()
-		if gone != nil || !info.Mode().IsRegular() || !ours.MatchString(name.Name()) || f.current != nil && path == f.current.Name() {
+		current := f.current != nil && path == f.current.Name()
+		if gone != nil || !info.Mode().IsRegular() || !fileName.MatchString(name.Name()) || current {
 			continue
 		}
 		total += info.Size()

@@ -6,23 +6,26 @@ import (
 
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/utils/ptr"
+
+	"github.com/cascadegc/cascadegc/internal/record/deleted"
 )
 
 const (
 	// A generation ends at this weight, in bytes roughly, or at this age.
 	generationWeight = 8 << 20
 	generationAge    = time.Hour
-	traceWeight      = 48
+	traceWeight      = 56
 )
 
 // A trace is what is remembered of one object. Most are those of leaves, so it
 // is small: a dependent's own reference supplies the name.
 type trace struct {
-	cause   *Cause // what reached it; nil for none
-	passed  *Cause // what it passed on last, which its dependents share
-	unmade  uint32 // stands for the last step, if that failed or was only observed
-	deleted bool   // by the collector
-	doubted bool   // a DELETE of the collector's failed, and may have landed
+	cause   *Cause          // what reached it; nil for none
+	passed  *Cause          // what it passed on last, which its dependents share
+	began   deleted.Version // when its deletion did, once it is gone
+	unmade  uint32          // stands for the last step, if that failed or was only observed
+	deleted bool            // by the collector
+	doubted bool            // a DELETE of the collector's failed, and may have landed
 	gone    bool
 
 	clusterScoped bool
@@ -30,6 +33,7 @@ type trace struct {
 
 // memory holds the traces that were used in this generation or the last.
 type memory struct {
+	order
 	seed         maphash.Seed
 	young, old   map[uint64]trace
 	weight, full int
@@ -38,7 +42,9 @@ type memory struct {
 }
 
 func newMemory(now time.Time) *memory {
-	return &memory{seed: maphash.MakeSeed(), young: map[uint64]trace{}, full: generationWeight, youngSince: now, since: now}
+	return &memory{
+		order: newOrder(), seed: maphash.MakeSeed(), young: map[uint64]trace{}, full: generationWeight, youngSince: now, since: now,
+	}
 }
 
 func (m *memory) key(uid types.UID) uint64 { return maphash.String(m.seed, string(uid)) }
@@ -83,6 +89,7 @@ func (m *memory) age(now time.Time) {
 	if m.weight >= m.full || now.Sub(m.youngSince) >= generationAge {
 		m.old, m.young, m.weight = m.young, map[uint64]trace{}, 0
 		m.since, m.youngSince = m.youngSince, now
+		m.forgetEndedNamespaces()
 	}
 }
 

@@ -18,6 +18,8 @@ const (
 	// mostWaiting bounds the entries that wait for a slow or full disk.
 	mostWaiting  = 1 << 16
 	largestWrite = 256 << 10
+	// filesRemoved is the reason of a gap.
+	filesRemoved = "the journal's files were removed"
 )
 
 // Writer appends to a journal. Make one with Open. It is safe for concurrent use.
@@ -79,7 +81,7 @@ func (w *Writer) Record(r collector.Record) {
 	}
 }
 
-// Lost counts the entries that were dropped because the disk was slow or full.
+// Lost counts the entries that were dropped because the disk was slow or full, or that went with the current file.
 func (w *Writer) Lost() int {
 	w.mu.Lock()
 	defer w.mu.Unlock()
@@ -134,6 +136,7 @@ func (w *Writer) drain() error {
 	var lines bytes.Buffer
 	encoder := json.NewEncoder(&lines)
 	for written := 0; ; lines.Reset() {
+		w.noteRemoval()
 		w.tidy(w.folder.rotate())
 		batch := w.advance(written)
 		if len(batch) == 0 {
@@ -154,6 +157,18 @@ func (w *Writer) drain() error {
 			return err
 		}
 	}
+}
+
+func (w *Writer) noteRemoval() {
+	lost, removed := w.folder.dropIfRemoved()
+	if !removed {
+		return
+	}
+	w.log.Warn(filesRemoved+", and their entries are lost; it starts again", "folder", w.folder.Dir)
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	w.lost += lost
+	w.waiting = append(w.waiting, Entry{Version: Version, Time: time.Now().UTC(), Step: Gap, Lost: lost, Reason: filesRemoved})
 }
 
 // advance drops the entries that were written, and returns the rest.

@@ -185,7 +185,7 @@ func TestFilesRotateByAgeAndTheOldestGo(t *testing.T) {
 	})
 }
 
-func TestAFolderThatIsRemovedIsMadeAgain(t *testing.T) {
+func TestAFolderThatIsRemovedIsMadeAgainWithAWarning(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		options := roomy(t)
 		w, err := Open(options, quiet)
@@ -194,7 +194,11 @@ func TestAFolderThatIsRemovedIsMadeAgain(t *testing.T) {
 		require.NoError(t, os.RemoveAll(options.Dir))
 		recordMany(w, 1, 2)
 		require.NoError(t, w.Close())
-		requireRun(t, read(t, options.Dir, Query{}), 1, 2)
+		h := read(t, options.Dir, Query{})
+		requireRun(t, h, 1, 2)
+		require.Len(t, h.Warnings, 1)
+		assert.Contains(t, h.Warnings[0], "files were removed")
+		assert.Equal(t, 1, w.Lost())
 	})
 }
 
