@@ -36,7 +36,7 @@ func main() {
 	flag.DurationVar(&s.storm, "storm", time.Minute, "how long twenty foreground deletions a second go on")
 	flag.IntVar(&s.crowd, "crowd", 50_000, "objects in the crowded namespace")
 	flag.IntVar(&s.restored, "restored", 10_000, "objects in the tree that is brought back")
-	flag.StringVar(&s.part, "part", "", "cascades, barrier, fence, handback or undo; the default is the first two")
+	flag.StringVar(&s.part, "part", "", "cascades, barrier, fence, handback, trash or undo; the default is the first two")
 	flag.StringVar(&s.docs, "docs", "", "a folder whose performance.md and performance.svg get the results")
 	flag.Parse()
 
@@ -53,8 +53,8 @@ func run(ctx context.Context, s settings) (err error) {
 	switch {
 	case flag.NArg() > 0:
 		return fmt.Errorf("unexpected argument %q", flag.Arg(0))
-	case !slices.Contains([]string{"", "cascades", "barrier", "fence", "handback", "undo"}, s.part):
-		return fmt.Errorf("-part is %q, and must be cascades, barrier, fence, handback or undo", s.part)
+	case !slices.Contains([]string{"", "cascades", "barrier", "fence", "handback", "trash", "undo"}, s.part):
+		return fmt.Errorf("-part is %q, and must be cascades, barrier, fence, handback, trash or undo", s.part)
 	case s.objects < 10 || s.restored < 1 || s.repeats < 1 || s.crowd < 1 || s.patience <= 0 || s.storm < time.Second:
 		return errors.New("-objects must be 10 or more, -storm a second or more, and the other numbers above zero")
 	}
@@ -69,6 +69,12 @@ func run(ctx context.Context, s settings) (err error) {
 		return l.show(l.measureFence(ctx))
 	case "handback":
 		return l.show(l.measureHandBack(ctx))
+	case "trash":
+		table, err := l.measureTrash(ctx)
+		if err != nil {
+			return err
+		}
+		return l.publish("trash", table)
 	case "undo":
 		table, err := l.measureUndo(ctx)
 		if err != nil {

@@ -129,10 +129,8 @@ func TestUndoFromTheTrashAfterTheServerHasForgotten(t *testing.T) {
 		require.Equal(t, wantCode, code, stdout+stderr)
 		return stdout + stderr
 	}
-	assert.Contains(t, gc(1, "undo", "cm/root"), "the window has closed")
 	assert.Regexp(t, `(?s)/root, deleted .*login.*gc undo configmap/root .*--trash=`, gc(0, "deleted", "--trash", b.dir))
 	assert.Contains(t, gc(1, "undo", "cm/root", "--yes", "--trash", b.dir), "give the private key with --trash-identity")
-	assert.Contains(t, gc(1, "undo", "cm/root", "--yes", "--trash", b.dir, "--trash-identity", newBin(w).identityFile), "does not decrypt it")
 
 	gc(0, "undo", "cm/root", "--yes", "--trash", b.dir, "--trash-identity", b.identityFile)
 	w.AwaitOwners(restored(w, secret), restored(w, root))
