@@ -92,7 +92,7 @@ func (c *Collector) reportReferences(n graph.Node) {
 		}
 		if propagation.InvalidNamespace(e) {
 			c.warn(n.Identity(), "OwnerRefInvalidNamespace", "invalid reference: "+propagation.Describe(e))
-		} else if !e.OwnerKind().Served && propagation.StateOf(e) == propagation.Unresolvable {
+		} else if propagation.StateOf(e) == propagation.Unresolvable && (!e.OwnerKind().Served || propagation.ImpossibleName(e)) {
 			c.warn(n.Identity(), "OwnerRefUnresolvable", "kept: "+propagation.Describe(e))
 		}
 	}

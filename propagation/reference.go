@@ -2,6 +2,7 @@ package propagation
 
 import (
 	"fmt"
+	"strings"
 
 	"github.com/cascadegc/cascadegc/graph"
 )
@@ -48,7 +49,7 @@ func StateOf(e graph.Edge) State {
 		return Unresolvable
 	case e.Orphaned():
 		return Orphaned
-	case kind.Ignored:
+	case kind.Ignored, ImpossibleName(e):
 		return Unresolvable
 	case e.Proof() == graph.Proven, e.Proof() == graph.Recalled && !kind.Served:
 		return Absent
@@ -61,6 +62,13 @@ func StateOf(e graph.Edge) State {
 // outOfReach reports a cluster-scoped object's reference to a namespaced kind.
 func outOfReach(e graph.Edge) bool {
 	return e.OwnerKind().Namespaced && e.Dependent().Namespace() == ""
+}
+
+// ImpossibleName reports whether a reference has a name that cannot be part of a URL. The server
+// accepts such a reference, but no object has that name, and no request can ask about it.
+func ImpossibleName(e graph.Edge) bool {
+	name := e.Referent().Name
+	return name == "." || name == ".." || strings.ContainsAny(name, "/%")
 }
 
 // InvalidNamespace reports whether a reference reaches for an owner in a
@@ -94,6 +102,8 @@ func predicate(e graph.Edge) string {
 		switch {
 		case outOfReach(e):
 			return "is namespaced and cannot own a cluster-scoped object"
+		case ImpossibleName(e):
+			return "has a name that no object can have"
 		case e.OwnerKind().Ignored:
 			return "is of an ignored kind"
 		}

@@ -35,6 +35,7 @@ func TestEachFindingSaysWhatTheCollectorThenDoes(t *testing.T) {
 		check.Restored:         edited(func(r *metav1.OwnerReference) { r.UID = "before-the-restore" }),
 		check.CrossNamespace:   elsewhere.Create(world.ConfigMap, "far").Ref(),
 		check.WrongName:        edited(func(r *metav1.OwnerReference) { r.Name = "other" }),
+		check.ImpossibleName:   edited(func(r *metav1.OwnerReference) { r.Name = ".." }),
 		check.WrongKind:        edited(func(r *metav1.OwnerReference) { r.Kind = "Secret" }),
 		check.KindNotServed:    {APIVersion: "uninstalled.example.com/v1", Kind: "Gadget", Name: "g", UID: "1"},
 		check.VersionNotServed: edited(func(r *metav1.OwnerReference) { r.APIVersion = "v1beta3" }),
@@ -49,7 +50,8 @@ func TestEachFindingSaysWhatTheCollectorThenDoes(t *testing.T) {
 	})
 
 	report := ask[check.Report](w, 1, "check")
-	assert.Equal(t, check.Summary{Objects: 9, References: 9, Resolved: 6}, report.Summary)
+	assert.Equal(t, check.Summary{Objects: 10, References: 10, Resolved: 7}, report.Summary)
+	assert.Empty(t, report.Partial)
 	require.Len(t, report.Findings, len(references))
 
 	w.Collect(world.Plane.Config, collector.Options{}).AwaitSettled()

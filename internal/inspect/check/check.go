@@ -57,6 +57,7 @@ const (
 	CrossNamespace   Type = "cross-namespace"
 	NamespacedOwner  Type = "namespaced-owner"
 	WrongName        Type = "wrong-name"
+	ImpossibleName   Type = "impossible-name"
 	WrongKind        Type = "wrong-kind"
 	KindNotServed    Type = "kind-not-served"
 	VersionNotServed Type = "version-not-served"

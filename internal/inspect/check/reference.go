@@ -27,6 +27,12 @@ func (c *checker) reference(r reference) Finding {
 	referent, state := r.Referent(), propagation.StateOf(r.Edge)
 	other, mismatched := r.Mismatch()
 	switch invalid := propagation.InvalidNamespace(r.Edge); {
+	case propagation.ImpossibleName(r.Edge):
+		reason := fmt.Sprintf("it names its owner %q, which no %s can be called", referent.Name, referent.Kind)
+		if mismatched {
+			reason += "; the UID is that of " + other.Identity().String()
+		}
+		return Finding{Type: ImpossibleName, Reason: reason}
 	case invalid && r.Dependent().Namespace() == "":
 		return Finding{Type: NamespacedOwner, Reason: fmt.Sprintf("it is cluster-scoped, and its owner %s is namespaced", referent)}
 	case invalid:

@@ -29,6 +29,9 @@ func (r *reader) keepDetails(n graph.Node, d *document, o inventory.Object) {
 	if !r.Details || n.Version() != o.Meta.ResourceVersion { // the dump has a later version
 		return
 	}
+	if !o.Kind.Empty() && o.Kind.Kind != n.Kind().Kind { // another kind speaks for the UID
+		return
+	}
 	d.content[0] = '{' // in place of the comma before the first member
 	c := inventory.Content{Kind: n.Kind(), Meta: o.Meta, JSON: append(d.content, '}'), Bare: !d.hasContent, Saved: d.saved}
 	if d.inSnapshot && c.Saved == nil {

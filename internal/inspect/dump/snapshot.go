@@ -7,6 +7,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
+	"iter"
 	"slices"
 	"strings"
 	"time"
@@ -80,11 +81,23 @@ func headerOf(inv *inventory.Inventory) header {
 	return h
 }
 
-// snapshotObjects is those in scope, and what else bears on them.
-func snapshotObjects(inv *inventory.Inventory) []graph.Node {
-	return slices.DeleteFunc(inventory.Sorted(inv.Graph.Nodes()), func(n graph.Node) bool {
-		return !inv.Covers(n) && n.Namespace() != "" && n.Marks().Suspension == nil
-	})
+// items yields the objects in scope and what else bears on them, and then the other names that those were read under.
+func items(ctx context.Context, inv *inventory.Inventory) iter.Seq[item] {
+	wanted := func(n graph.Node) bool { return inv.Covers(n) || n.Namespace() == "" || n.Marks().Suspension != nil }
+	return func(yield func(item) bool) {
+		for _, n := range inventory.Sorted(inv.Graph.Nodes()) {
+			if wanted(n) && !yield(itemOf(n.Kind(), inv.Version(n), *inv.Metadata(n), inv.SavedDetails(ctx, n))) {
+				return
+			}
+		}
+		for _, alias := range inv.Aliases() {
+			n, _ := inv.Graph.Node(alias.UID)
+			meta := metav1.ObjectMeta{Namespace: alias.Namespace, Name: alias.Name, UID: alias.UID}
+			if wanted(n) && !yield(itemOf(alias.Kind, alias.Version, meta, nil)) {
+				return
+			}
+		}
+	}
 }
 
 // item is an object in a snapshot.
@@ -93,10 +106,10 @@ type item struct {
 	Details map[string]jsontext.Value `json:"cascadegc.io/details,omitempty"`
 }
 
-func itemOf(ctx context.Context, inv *inventory.Inventory, n graph.Node) item {
-	version := schema.GroupVersion{Group: n.Kind().Group, Version: cmp.Or(inv.Version(n), "v1")}
-	typeMeta := metav1.TypeMeta{APIVersion: version.String(), Kind: n.Kind().Kind}
-	return item{metav1.PartialObjectMetadata{TypeMeta: typeMeta, ObjectMeta: *inv.Metadata(n)}, inv.SavedDetails(ctx, n)}
+func itemOf(kind schema.GroupKind, version string, meta metav1.ObjectMeta, details map[string]jsontext.Value) item {
+	apiVersion := schema.GroupVersion{Group: kind.Group, Version: cmp.Or(version, "v1")}
+	typeMeta := metav1.TypeMeta{APIVersion: apiVersion.String(), Kind: kind.Kind}
+	return item{metav1.PartialObjectMetadata{TypeMeta: typeMeta, ObjectMeta: meta}, details}
 }
 
 // WriteJSON writes a snapshot of an inventory that kept its metadata, an object to a line.
@@ -107,15 +120,14 @@ func WriteJSON(ctx context.Context, w io.Writer, inv *inventory.Inventory) error
 	}
 	out := bufio.NewWriter(w)
 	fmt.Fprintf(out, "{\"apiVersion\":\"v1\",\"kind\":\"List\",\n%q:%s,\n\"items\":[", headerKey, head)
-	for i, n := range snapshotObjects(inv) {
-		item, err := json.Marshal(itemOf(ctx, inv, n))
+	separator := ""
+	for o := range items(ctx, inv) {
+		text, err := json.Marshal(o)
 		if err != nil {
 			return err
 		}
-		if i > 0 {
-			fmt.Fprint(out, ",")
-		}
-		fmt.Fprintf(out, "\n%s", item)
+		fmt.Fprintf(out, "%s\n%s", separator, text)
+		separator = ","
 	}
 	fmt.Fprint(out, "\n]}\n")
 	return out.Flush()
@@ -129,8 +141,8 @@ func WriteYAML(ctx context.Context, w io.Writer, inv *inventory.Inventory) error
 	}
 	out := bufio.NewWriter(w)
 	fmt.Fprintf(out, "apiVersion: v1\n%sitems:\n", head)
-	for _, n := range snapshotObjects(inv) {
-		text, err := yaml.Marshal([]item{itemOf(ctx, inv, n)})
+	for o := range items(ctx, inv) {
+		text, err := yaml.Marshal([]item{o})
 		if err != nil {
 			return err
 		}

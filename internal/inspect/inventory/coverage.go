@@ -116,7 +116,7 @@ func (inv *Inventory) Link() {
 		inv.Graph.SetKind(kind.GroupKind(), graph.Kind{Served: true, Namespaced: kind.Namespaced, Ignored: kind.Ignored})
 	}
 	for _, alias := range inv.aliases {
-		inv.Graph.Alias(alias)
+		inv.Graph.Alias(alias.Identity)
 	}
 	// A kind that the catalog lacks may be served all the same, unless discovery says otherwise.
 	doubted := map[schema.GroupKind]graph.Kind{}

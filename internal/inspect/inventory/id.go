@@ -42,10 +42,14 @@ func (id ID) String() string {
 
 // ShortKind leaves out the groups of Kubernetes itself.
 func (id ID) ShortKind() string {
-	if strings.Contains(id.Group, ".") && !strings.HasSuffix(id.Group, ".k8s.io") {
-		return id.GroupKind().String()
+	if isBuiltIn(id.Group) {
+		return id.Kind
 	}
-	return id.Kind
+	return id.GroupKind().String()
+}
+
+func isBuiltIn(group string) bool {
+	return !strings.Contains(group, ".") || strings.HasSuffix(group, ".k8s.io")
 }
 
 // Short is a form that works as a target, as in "Deployment/web".

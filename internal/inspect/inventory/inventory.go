@@ -43,7 +43,7 @@ type Inventory struct {
 	shapes       map[graph.Node]unique.Handle[shape] // the unusual ones
 	extras       map[graph.Node]*extra
 	listed       map[Scope]bool
-	aliases      []graph.Identity
+	aliases      []Alias
 	noNodes      []string
 	contents     map[Scope][]graph.Node
 	details      details
@@ -99,31 +99,53 @@ func NewGraph(now time.Time) *graph.Graph {
 	return g
 }
 
-// Add takes in an object. A UID that comes twice is one object, at its latest
-// version. Nothing of o.Meta itself is kept, so the caller may reuse it.
+// Add takes in an object. A UID that comes twice is one object, at its latest version. If it comes under
+// two kinds, Kubernetes' own speaks for it, or else the first. Nothing of o.Meta itself is kept, so the caller may reuse it.
 func (inv *Inventory) Add(o Object) graph.Node {
-	if n, again := inv.Graph.Node(o.Meta.UID); again {
-		switch first := n.Identity(); {
-		case first.Kind.Empty():
-			inv.SetKind(n, o.Kind)
-		case !o.Kind.Empty() && o.Kind.GroupKind() != first.Kind:
-			first.Kind = o.Kind.GroupKind()
-			inv.aliases = append(inv.aliases, first)
+	n, again := inv.Graph.Node(o.Meta.UID)
+	if !again {
+		return inv.put(o)
+	}
+	inv.SetKind(n, o.Kind)
+	first := n.Identity()
+	second := graph.Identity{Kind: o.Kind.GroupKind(), Namespace: o.Meta.Namespace, Name: o.Meta.Name, UID: o.Meta.UID}
+	if !second.Kind.Empty() && second.Kind != first.Kind {
+		if isBuiltIn(second.Kind.Group) && !isBuiltIn(first.Kind.Group) {
+			inv.aliases = append(inv.aliases, Alias{first, inv.Version(n)})
+			delete(inv.extras, n)
+			return inv.put(o)
 		}
-		if !newer(o.Meta.ResourceVersion, n.Version()) {
-			if o.Facts != nil && inv.extra(n).facts == nil {
-				inv.editExtra(n).facts = o.Facts
-			}
+		inv.aliases = append(inv.aliases, Alias{second, o.Kind.Version})
+		if second.Kind.Kind != first.Kind.Kind || second.Name != first.Name { // a view of it, with metadata of its own
 			return n
 		}
-		o.Kind = n.Kind().WithVersion(inv.Version(n))
-		delete(inv.extras, n)
 	}
+	if !newer(o.Meta.ResourceVersion, n.Version()) {
+		if o.Facts != nil && inv.extra(n).facts == nil {
+			inv.editExtra(n).facts = o.Facts
+		}
+		return n
+	}
+	o.Kind = n.Kind().WithVersion(inv.Version(n))
+	delete(inv.extras, n)
+	return inv.put(o)
+}
+
+func (inv *Inventory) put(o Object) graph.Node {
 	inv.Graph.Put(objectmeta.Convert(o.Kind.GroupKind(), o.Meta))
 	n, _ := inv.Graph.Node(o.Meta.UID)
 	inv.keepDetails(n, o)
 	return n
 }
+
+// Alias is a second kind and name under which an object was read.
+type Alias struct {
+	graph.Identity
+	Version string
+}
+
+// Aliases may list one twice.
+func (inv *Inventory) Aliases() []Alias { return inv.aliases }
 
 // newer ranks a version that is missing or not a number below any that is.
 func newer(a, b string) bool {
@@ -264,4 +286,19 @@ func (inv *Inventory) Covers(n graph.Node) bool {
 func Compare(a, b graph.Node) int { return IDOf(a).Compare(IDOf(b)) }
 
 // Sorted collects objects in the order of Compare.
-func Sorted(nodes iter.Seq[graph.Node]) []graph.Node { return slices.SortedFunc(nodes, Compare) }
+func Sorted(nodes iter.Seq[graph.Node]) []graph.Node {
+	sorted := slices.Collect(nodes)
+	type named struct {
+		id   ID // spelled once, and not for each comparison
+		node graph.Node
+	}
+	all := make([]*named, len(sorted))
+	for i, n := range sorted {
+		all[i] = &named{IDOf(n), n}
+	}
+	slices.SortFunc(all, func(a, b *named) int { return a.id.Compare(b.id) })
+	for i, o := range all {
+		sorted[i] = o.node
+	}
+	return sorted
+}
