@@ -17,7 +17,8 @@ func newTreeCommand() *cobra.Command {
 		Long: `Show what an object owns, or with --up what owns it. With no target, show the whole namespace.
 
 The tree marks blocking references, objects with several owners, cycles, finalizers,
-objects that are terminating, and those that a guard holds.`,
+objects that are terminating, and those that a guard holds. Below it comes what its
+objects use, such as the Secrets that a Pod mounts, and what else uses them.`,
 		Example: `  gc tree deploy/web
   gc tree pod web-5d9c7b-x2x8f --up
   gc tree -n shop -o html > shop.html
@@ -27,11 +28,12 @@ objects that are terminating, and those that a guard holds.`,
 	from := newSource(cmd).withDumps().withTargets()
 	out := newOutput(cmd, asText, asJSON, asYAML, asDOT, asMermaid, asHTML)
 	up := cmd.Flags().Bool("up", false, "show owners, not dependents")
+	withUses := cmd.Flags().Bool("uses", true, "show uses too; without them only metadata is read")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		if *up && len(args) == 0 && from.selector == "" {
 			return errors.New("--up needs a target, such as pod/NAME")
 		}
-		v, err := from.load(cmd.Context(), args, target.Needs{})
+		v, err := from.load(cmd.Context(), args, target.Needs{Details: *withUses || out.format == asHTML})
 		if err != nil {
 			return err
 		}
@@ -44,11 +46,14 @@ objects that are terminating, and those that a guard holds.`,
 		default:
 			forest = tree.Down(v.Inventory, v.WithLeftovers())
 		}
+		if *up && out.isDrawing() { // a picture always has owners on the left
+			forest = tree.Over(v.Inventory, forest.Nodes())
+		}
+		if *withUses {
+			forest.AddUses(cmd.Context(), v.Inventory)
+		}
 		if !out.isDrawing() {
 			return writeReport(out, forest, render.Text.Tree)
-		}
-		if *up { // a picture always has owners on the left
-			forest = tree.Over(v.Inventory, forest.Nodes())
 		}
 		return out.draw(v.Inventory, forest, nil)
 	}

@@ -4,6 +4,7 @@ import (
 	"bufio"
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 	"unicode"
 
@@ -23,12 +24,13 @@ type diagram struct {
 type box struct {
 	lines   []string
 	fate    plan.Fate // empty outside a plan
-	missing bool      // an owner that was not read
+	missing bool      // an owner that was not read, or an object beside the forest
 }
 
 type arrow struct {
 	from, to int
 	blocking bool
+	use      bool // from a user to what it uses
 }
 
 // diagramOf colours the boxes by the preview, unless that is nil.
@@ -49,10 +51,11 @@ func diagramOf(forest *tree.Tree, preview *plan.Plan) (d diagram) {
 				}
 			}
 			if drawn {
-				d.arrows = append(d.arrows, arrow{from, i, owner.Blocking})
+				d.arrows = append(d.arrows, arrow{from: from, to: i, blocking: owner.Blocking})
 			}
 		}
 	}
+	d.addUses(forest)
 	if preview != nil {
 		for item, fate := range preview.Fates() {
 			b := &d.boxes[index[item.UID]]
@@ -60,6 +63,35 @@ func diagramOf(forest *tree.Tree, preview *plan.Plan) (d diagram) {
 		}
 	}
 	return d
+}
+
+func (d *diagram) addUses(forest *tree.Tree) {
+	index := map[inventory.ID]int{}
+	for i, o := range forest.Objects {
+		index[o.ID] = i
+	}
+	boxOf := func(id inventory.ID, presence inventory.Presence) int {
+		if _, drawn := index[id]; !drawn {
+			index[id], d.boxes = len(d.boxes), append(d.boxes, box{lines: label(id, absence(presence)), missing: true})
+		}
+		return index[id]
+	}
+	for _, use := range forest.Uses {
+		d.arrows = append(d.arrows, arrow{from: boxOf(use.User, inventory.Present), to: boxOf(use.Used, use.Presence), use: true})
+	}
+	d.arrows = slices.Compact(d.arrows)
+}
+
+// absence is the note on an object that is used.
+func absence(presence inventory.Presence) string {
+	switch presence {
+	case inventory.Missing:
+		return "missing"
+	case inventory.Unknown:
+		return "not read"
+	default:
+		return ""
+	}
 }
 
 func label(id inventory.ID, note string) []string {
@@ -109,6 +141,8 @@ func DOT(w io.Writer, forest *tree.Tree, preview *plan.Plan) error {
 		look := ""
 		if a.blocking {
 			look = " [style=bold]"
+		} else if a.use {
+			look = ` [style=dotted, label="uses"]`
 		}
 		fmt.Fprintf(out, "  n%d -> n%d%s;\n", a.from, a.to, look)
 	}
@@ -133,6 +167,8 @@ func Mermaid(w io.Writer, forest *tree.Tree, preview *plan.Plan) error {
 		shaft := "-->"
 		if a.blocking {
 			shaft = "==>"
+		} else if a.use {
+			shaft = "-. uses .->"
 		}
 		fmt.Fprintf(out, "  n%d %s n%d\n", a.from, shaft, a.to)
 	}

@@ -32,6 +32,7 @@ func (t Text) Tree(forest *tree.Tree) error {
 		p.line(span{plain, "No objects."})
 	}
 	p.outline("", entries)
+	p.uses(forest)
 	return p.finish(forest.Partial)
 }
 

@@ -12,6 +12,7 @@ import (
 	"github.com/cascadegc/cascadegc/graph"
 	"github.com/cascadegc/cascadegc/internal/inspect/inventory"
 	"github.com/cascadegc/cascadegc/internal/inspect/plan"
+	"github.com/cascadegc/cascadegc/internal/inspect/uses"
 	"github.com/cascadegc/cascadegc/propagation"
 )
 
@@ -21,6 +22,10 @@ type Tree struct {
 	// Objects has each object once, in the order of Rows.
 	Objects []*Object       `json:"objects"`
 	Partial []inventory.Gap `json:"partial,omitempty"`
+	// Uses is what the objects use, and what else uses them, if AddUses was called.
+	Uses []uses.Use `json:"uses,omitempty"`
+	// UsesPartial is what could not be read, and may hide more of those.
+	UsesPartial []inventory.Gap `json:"usesPartial,omitempty"`
 	// Rows is the forest, depth first.
 	Rows []Row `json:"-"`
 }

@@ -164,7 +164,7 @@ func (in inquiry) followRights(ctx context.Context) {
 			continue
 		}
 		for _, subject := range g.subjects {
-			for _, c := range in.runningAs(ctx, accountOf(subject, g.Binding.Namespace)) {
+			for _, c := range in.runningAs(ctx, AccountOf(subject, g.Binding.Namespace)) {
 				maps.Copy(c.clues, clues)
 			}
 		}

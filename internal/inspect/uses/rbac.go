@@ -34,8 +34,9 @@ func roleOf(b inventory.Item[Binding]) inventory.ID {
 	return inventory.NameID(ClusterRole, "", b.Value.RoleRef.Name)
 }
 
-// accountOf has no name if the subject is a person or a group, which are not objects.
-func accountOf(subject rbacv1.Subject, bindingNamespace string) inventory.ID {
+// AccountOf is the ServiceAccount that a subject stands for.
+// It has no name if the subject is a person or a group, which are not objects.
+func AccountOf(subject rbacv1.Subject, bindingNamespace string) inventory.ID {
 	if subject.Kind == rbacv1.ServiceAccountKind {
 		return inventory.NameID(ServiceAccount, cmp.Or(subject.Namespace, bindingNamespace), subject.Name)
 	}
@@ -50,7 +51,7 @@ func bindingRole(b inventory.Item[Binding]) []Use { return []Use{{Used: roleOf(b
 
 func bindingSubjects(b inventory.Item[Binding]) (found []Use) {
 	for _, subject := range b.Value.Subjects {
-		found = append(found, Use{Used: accountOf(subject, b.ID.Namespace), Optional: true})
+		found = append(found, Use{Used: AccountOf(subject, b.ID.Namespace), Optional: true})
 	}
 	return found
 }

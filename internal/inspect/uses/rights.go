@@ -76,7 +76,7 @@ func (x *Index) Grants(ctx context.Context, account inventory.ID, scope inventor
 func (g Grant) binds(account inventory.ID) bool {
 	groups := []string{"system:authenticated", "system:serviceaccounts", "system:serviceaccounts:" + account.Namespace}
 	return slices.ContainsFunc(g.subjects, func(s rbacv1.Subject) bool {
-		return accountOf(s, g.Binding.Namespace) == byName(account) || s.Kind == rbacv1.GroupKind && slices.Contains(groups, s.Name)
+		return AccountOf(s, g.Binding.Namespace) == byName(account) || s.Kind == rbacv1.GroupKind && slices.Contains(groups, s.Name)
 	})
 }
 

@@ -60,6 +60,7 @@ type Index struct {
 	byUsed      map[userScope]map[inventory.ID][]Use // by the name of what is used
 	pods        map[string]*podsByLabel              // by namespace
 	workloads   map[string]*workloadsByLabel         // by namespace
+	pvcs        map[string]map[string][]inventory.ID // by namespace, and by their name without its ordinal
 	grants      map[inventory.Scope]grants
 	controllers map[question]Controller
 }
@@ -74,7 +75,7 @@ type userScope struct {
 func New(inv *inventory.Inventory) *Index {
 	return &Index{
 		inv: inv, byUsed: map[userScope]map[inventory.ID][]Use{},
-		pods: map[string]*podsByLabel{}, workloads: map[string]*workloadsByLabel{},
+		pods: map[string]*podsByLabel{}, workloads: map[string]*workloadsByLabel{}, pvcs: map[string]map[string][]inventory.ID{},
 		grants: map[inventory.Scope]grants{}, controllers: map[question]Controller{},
 	}
 }
@@ -134,6 +135,28 @@ func (x *Index) usesIn(ctx context.Context, scope userScope) map[inventory.ID][]
 func byName(id inventory.ID) inventory.ID {
 	id.UID = ""
 	return id
+}
+
+// Around lists what some objects use, and what else uses them.
+func (x *Index) Around(ctx context.Context, objects []inventory.ID) []Use {
+	among := make(map[inventory.ID]bool, len(objects))
+	for _, id := range objects {
+		among[id] = true
+	}
+	var found []Use
+	for _, id := range objects { // first, since the lists that this reads spare a request for each user
+		found = append(found, slices.DeleteFunc(x.Users(ctx, id), func(use Use) bool { return among[use.User] })...)
+	}
+	for _, id := range objects {
+		found = append(found, x.Of(ctx, id)...)
+	}
+	return found
+}
+
+// Routine reports whether Kubernetes gives the use to every Pod, so that it says nothing about this one.
+func (u Use) Routine() bool {
+	return u.Relation != BindingSubject && (u.Used.GroupKind() == ServiceAccount && u.Used.Name == "default" ||
+		u.Used.GroupKind() == inventory.ConfigMap && u.Used.Name == "kube-root-ca.crt")
 }
 
 // tidy orders uses and merges those that repeat. One that is needed outweighs one that is optional.

@@ -67,18 +67,31 @@ func CutOrdinal(name string) (stem string, found bool) {
 
 // statefulSetPVCs includes those of replicas that were scaled away, which the next replica takes up again.
 func statefulSetPVCs(ctx context.Context, x *Index, set inventory.Item[Workload]) (found []Use) {
-	if len(set.Value.Spec.PVCTemplates) == 0 {
-		return nil
-	}
-	pvcs, _ := x.inv.Headers(ctx, inventory.Scope{Kind: inventory.PVC, Namespace: set.ID.Namespace})
 	for _, template := range set.Value.Spec.PVCTemplates {
-		for _, pvc := range pvcs {
-			if stem, ok := CutOrdinal(pvc.ID.Name); ok && stem == template.Metadata.Name+"-"+set.ID.Name {
-				found = append(found, Use{Used: pvc.ID})
-			}
+		for _, pvc := range x.pvcsByStem(ctx, set.ID.Namespace)[template.Metadata.Name+"-"+set.ID.Name] {
+			found = append(found, Use{Used: pvc})
 		}
 	}
 	return found
+}
+
+func (x *Index) pvcsByStem(ctx context.Context, namespace string) map[string][]inventory.ID {
+	if x.pvcs[namespace] == nil {
+		byStem := map[string][]inventory.ID{}
+		pvcs, _ := x.inv.Headers(ctx, inventory.Scope{Kind: inventory.PVC, Namespace: namespace})
+		for _, pvc := range pvcs {
+			if stem, ok := CutOrdinal(pvc.ID.Name); ok {
+				byStem[stem] = append(byStem[stem], pvc.ID)
+			}
+		}
+		x.pvcs[namespace] = byStem
+	}
+	return x.pvcs[namespace]
+}
+
+// SeesWorkloads reports whether every Pod and workload of a namespace could be read, and so whether "none" is proven.
+func (x *Index) SeesWorkloads(ctx context.Context, namespace string) bool {
+	return !x.workloadsIn(ctx, namespace).partial && !x.podsIn(ctx, namespace).partial
 }
 
 // WorkloadOf is the Deployment, StatefulSet or DaemonSet that a Pod belongs to, or else the Pod.
