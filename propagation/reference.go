@@ -49,11 +49,11 @@ func StateOf(e graph.Edge) State {
 		return Unresolvable
 	case e.Orphaned():
 		return Orphaned
-	case kind.Ignored, ImpossibleName(e):
+	case kind.Ignored:
 		return Unresolvable
 	case e.Proof() == graph.Proven, e.Proof() == graph.Recalled && !kind.Served:
 		return Absent
-	case !kind.Served:
+	case !kind.Served, ImpossibleName(e):
 		return Unresolvable
 	}
 	return Unknown
