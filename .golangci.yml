@@ -43,6 +43,8 @@ linters:
             - $gostd
             - k8s.io/api/
             - k8s.io/apimachinery
+            - k8s.io/utils/ptr
+            - github.com/dominikbraun/graph
             - github.com/cascadegc/cascadegc/graph
             - github.com/cascadegc/cascadegc/propagation
             - github.com/cascadegc/cascadegc/internal/model

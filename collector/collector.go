@@ -57,6 +57,7 @@ type Collector struct {
 	breaker  breaker
 	cascades cascades
 	emptier  emptier
+	unmet    unmetNeeds
 }
 
 // New prepares a collector for the cluster that config names. It sends nothing.
@@ -85,11 +86,13 @@ func New(config *rest.Config, options Options) (*Collector, error) {
 		rules: propagation.Rules{
 			Patience: options.BarrierTimeout, RestoreHold: options.RestoreHold,
 			MinGrace: options.MinGrace, MaxGrace: options.MaxGrace, ForceFinalizers: options.ForceFinalizers,
+			Lagging: true, Starting: true,
 		},
 	}
 	if options.MaxDangling > 0 || options.RestoreHold > 0 {
 		c.rules.Quarantine = breakerWindow
 	}
+	c.graph.Enable(graph.Features{CrossNamespaceOwners: options.CrossNamespaceOwners, ConfigDependsOn: options.ConfigDependsOn})
 	c.emptier.gc = c
 	c.forgetWork()
 	c.informers, err = informers.New(config, c.graph, graphLock{c}, informers.Options{
@@ -176,13 +179,16 @@ func (c *Collector) keepHouse(ctx context.Context) {
 		c.locked(func() {
 			c.reads.expire(c.now)
 			c.reviewCascades()
+			c.reviewNeeded()
+			c.emptier.wakeResting()
+			c.reportUnmetNeeds()
 		})
 		c.tendBreaker(ctx)
 	}
 }
 
 // Ready is closed once every kind has been listed, has failed, or is making no
-// progress. Collection starts before that.
+// progress. Nothing is deleted for an owner that is gone before that.
 func (c *Collector) Ready() <-chan struct{} { return c.informers.Ready() }
 
 func (c *Collector) announceReady(ctx context.Context) {
@@ -208,6 +214,7 @@ func (c *Collector) lock() {
 func (c *Collector) unlock() {
 	defer c.mu.Unlock()
 	c.breaker.handOverToRecords(c.now)
+	c.endStart()
 	for n := range c.graph.Changed() {
 		c.reportIfTerminating(n)
 		if c.leading {

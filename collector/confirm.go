@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"maps"
-	"slices"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -42,10 +41,10 @@ type confirmation struct {
 // confirmedOwners is the reads that one write has gathered. They expire together,
 // after the last of them, or an object with many owners would never have them all.
 type confirmedOwners struct {
-	references []graph.Reference
-	after      uint64 // only later reads count
-	owners     map[graph.Identity]bool
-	expires    time.Time
+	dependent graph.Object
+	after     uint64 // only later reads count
+	owners    map[graph.Identity]bool
+	expires   time.Time
 }
 
 func (r *confirmations) reset() {
@@ -79,11 +78,11 @@ func (c *Collector) unconfirmed(w *write, confirmed *confirmedOwners) (unread []
 		return nil
 	}
 	r, uid := &c.reads, w.Object.UID
-	if c.now.After(confirmed.expires) || !slices.Equal(confirmed.references, w.Object.Owners) {
+	if c.now.After(confirmed.expires) || !sameOwners(confirmed.dependent, w.Object) {
 		if _, ok := r.seen[uid]; !ok {
 			r.see(uid)
 		}
-		*confirmed = confirmedOwners{references: w.Object.Owners, after: r.seen[uid], owners: map[graph.Identity]bool{}}
+		*confirmed = confirmedOwners{dependent: w.Object, after: r.seen[uid], owners: map[graph.Identity]bool{}}
 	}
 	lacks := func(owner graph.Identity) bool { return !confirmed.owners[owner] && !r.take(owner, confirmed, c.now) }
 	for _, owner := range w.step.Confirm {

@@ -8,7 +8,9 @@ import (
 // dispatch queues a changed object if it needs a write, and does the rest at once.
 func (c *Collector) dispatch(n graph.Node) {
 	c.reportReferences(n)
-	needsWrite, needsConfirming := c.needsAcknowledgement(n) || c.emptier.needed(n), false
+	c.reportAnnotations(n)
+	c.emptier.onChange(n)
+	needsWrite, needsConfirming := c.needsAcknowledgement(n) || c.needsSighting(n) || c.emptier.needed(n), false
 	for _, step := range [...]propagation.Step{c.asDependent(n), c.asOwner(n)} {
 		needsWrite = needsWrite || step.Action.Writes()
 		needsConfirming = needsConfirming || len(step.Confirm)+len(step.ConfirmAbsent) > 0
@@ -50,13 +52,19 @@ func (c *Collector) takeLocally(n graph.Node, step propagation.Step) {
 	if step.Hold != propagation.NotHeld {
 		c.reportHold(n, step)
 	}
+	if step.Hold == propagation.Needed {
+		c.graph.MarkNeeded(n, step.User)
+	}
 	switch step.Action {
 	case propagation.AwaitBarrier:
 		// If it waits because of a DELETE of ours, the reply spares it a round of its own.
-		if w := c.writing[n.UID()]; w == nil || !w.inheritsBarrier {
-			c.beginCascade(n)
-			c.informers.AwaitBarrier(n)
+		if w := c.writing[n.UID()]; w != nil && w.inheritsBarrier {
+			return
 		}
+		if n.Phase() != graph.Live {
+			c.beginCascade(n)
+		}
+		c.informers.AwaitBarrier(n)
 	case propagation.ReleaseCycle:
 		for _, member := range step.Cycle {
 			c.graph.MarkInCycle(member.UID())

@@ -3,7 +3,6 @@ package collector
 import (
 	"context"
 	"fmt"
-	"maps"
 	"slices"
 	"time"
 
@@ -32,13 +31,12 @@ type emptier struct {
 type emptying struct {
 	namespace graph.Object
 	seen      time.Time
-	emptyAt   time.Time              // when a read that finds it empty will count; zero unless one came too early
-	status    corev1.NamespaceStatus // the conditions that were last found
-	poll      time.Duration
+	emptyAt   time.Time                  // when a read that finds it empty will count; zero unless one came too early
+	status    corev1.NamespaceStatus     // the conditions that were last found
 	queued    map[types.UID]graph.Object // for deletion
 	refused   map[types.UID]refusal
-	awaited   map[types.UID]bool // when these are gone, the next pass is due
 	departed  map[types.UID]bool // gone since the present pass began; nil between passes
+	next      nextPass
 }
 
 // A refusal is the last of some DELETEs whose error may only mean a stale version.
@@ -96,7 +94,7 @@ func (m *emptier) pass(ctx context.Context, uid types.UID) error {
 				Undiscovered: errorsOf(contents.Undiscovered), Unlisted: errorsOf(contents.Unlisted),
 			}, m.gc.now))
 			failures = m.failures(e, pass.Delete)
-			m.endPass(e, pass, tooEarly)
+			m.endPass(e, pass, contents, tooEarly)
 		}
 	})
 	if pass == nil || m.gc.options.Observe {
@@ -130,16 +128,15 @@ func (m *emptier) beginPass(uid types.UID) *emptying {
 		e = &emptying{namespace: n.Object(), seen: m.gc.now, queued: map[types.UID]graph.Object{}, refused: map[types.UID]refusal{}}
 		m.byName[e.namespace.Name] = e
 	}
-	e.departed, e.emptyAt = map[types.UID]bool{}, time.Time{}
+	e.departed, e.emptyAt, e.next.changed = map[types.UID]bool{}, time.Time{}, false
 	return e
 }
 
-func (m *emptier) endPass(e *emptying, pass *namespaces.Pass, tooEarly bool) {
-	e.awaited = maps.Clone(pass.Awaited)
-	maps.DeleteFunc(e.awaited, func(uid types.UID, _ bool) bool { return e.departed[uid] })
+func (m *emptier) endPass(e *emptying, pass *namespaces.Pass, contents informers.Contents, tooEarly bool) {
+	e.next.expect(pass, e.departed)
 	group := -int(e.seen.UnixNano() % 1e9) // apart from those of cascades, which are positive
 	for _, o := range pass.Delete {
-		if !e.awaited[o.UID] {
+		if !e.next.awaited[o.UID] {
 			continue
 		}
 		if _, queued := e.queued[o.UID]; !queued {
@@ -153,11 +150,10 @@ func (m *emptier) endPass(e *emptying, pass *namespaces.Pass, tooEarly bool) {
 		e.emptyAt = e.seen.Add(m.gc.options.AdmissionLag)
 		m.gc.queue.AddAfter(e.namespace.UID, e.namespace.Kind, 0, e.emptyAt.Sub(m.gc.now))
 	case pass.Empty:
-	case len(e.awaited) == 0 && len(pass.Awaited) > 0:
+	case e.next.due(pass):
 		m.queuePass(e)
-	default: // for what no watch tells of
-		e.poll = min(max(2*e.poll, time.Second), 30*time.Second)
-		m.gc.queue.AddAfter(e.namespace.UID, e.namespace.Kind, 0, e.poll)
+	case !m.watchesTell(e, pass, contents):
+		m.gc.queue.AddAfter(e.namespace.UID, e.namespace.Kind, 0, e.next.backOff())
 	}
 }
 
@@ -248,24 +244,6 @@ func (m *emptier) contentWrite(e *emptying, o graph.Object) *write {
 		w.onAnyVersion() // or a busy object would stay for ever
 	}
 	return w
-}
-
-// onGone moves an emptying on when the last object that it waits for is gone.
-func (m *emptier) onGone(n graph.Node) {
-	if len(m.byName) == 0 {
-		return
-	}
-	if id := n.Identity(); id.Kind == kube.Namespaces.GroupKind() {
-		delete(m.byName, id.Name)
-	} else if e := m.byName[id.Namespace]; e != nil {
-		if e.departed != nil {
-			e.departed[id.UID] = true
-		}
-		if len(e.awaited) == 1 && e.awaited[id.UID] {
-			m.queuePass(e)
-		}
-		delete(e.awaited, id.UID)
-	}
 }
 
 // awaitAdmissionLag returns once no namespace waits only for time to pass, and reports whether one did.

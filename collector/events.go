@@ -94,7 +94,29 @@ func (c *Collector) reportReferences(n graph.Node) {
 			c.warn(n.Identity(), "OwnerRefInvalidNamespace", "invalid reference: "+propagation.Describe(e))
 		} else if propagation.StateOf(e) == propagation.Unresolvable && (!e.OwnerKind().Served || propagation.ImpossibleName(e)) {
 			c.warn(n.Identity(), "OwnerRefUnresolvable", "kept: "+propagation.Describe(e))
+		} else if propagation.Unvouched(e) {
+			c.reportUnvouched(n, e)
 		}
+	}
+}
+
+// reportUnvouched first gives the owner's watch the time to show its end, which a reply often does earlier.
+func (c *Collector) reportUnvouched(n graph.Node, e graph.Edge) {
+	const patience = 5 * time.Second
+	if wait := e.UnresolvedSince().Add(patience).Sub(c.now); wait > 0 {
+		c.queue.AddAfter(n.UID(), n.Kind(), 0, wait)
+	} else {
+		c.warn(n.Identity(), "OwnerNotSeen", "kept: "+propagation.Describe(e))
+	}
+}
+
+func (c *Collector) reportAnnotations(n graph.Node) {
+	marks := n.Marks()
+	if marks.Needs != nil && len(marks.Needs.Faults) > 0 {
+		c.warn(n.Identity(), "DependsOnInvalid", marks.Needs.Faults[0]+", so that entry holds nothing")
+	}
+	if marks.Owners != nil && marks.Owners.Fault != "" {
+		c.warn(n.Identity(), "OwnersInvalid", "kept: "+marks.Owners.Fault)
 	}
 }
 
@@ -122,13 +144,15 @@ func (c *Collector) onBarrier(n graph.Node, result informers.BarrierResult) {
 	if !c.leads() {
 		return
 	}
-	if result.Passed && c.options.OnRecord != nil {
+	if result.Passed && c.options.OnRecord != nil && n.Phase() != graph.Live {
 		r := c.recordOf(PassedBarrier, n)
 		r.Took = result.Waited
 		c.report(r)
 	}
 	switch {
 	case len(result.Broken) == 0:
+	case result.Passed && n.Phase() == graph.Live:
+		c.warn(n.Identity(), "KindSkipped", "its deletion goes on without having read "+describeBroken(result.Broken))
 	case result.Passed:
 		c.warn(n.Identity(), "KindSkipped", "foreground deletion goes on without having read "+describeBroken(result.Broken))
 	case n.Phase() == graph.Orphaning:

@@ -38,6 +38,11 @@ type Options struct {
 	// IgnoreForbidden takes a kind that may not be listed for out of scope, not for broken.
 	IgnoreForbidden bool
 
+	// CrossNamespaceOwners makes the owners in the annotation cascadegc.io/owners count.
+	CrossNamespaceOwners bool
+	// ConfigDependsOn makes config.kubernetes.io/depends-on order deletions, as cascadegc.io/depends-on always does.
+	ConfigDependsOn bool
+
 	// KeepNamespaces leaves terminating namespaces to another controller.
 	KeepNamespaces bool
 	// AdmissionLag is how long one API server may go on admitting objects to a namespace that

@@ -96,6 +96,8 @@ func (c *Collector) whyStuck(n graph.Node) (reason string, stuck bool) {
 	switch {
 	case asOwner.Action == propagation.AwaitBarrier:
 		return c.whyAtBarrier(n, asOwner), true
+	case asDependent.Action == propagation.AwaitBarrier:
+		return c.whyAtBarrier(n, asDependent), true
 	case asDependent.Hold != propagation.NotHeld:
 		return asDependent.Reason(), true
 	case n.Phase().Cascading():
@@ -122,7 +124,7 @@ func (c *Collector) whyNotWritten(n graph.Node, step propagation.Step) string {
 }
 
 func (c *Collector) whyAtBarrier(n graph.Node, step propagation.Step) string {
-	switch broken := c.informers.Broken(n.Namespace()); {
+	switch broken := c.informers.Broken(n.Reach()); {
 	case len(broken) == 0:
 		return step.Reason()
 	case n.Phase() == graph.Orphaning:
@@ -147,7 +149,10 @@ func (c *Collector) Settle(ctx context.Context) error {
 			if err := cmp.Or(c.informers.WaitIdle(ctx), c.queue.WaitIdle(ctx)); err != nil {
 				return c.unsettled(err)
 			}
-			c.locked(func() { idle, after = !c.informers.Busy() && c.queue.Len() == 0, c.writes })
+			c.locked(func() {
+				freed := c.leading && c.reviewNeeded()
+				idle, after = !freed && !c.informers.Busy() && c.queue.Len() == 0, c.writes
+			})
 		}
 		if waited, err := c.emptier.awaitAdmissionLag(ctx); err != nil {
 			return c.unsettled(err)

@@ -39,6 +39,7 @@ func (c *Collector) work(ctx context.Context, uid types.UID) error {
 		c.emptier.deleteContent(ctx, uid),
 		c.follow(ctx, uid, func(n graph.Node) (*write, error) { return c.writeFor(n, c.asDependent(n)) }),
 		c.follow(ctx, uid, func(n graph.Node) (*write, error) { return c.writeFor(n, c.asOwner(n)) }),
+		c.follow(ctx, uid, c.sighting),
 		c.emptier.pass(ctx, uid),
 	)
 	if ctx.Err() != nil {
@@ -123,7 +124,10 @@ func (c *Collector) current(uid types.UID) (o graph.Object) {
 	return o
 }
 
+func sameOwners(a, b graph.Object) bool {
+	return slices.Equal(a.Owners, b.Owners) && a.Marks.Equal(b.Marks)
+}
+
 func sameFacts(a, b graph.Object) bool {
-	return slices.Equal(a.Owners, b.Owners) && slices.Equal(a.Finalizers, b.Finalizers) &&
-		a.Deadline.Equal(b.Deadline) && a.Marks.Equal(b.Marks)
+	return sameOwners(a, b) && slices.Equal(a.Finalizers, b.Finalizers) && a.Deadline.Equal(b.Deadline)
 }

@@ -3,7 +3,6 @@ package collector
 import (
 	"context"
 	"errors"
-	"slices"
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -61,8 +60,17 @@ func (c *Collector) writeFor(n graph.Node, step propagation.Step) (w *write, err
 	w.Policy, w.Grace, w.Finalizer = step.Policy, step.Grace, step.Finalizer
 	// Its waiting owners have passed the barrier, which covered all below them.
 	foreground := step.Policy == metav1.DeletePropagationForeground
-	w.inheritsBarrier = foreground && slices.ContainsFunc(step.Confirm, graph.Node.PassedBarrier)
+	w.inheritsBarrier = foreground && belowBarrier(n)
 	return w, nil
+}
+
+func belowBarrier(n graph.Node) bool {
+	for e := range n.Owners() {
+		if owner, ok := e.Owner(); ok && owner.Phase() == graph.Waiting && owner.PassedBarrier() && !e.Detached() {
+			return true
+		}
+	}
+	return false
 }
 
 // commit takes the write that decide calls for through the gate, and returns it

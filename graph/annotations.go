@@ -11,6 +11,11 @@ type Marks struct {
 	Protected  bool
 	Deletion   *Deletion
 	Suspension *Suspension
+
+	// Needs is from cascadegc.io/depends-on, and ConfigNeeds from config.kubernetes.io/depends-on.
+	Needs, ConfigNeeds *Needs
+	Owners             *AnnotatedOwners
+	Allows             *Allowance // only on a Namespace
 }
 
 // Deletion is what was recorded on an object just before it was deleted.
@@ -66,8 +71,8 @@ func (g *Graph) ProtectedOwner(o Object) (Node, bool) {
 func (g *Graph) ancestorsOf(o Object) iter.Seq[Node] {
 	return func(yield func(Node) bool) {
 		var next []Node
-		for _, ref := range o.Owners {
-			if owner, ok := g.Node(ref.UID); ok && (owner.Namespace() == "" || owner.Namespace() == o.Namespace) {
+		for named := range g.namedOwners(o) {
+			if owner, ok := g.Node(named.uid); ok && (owner.Namespace() == "" || owner.Namespace() == named.namespace) {
 				next = append(next, owner)
 			}
 		}
@@ -98,6 +103,12 @@ func (g *Graph) setMarks(id nodeID, marks *Marks) {
 	g.touchWithOwners(id)
 	for e := range g.ownerEdges(id) {
 		g.setTried(e, g.needsNoTry(id))
+	}
+	g.setNeeds(id, before.Needs.value().Names, after.Needs.value().Names)
+	if after.Owners != nil {
+		g.annotated[id] = true
+	} else {
+		delete(g.annotated, id)
 	}
 	if before.Protected {
 		g.protected--

@@ -29,17 +29,17 @@ func (e Edge) Mismatch() (Node, bool) {
 	return Node{}, false
 }
 
-// Blocking is the reference's blockOwnerDeletion.
-func (e Edge) Blocking() bool { return e.record().blocking }
+// Blocking is the reference's blockOwnerDeletion, unless it is detached.
+func (e Edge) Blocking() bool { return e.record().blocking && !e.Detached() }
 
 // Tried reports whether the reference is left out of its owner's Untried.
-func (e Edge) Tried() bool { return e.record().tried }
+func (e Edge) Tried() bool { return e.record().tried || e.Detached() }
 
 // OwnerKind is what discovery says of the kind that the reference names.
 func (e Edge) OwnerKind() Kind { return e.g.kinds[e.g.kindOf(e.referent())] }
 
-// Referent is the object that the reference names: in the dependent's namespace,
-// unless its kind is known to be cluster-scoped.
+// Referent is the object that the reference names: in the dependent's namespace or the
+// one that an annotation gives, unless its kind is known to be cluster-scoped.
 func (e Edge) Referent() Identity {
 	r := e.referent()
 	id := Identity{e.g.kindOf(r), e.g.namespaces.value(r.namespace), r.name, e.g.uids.uid(r.owner)}

@@ -36,6 +36,12 @@ type Graph struct {
 	departed  recent[Identity]
 	witnessed recent[types.UID] // with the last version of each
 	orphaned  recent[types.UID]
+	ended     recent[types.UID] // those whose last state was seen too; only for annotated owners
+
+	features       Features
+	needs          needIndex
+	annotated      map[nodeID]bool // the objects with Marks.Owners
+	namespaceNodes map[string]nodeID
 
 	suspensions []suspension
 	windDowns   int
@@ -75,7 +81,7 @@ type extra struct {
 	deadline   time.Time
 	grace      int64
 	marks      *Marks
-	request    uint64 // numbers the present Waiting or Orphaning phase
+	request    uint64 // numbers the present Waiting or Orphaning phase, or a live object's present owners
 	passed     bool
 	inCycle    bool
 }
@@ -87,10 +93,12 @@ func New() *Graph {
 	return g
 }
 
-// Reset drops every object and every proof. The kinds and the clock stay.
+// Reset drops every object and every proof. The kinds, the features and the clock stay.
 func (g *Graph) Reset() {
 	*g = Graph{
 		kinds: g.kinds, lowerCased: g.lowerCased, start: g.start, now: g.now, lastRequest: g.lastRequest,
+		features: g.features, needs: newNeedIndex(), annotated: map[nodeID]bool{}, namespaceNodes: map[string]nodeID{},
+		ended:          recent[types.UID]{limit: 4096},
 		otherReferents: map[referentKey]referentID{},
 		extras:         map[nodeID]*extra{},
 		departed:       recent[Identity]{limit: 4096},
@@ -112,15 +120,23 @@ func (g *Graph) Put(o Object) {
 		g.name(id, o.Identity)
 	}
 	g.setVersion(id, o.Version)
-	g.setMarks(id, o.Marks)
+	before, marks := Node{g, id}.Marks(), g.Honoured(o.Marks)
+	if !slices.Equal(before.Needs.value().Names, marks.value().Needs.value().Names) {
+		clear(g.needs.together)
+	}
+	g.setMarks(id, marks)
 	g.setDeletion(id, o)
 	g.setOwners(id, o.Owners)
+	if o.Kind == namespaceKind {
+		g.indexNamespace(id, before.Allows)
+	}
 }
 
 // name makes the node the given object, and binds the referents that fit it.
 func (g *Graph) name(id nodeID, identity Identity) {
 	n := g.nodes.at(id)
 	if n.present {
+		g.setMarks(id, nil) // their indexes go by the name
 		g.unname(id)
 	}
 	g.size++
@@ -141,6 +157,9 @@ func (g *Graph) unname(id nodeID) {
 		if r.bound {
 			g.unbind(r)
 		}
+	}
+	if len(g.namespaceNodes) > 0 {
+		g.unindexNamespace(id)
 	}
 	g.kindNames.release(n.kind)
 	g.namespaces.release(n.namespace)
@@ -243,6 +262,9 @@ func (g *Graph) remove(id nodeID) {
 	g.unname(id)
 	if n.hasExtra {
 		delete(g.extras, id)
+	}
+	if len(g.needs.held)+len(g.needs.together) > 0 {
+		g.needs.forget(id)
 	}
 	n.phase, n.hasExtra = Live, false
 	g.freeIfUnused(id)

@@ -2,6 +2,7 @@ package graph
 
 import (
 	"iter"
+	"slices"
 	"time"
 )
 
@@ -10,12 +11,13 @@ type referent struct {
 	name       string
 	owner      nodeID
 	kind       symbol
-	namespace  symbol // the dependents'
+	namespace  symbol // the dependents', or the one that an annotation names
 	firstEdge  edgeID
 	prev, next referentID // among the referents on the same UID
 	unbound    uint32     // since when, in seconds of the graph's clock
 	cascade    uint16
 	proof      Proof
+	origin     origin
 	bound      bool
 	orphaned   bool
 	replaced   bool
@@ -25,9 +27,12 @@ type referentKey struct {
 	owner           nodeID
 	kind, namespace symbol
 	name            string
+	origin          origin
 }
 
-func (r *referent) key() referentKey { return referentKey{r.owner, r.kind, r.namespace, r.name} }
+func (r *referent) key() referentKey {
+	return referentKey{r.owner, r.kind, r.namespace, r.name, r.origin}
+}
 
 // An edge is one owner reference.
 type edge struct {
@@ -38,6 +43,7 @@ type edge struct {
 	blocking   bool
 	tried      bool
 	witnessed  bool
+	seen       bool // AnnotatedOwner.Seen
 }
 
 func (g *Graph) referentsOn(id nodeID) iter.Seq[*referent] {
@@ -61,21 +67,35 @@ func (g *Graph) ownerEdges(id nodeID) iter.Seq[*edge] {
 	}
 }
 
+// setOwners gives a node the edges for its ownerReferences, and for the annotated owners in its marks.
 func (g *Graph) setOwners(id nodeID, owners []Reference) {
-	if g.hasOwners(id, owners) {
+	annotated := Node{g, id}.Marks().Owners.entries()
+	if g.hasOwners(id, owners, annotated) {
 		return
 	}
 	// Link before unlinking, so that a reference that stays keeps its proof.
 	n := g.nodes.at(id)
 	old, unresolved := n.firstOwner, g.unresolvedReferents(id)
-	n.firstOwner = 0
-	for i := len(owners) - 1; i >= 0; i-- {
-		e := g.link(id, owners[i])
+	admit := func(e *edge) {
 		if witnessed, stays := unresolved[e.referent]; stays {
 			e.witnessed = witnessed
 		} else {
 			g.arrive(e)
 		}
+	}
+	n.firstOwner = 0
+	for _, entry := range slices.Backward(annotated) {
+		namespace := g.namespaces.hold(entry.Namespace)
+		e := g.link(id, Reference{entry.Kind, entry.Name, entry.UID, entry.Blocking}, namespace, g.originOf(id, entry))
+		g.namespaces.release(namespace)
+		e.seen = entry.Seen
+		admit(e)
+	}
+	for _, ref := range slices.Backward(owners) {
+		admit(g.link(id, ref, n.namespace, inOwnerReferences))
+	}
+	if old != 0 && n.firstOwner != 0 {
+		g.renewRequest(id)
 	}
 	for old != 0 {
 		next := g.edges.at(old).nextOwner
@@ -85,24 +105,30 @@ func (g *Graph) setOwners(id nodeID, owners []Reference) {
 	g.touch(id)
 }
 
-func (g *Graph) hasOwners(id nodeID, owners []Reference) bool {
+func (g *Graph) hasOwners(id nodeID, owners []Reference, annotated []AnnotatedOwner) bool {
 	for e := range g.ownerEdges(id) {
-		if len(owners) == 0 {
+		r := g.referents.at(e.referent)
+		var ref Reference
+		switch {
+		case len(owners) > 0 && r.origin == inOwnerReferences && r.namespace == g.nodes.at(id).namespace:
+			ref, owners = owners[0], owners[1:]
+		case len(owners) == 0 && len(annotated) > 0 && r.origin == g.originOf(id, annotated[0]) &&
+			g.namespaces.value(r.namespace) == annotated[0].Namespace && e.seen == annotated[0].Seen:
+			entry := annotated[0]
+			ref, annotated = Reference{entry.Kind, entry.Name, entry.UID, entry.Blocking}, annotated[1:]
+		default:
 			return false
 		}
-		r, ref := g.referents.at(e.referent), owners[0]
-		if e.blocking != ref.Blocking || r.name != ref.Name || r.namespace != g.nodes.at(id).namespace ||
-			g.kindNames.value(r.kind) != ref.Kind || !g.uids.is(r.owner, ref.UID) {
+		if e.blocking != ref.Blocking || r.name != ref.Name || g.kindNames.value(r.kind) != ref.Kind || !g.uids.is(r.owner, ref.UID) {
 			return false
 		}
-		owners = owners[1:]
 	}
-	return len(owners) == 0
+	return len(owners)+len(annotated) == 0
 }
 
-func (g *Graph) link(dependent nodeID, ref Reference) *edge {
+func (g *Graph) link(dependent nodeID, ref Reference, namespace symbol, from origin) *edge {
 	n := g.nodes.at(dependent)
-	referentID, id := g.referent(ref, n.namespace), g.edges.add()
+	referentID, id := g.referent(ref, namespace, from), g.edges.add()
 	r, e := g.referents.at(referentID), g.edges.at(id)
 	*e = edge{
 		dependent: dependent, referent: referentID, next: r.firstEdge, nextOwner: n.firstOwner,
@@ -138,7 +164,7 @@ func (g *Graph) unlink(id edgeID) {
 func (g *Graph) count(e *edge, delta int32) {
 	r := g.referents.at(e.referent)
 	g.touchIfCascading(r.owner)
-	if !r.bound {
+	if !r.bound || r.origin == inAnnotationDetached {
 		return
 	}
 	owner := g.nodes.at(r.owner)
@@ -166,11 +192,11 @@ func (g *Graph) setTried(e *edge, tried bool) {
 }
 
 // referent finds or makes the record that equal references from one namespace share.
-func (g *Graph) referent(ref Reference, namespace symbol) referentID {
+func (g *Graph) referent(ref Reference, namespace symbol, from origin) referentID {
 	ownerID := g.slot(ref.UID)
 	owner := g.nodes.at(ownerID)
 	if kind, ok := g.kindNames.find(ref.Kind); ok && owner.firstReferent != 0 {
-		key := referentKey{ownerID, kind, namespace, ref.Name}
+		key := referentKey{ownerID, kind, namespace, ref.Name, from}
 		if g.referents.at(owner.firstReferent).key() == key {
 			return owner.firstReferent
 		}
@@ -183,7 +209,7 @@ func (g *Graph) referent(ref Reference, namespace symbol) referentID {
 	r := g.referents.at(id)
 	*r = referent{
 		owner: ownerID, kind: g.kindNames.hold(ref.Kind), namespace: g.namespaces.share(namespace), name: ref.Name,
-		next: owner.firstReferent, unbound: g.seconds(),
+		next: owner.firstReferent, unbound: g.seconds(), origin: from,
 	}
 	if r.next != 0 {
 		second := g.referents.at(r.next)

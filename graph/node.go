@@ -80,13 +80,16 @@ func (n Node) Object() Object {
 		Finalizers: slices.Clone(x.finalizers), Deadline: x.deadline, Grace: x.grace, Marks: x.marks,
 	}
 	for e := range n.Owners() {
+		if e.Annotated() {
+			break
+		}
 		r := e.referent()
 		o.Owners = append(o.Owners, Reference{n.g.kindNames.value(r.kind), r.name, n.g.uids.uid(r.owner), e.Blocking()})
 	}
 	return o
 }
 
-// Owners yields the object's references, in their order.
+// Owners yields the object's ownerReferences in their order, and then its annotated owners.
 func (n Node) Owners() iter.Seq[Edge] {
 	return func(yield func(Edge) bool) {
 		for e := n.record().firstOwner; e != 0 && yield(Edge{n.g, e}); e = n.g.edges.at(e).nextOwner {
@@ -95,16 +98,20 @@ func (n Node) Owners() iter.Seq[Edge] {
 }
 
 // Dependents yields the references that resolve to this object.
-func (n Node) Dependents() iter.Seq[Edge] { return n.referrers(true) }
+func (n Node) Dependents() iter.Seq[Edge] {
+	return n.referrers(func(r *referent) bool { return r.bound })
+}
 
 // Mismatches yields the references that have this object's UID but name another
 // kind or name, or come from another namespace.
-func (n Node) Mismatches() iter.Seq[Edge] { return n.referrers(false) }
+func (n Node) Mismatches() iter.Seq[Edge] {
+	return n.referrers(func(r *referent) bool { return !r.bound })
+}
 
-func (n Node) referrers(bound bool) iter.Seq[Edge] {
+func (n Node) referrers(match func(*referent) bool) iter.Seq[Edge] {
 	return func(yield func(Edge) bool) {
 		for r := range n.g.referentsOn(n.id) {
-			if r.bound != bound {
+			if !match(r) {
 				continue
 			}
 			for e := r.firstEdge; e != 0; e = n.g.edges.at(e).next {
@@ -131,7 +138,7 @@ func (n Node) Blockers() int { return int(n.record().blockers) }
 // terminating, protected, or marked as tried since the object entered its phase.
 func (n Node) Untried() int { return int(n.record().untried) }
 
-// Request identifies the object's present Waiting or Orphaning phase.
+// Request identifies the object's present Waiting or Orphaning phase, or a live object with its present owners.
 func (n Node) Request() Request { return Request{n.UID(), n.extra().request} }
 
 // PassedBarrier reports whether PassBarrier was called for the present phase.

@@ -28,6 +28,7 @@ func (g *Graph) Advance(now time.Time) {
 	g.departed.expire(now)
 	g.witnessed.expire(now)
 	g.orphaned.expire(now)
+	g.ended.expire(now)
 }
 
 func (g *Graph) unboundReferents() iter.Seq[*referent] {
@@ -81,7 +82,17 @@ func (g *Graph) IsReferenced(id Identity) bool {
 
 // ProveAbsent records that there is no object with exactly this identity, and
 // removes it from the graph. An object that shares only the UID stays.
+// The graph must have the object's last state, if it has any: else use ProveMissing.
 func (g *Graph) ProveAbsent(id Identity) {
+	if n, ok := g.Node(id.UID); ok && g.features.CrossNamespaceOwners && n.is(id) {
+		g.witnessEnd(n.id)
+	}
+	g.ProveMissing(id)
+}
+
+// ProveMissing is ProveAbsent for an object that may have changed after the graph last saw it, as a 404 leaves
+// open. It may have orphaned its dependents, so this does not vouch for the annotated references to it.
+func (g *Graph) ProveMissing(id Identity) {
 	if n, ok := g.Node(id.UID); ok && n.is(id) {
 		if n.Phase() == Live {
 			g.witness(n.id)
@@ -107,9 +118,9 @@ func (g *Graph) ProveAbsent(id Identity) {
 	}
 }
 
-// ProveReplaced is ProveAbsent for an object whose kind and name a live object with another UID has.
+// ProveReplaced is ProveMissing for an object whose kind and name a live object with another UID has.
 func (g *Graph) ProveReplaced(id Identity) {
-	g.ProveAbsent(id)
+	g.ProveMissing(id)
 	for r := range g.referentsFor(id) {
 		if !r.replaced {
 			r.replaced = true

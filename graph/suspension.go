@@ -65,19 +65,20 @@ func noSuspensions(func(Node, *Suspension) bool) {}
 // SuspensionsOver is [Node.Suspensions] for an object that the graph may lack, or have with older references.
 func (g *Graph) SuspensionsOver(o Object) iter.Seq2[Node, *Suspension] {
 	return func(yield func(Node, *Suspension) bool) {
-		var lineage []types.UID
-		for _, s := range g.suspensions {
-			isItsNamespace := o.Kind == namespaceKind && o.Name == s.Namespace && s.Namespaces == nil
-			if !s.Covers(o.Namespace) && !isItsNamespace {
-				continue
+		var lineage []namedOwner
+		inLineage := func(match func(namedOwner) bool) bool {
+			if lineage == nil {
+				lineage = g.lineage(o)
 			}
-			if len(s.roots) > 0 {
-				if lineage == nil {
-					lineage = g.lineage(o)
-				}
-				if !slices.ContainsFunc(lineage, func(uid types.UID) bool { return s.roots[uid] }) {
-					continue
-				}
+			return slices.ContainsFunc(lineage, match)
+		}
+		for _, s := range g.suspensions {
+			covers := s.Covers(o.Namespace) || o.Kind == namespaceKind && o.Name == s.Namespace && s.Namespaces == nil
+			if !covers && !s.Breaker && len(g.annotated) > 0 { // it also stops a cascade that leaves its namespace
+				covers = inLineage(func(owner namedOwner) bool { return s.Covers(owner.namespace) })
+			}
+			if !covers || len(s.roots) > 0 && !inLineage(func(owner namedOwner) bool { return s.roots[owner.uid] }) {
+				continue
 			}
 			if !yield(Node{g, s.record}, s.Suspension) {
 				return
@@ -86,18 +87,16 @@ func (g *Graph) SuspensionsOver(o Object) iter.Seq2[Node, *Suspension] {
 	}
 }
 
-// lineage is the object's UID and each one that it or an ancestor refers to.
-func (g *Graph) lineage(o Object) []types.UID {
-	uids := []types.UID{o.UID}
-	for _, ref := range o.Owners {
-		uids = append(uids, ref.UID)
-	}
+// lineage is the object, and each owner that it or an ancestor names.
+func (g *Graph) lineage(o Object) []namedOwner {
+	all := slices.AppendSeq([]namedOwner{{o.UID, o.Namespace}}, g.namedOwners(o))
 	for ancestor := range g.ancestorsOf(o) {
 		for e := range ancestor.Owners() {
-			uids = append(uids, g.uids.uid(e.referent().owner))
+			r := e.referent()
+			all = append(all, namedOwner{g.uids.uid(r.owner), g.namespaces.value(r.namespace)})
 		}
 	}
-	return uids
+	return all
 }
 
 func (g *Graph) setSuspension(record nodeID, before, after *Suspension) {

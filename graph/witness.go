@@ -11,16 +11,22 @@ import (
 // witness records that the graph saw an object being deleted, for the references that it has now.
 func (g *Graph) witness(id nodeID) {
 	g.witnessed.addVersion(g.uids.uid(id), g.nodes.at(id).version, g.now)
-	for r := range g.referentsOn(id) {
-		if r.bound {
-			g.witnessEdges(r)
-		}
-	}
+	g.witnessEdges(id, func(from origin) bool { return from == inOwnerReferences })
 }
 
-func (g *Graph) witnessEdges(r *referent) {
-	for e := range g.edgesOf(r) {
-		e.witnessed = true
+// witnessEnd is witness for the annotated references, which need the object's last state.
+func (g *Graph) witnessEnd(id nodeID) {
+	g.ended.addVersion(g.uids.uid(id), g.nodes.at(id).version, g.now)
+	g.witnessEdges(id, func(from origin) bool { return from != inOwnerReferences })
+}
+
+func (g *Graph) witnessEdges(owner nodeID, match func(origin) bool) {
+	for r := range g.referentsOn(owner) {
+		if r.bound && match(r.origin) {
+			for e := range g.edgesOf(r) {
+				e.witnessed = true
+			}
+		}
 	}
 }
 
@@ -28,8 +34,10 @@ func (g *Graph) witnessEdges(r *referent) {
 // if that is learned after the graph saw it go.
 func (g *Graph) SetLastVersion(uid types.UID, version string) {
 	number, err := strconv.ParseUint(version, 10, 64)
-	if entry, ok := g.witnessed.added[uid]; ok && err == nil {
-		g.witnessed.added[uid] = dated[uint64]{number, entry.at}
+	for _, memory := range []*recent[types.UID]{&g.witnessed, &g.ended} {
+		if entry, ok := memory.added[uid]; ok && err == nil {
+			memory.added[uid] = dated[uint64]{number, entry.at}
+		}
 	}
 }
 
@@ -59,25 +67,29 @@ func (g *Graph) arrive(e *edge) {
 // that a restore wrote after the owner was deleted.
 func (g *Graph) precedesOwnersEnd(e *edge) bool {
 	r, dependent := g.referents.at(e.referent), Node{g, e.dependent}
-	if g.nodes.at(r.owner).present || len(g.witnessed.added) == 0 {
+	memory := &g.witnessed
+	if r.origin != inOwnerReferences {
+		memory = &g.ended
+	}
+	if g.nodes.at(r.owner).present || len(memory.added) == 0 {
 		return false
 	}
 	version := dependent.record().version
-	return version != 0 && version <= g.witnessed.version(g.uids.uid(r.owner)) &&
+	return version != 0 && version <= memory.version(g.uids.uid(r.owner)) &&
 		!g.kinds[dependent.Kind()].Aggregated && !g.kinds[g.kindOf(r)].Aggregated
 }
 
 // narrowBreaker deals with the references that a breaker's record no longer holds. after is nil if it is gone.
 func (g *Graph) narrowBreaker(record nodeID, before, after *Suspension) {
 	for r := range g.unboundReferents() {
-		namespace := g.namespaces.value(r.namespace)
-		if !before.Covers(namespace) || after != nil && after.Covers(namespace) {
-			continue
-		}
-		released := after == nil || slices.Contains(after.Released, namespace)
 		for e := range g.edgesOf(r) {
-			// A release accepts as garbage what was there then, not what a lagging watch lets in before it.
 			dependent := Node{g, e.dependent}
+			namespace := dependent.Namespace()
+			if !before.Covers(namespace) || after != nil && after.Covers(namespace) || !r.vouchedWithoutWitness(e) {
+				continue
+			}
+			// A release accepts as garbage what was there then, not what a lagging watch lets in before it.
+			released := after == nil || slices.Contains(after.Released, namespace)
 			wasThere := dependent.record().version <= g.nodes.at(record).version
 			e.witnessed = e.witnessed || released && wasThere
 			if !e.witnessed {

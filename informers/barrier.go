@@ -73,13 +73,13 @@ func (b *barrier) join(request readRequest, patient bool) *waiters {
 	return b.waiters[t]
 }
 
-// AwaitBarrier has [graph.Graph.PassBarrier] called for a waiting or orphaning
-// object once the graph holds every dependent that it has now. An orphaning
+// AwaitBarrier has [graph.Graph.PassBarrier] called for an object once the
+// graph holds every dependent and every user that it has now. An orphaning
 // object waits for broken kinds without end. The caller holds the lock.
 func (in *Informers) AwaitBarrier(n graph.Node) {
 	if request := n.Request(); !in.barrier.queued[request] {
 		in.barrier.queued[request] = true
-		w := in.barrier.join(readRequest{pending: true, within: n.Namespace()}, n.Phase() == graph.Orphaning)
+		w := in.barrier.join(readRequest{pending: true, within: n.Reach()}, n.Phase() == graph.Orphaning)
 		w.requests = append(w.requests, request)
 	}
 }

@@ -26,8 +26,8 @@ func (in *Informers) deleted(k *kind, last graph.Object) {
 	}
 	if _, known := in.graph.Node(last.UID); known {
 		in.graph.Put(last)
-		in.gone(last.Identity)
-	} else if in.graph.IsReferenced(last.Identity) {
+		in.gone(last.Identity, in.graph.ProveAbsent)
+	} else if in.graph.IsReferenced(last.Identity) || in.graph.Features().CrossNamespaceOwners {
 		in.graph.Put(last) // it may show that the object orphaned its dependents
 		in.graph.ProveAbsent(last.Identity)
 	} else {
@@ -46,13 +46,13 @@ func (in *Informers) missing(k *kind, n graph.Node) {
 	in.forget(n.UID())
 }
 
-// gone records a proof of absence.
-func (in *Informers) gone(id graph.Identity) {
+// gone records a proof of absence: [graph.Graph.ProveAbsent] if the object's last state is known, else ProveMissing.
+func (in *Informers) gone(id graph.Identity, prove func(graph.Identity)) {
 	if n, ok := in.graph.Node(id.UID); ok && n.Identity() == id {
 		in.announce(n)
 		delete(in.unconfirmed, id.UID)
 	}
-	in.graph.ProveAbsent(id)
+	prove(id)
 }
 
 func (in *Informers) announce(n graph.Node) {
@@ -100,7 +100,7 @@ func (in *Informers) ObserveGone(id graph.Identity) {
 		return // the watch was quicker
 	}
 	if k := in.kinds[id.Kind]; k != nil && k.trusted {
-		in.gone(id)
+		in.gone(id, in.graph.ProveMissing)
 	} else {
 		in.doubt(id)
 	}

@@ -131,7 +131,7 @@ func (in *Informers) get(ctx context.Context, id graph.Identity, add func(graph.
 	delete(in.asking, id)
 	switch n, known := in.graph.Node(id.UID); {
 	case absent:
-		in.gone(id)
+		in.gone(id, in.graph.ProveMissing)
 		if replaced && o.Phase() == graph.Live {
 			in.graph.ProveReplaced(id)
 		}

@@ -20,6 +20,12 @@ const (
 	SuspensionAnnotation = annotations.SuspensionKey
 	// AcknowledgedAnnotation, "cascadegc.io/acknowledged", says which deletion or suspension a collector has taken on.
 	AcknowledgedAnnotation = annotations.Acknowledged
+	// DependsOnAnnotation, "cascadegc.io/depends-on", lists what an object needs until it is gone.
+	DependsOnAnnotation = annotations.DependsOn
+	// OwnersAnnotation, "cascadegc.io/owners", lists owners in other namespaces.
+	OwnersAnnotation = annotations.OwnersKey
+	// AllowDependentsAnnotation, "cascadegc.io/allow-dependents", lets dependents elsewhere hold up deletions in a Namespace.
+	AllowDependentsAnnotation = annotations.AllowDependents
 )
 
 // Convert keeps what collection needs of an object. Use it in place of a graph.Object made by

@@ -52,7 +52,7 @@ func (r Rules) asDependent(n graph.Node, now time.Time) Step {
 	step := Step{node: n, cause: causeOwners}
 	o := r.sumUpOwners(&step, now)
 	orphaned := o.has[Orphaning] || o.has[Orphaned]
-	kept := o.has[Present] || o.has[Unresolvable] || o.has[Unknown]
+	kept := o.has[Present] || o.has[Unresolvable] || o.has[Unknown] || annotationFault(n) != ""
 	step.Dangling = o.dangling && !orphaned && !kept && n.Phase() == graph.Live && !n.Marks().Protected
 	switch {
 	case !orphaned && !o.has[Absent] && !o.has[Waiting]:
@@ -76,10 +76,14 @@ func (r Rules) asDependent(n graph.Node, now time.Time) Step {
 	case n.Marks().Protected:
 		step.Hold = Protected
 	case o.beforeBarrier:
+	case n.Phase() == graph.Live && r.awaitsUsers(&step, o, now):
 	case n.Phase() == graph.Live:
 		step.Action, step.Policy = Delete, policyFor(n, o.has[Waiting])
 		step.Grace = r.graceFrom(now, inherited(n))
 		step.confirm(Waiting)
+		if r.Lagging && n.Ordered() {
+			step.confirmIdleUsers()
+		}
 	default:
 		r.applyWindDown(&step, inherited(n), now)
 		if step.Action != None {
@@ -137,13 +141,22 @@ func mayHaveDependents(n graph.Node) bool {
 
 func (s *Step) drop(match func(graph.Edge, State) bool) {
 	releases, waits := false, false
-	i := 0
+	i, position := 0, 0
 	for e := range s.node.Owners() {
 		if state := StateOf(e); match(e, state) {
-			s.Action, s.References = DropReferences, append(s.References, i)
+			s.Action = DropReferences
+			if e.Annotated() {
+				s.Disowned = append(s.Disowned, s.node.Marks().Owners.Entries[position].Identity)
+			} else {
+				s.References = append(s.References, i)
+			}
 			releases, waits = releases || state != Absent, waits || state == Waiting
 		}
-		i++
+		if e.Annotated() {
+			position++
+		} else {
+			i++
+		}
 	}
 	// Were a remaining owner in truth gone, this would let a waiting owner go
 	// early, or leave an orphan with nothing but a dead owner.

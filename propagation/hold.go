@@ -23,10 +23,12 @@ const (
 	Breaker
 	// Restored is an object whose owner was replaced, unseen, less than Rules.RestoreHold ago.
 	Restored
+	// Needed is an object that stays until one that depends on it, or on its owner, is gone.
+	Needed
 )
 
 func (h Hold) String() string {
-	return [...]string{"not held", "protected", "suspended", "quarantined", "breaker", "restored"}[h]
+	return [...]string{"not held", "protected", "suspended", "quarantined", "breaker", "restored", "needed"}[h]
 }
 
 // SuspensionOf finds the record of a suspension that forbids any change to the object.
@@ -72,6 +74,8 @@ func (s Step) describeHold() string {
 		return "nobody saw that deletion, so it is kept until " + until
 	case Restored:
 		return "another object has that owner's name, as after a restore, so it is kept for `gc repair` until " + until
+	case Needed:
+		return DescribeNeed(s.node.Identity(), s.User.Identity(), s.need)
 	case Breaker:
 		return fmt.Sprintf("nobody saw that deletion, and the breaker is tripped (%s)", s.Record.Identity())
 	default:

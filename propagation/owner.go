@@ -33,7 +33,7 @@ func (r Rules) asOwner(n graph.Node, now time.Time) Step {
 }
 
 func orphaning(n graph.Node) Step {
-	if n.HasDependents() {
+	for range n.Attached() {
 		return Step{node: n, cause: causeDependentsLeft}
 	}
 	// No patience runs out here: going on could cost a dependent its life.
@@ -69,7 +69,7 @@ func (r Rules) waiting(n graph.Node, now time.Time) Step {
 // unsettled looks for a reference that may yet turn out to name n under another kind.
 func (r Rules) unsettled(n graph.Node, now time.Time) (time.Time, bool) {
 	for e := range n.Mismatches() {
-		if until, patient := r.patientWith(e, now); patient && StateOf(e) == Unknown {
+		if until, patient := r.patientWith(e, now); patient && !e.Detached() && StateOf(e) == Unknown {
 			return until, true
 		}
 	}

@@ -37,6 +37,12 @@ type Rules struct {
 	MinGrace, MaxGrace time.Duration
 	// ForceFinalizers are the only foreign finalizers that a hard kill removes.
 	ForceFinalizers []string
+	// Lagging says that the graph may lack the latest writes. Where [graph.Node.Ordered], a
+	// deletion then waits for a barrier, since a depends-on annotation may be among them.
+	Lagging bool
+	// Starting says that some kinds have not had their first list. Any of them
+	// may have such an annotation, so nothing is deleted for an owner that is gone.
+	Starting bool
 }
 
 // Action is the kind of a step.
@@ -45,11 +51,11 @@ type Action uint8
 const (
 	// None leaves the object as it is until something changes.
 	None Action = iota
-	// AwaitBarrier asks that the graph be shown to hold all the object's dependents.
+	// AwaitBarrier asks that the graph be shown to hold all the object's dependents, or a live object's users.
 	AwaitBarrier
 	// Delete deletes the object with Step.Policy and Step.Grace.
 	Delete
-	// DropReferences removes the references at Step.References.
+	// DropReferences removes Step.References and Step.Disowned.
 	DropReferences
 	// RemoveFinalizer removes Step.Finalizer.
 	RemoveFinalizer
@@ -71,8 +77,9 @@ func (a Action) String() string {
 type Step struct {
 	Action     Action
 	Policy     metav1.DeletionPropagation
-	Grace      *int64 // seconds; nil leaves the object its own
-	References []int  // indexes into the object's ownerReferences, ascending
+	Grace      *int64           // seconds; nil leaves the object its own
+	References []int            // indexes into the object's ownerReferences, ascending
+	Disowned   []graph.Identity // entries of its cascadegc.io/owners
 	Finalizer  string
 	Cycle      []graph.Node
 
@@ -80,6 +87,8 @@ type Step struct {
 	// suspension or of the breaker.
 	Hold   Hold
 	Record graph.Node
+	// User is an object that a Needed one stays for. Pass both to [graph.Graph.MarkNeeded].
+	User graph.Node
 	// Dangling is set if the object goes, now or after its quarantine, for an
 	// owner whose deletion nobody saw. It is what a breaker counts.
 	Dangling bool
@@ -97,6 +106,7 @@ type Step struct {
 
 	node  graph.Node
 	cause cause
+	need  graph.Name // what User names
 }
 
 type cause uint8
@@ -115,6 +125,7 @@ const (
 	causeWindDown
 	causeWindingDown
 	causeForced
+	causeUsersUnseen
 )
 
 // Reason says why this is the step, in a phrase fit for a log or a person.
@@ -134,8 +145,10 @@ func (s Step) describeCause() string {
 		return "it is not waiting for its dependents"
 	case causeBarrier:
 		return "not all of its dependents may have been seen yet"
+	case causeUsersUnseen:
+		return describeOwners(s.node) + ", but not all that depends on it may have been seen yet"
 	case causeDependentsLeft:
-		return "it still has to free " + someOf(s.node, -1, func(graph.Edge) bool { return true })
+		return "it still has to free " + someOf(s.node, -1, func(e graph.Edge) bool { return !e.Detached() })
 	case causeBlockersLeft:
 		return "it is blocked by " + someOf(s.node, s.node.Blockers(), graph.Edge.Blocking)
 	case causeUntriedLeft:
@@ -171,6 +184,9 @@ func describeOwners(n graph.Node) string {
 	}
 	if more > 0 {
 		parts = append(parts, fmt.Sprintf("and %d more", more))
+	}
+	if fault := annotationFault(n); fault != "" {
+		parts = append(parts, fault)
 	}
 	if len(parts) == 0 {
 		return "it has no owner"

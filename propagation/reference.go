@@ -23,7 +23,7 @@ const (
 	Orphaned
 	// Absent is an owner that is proven gone.
 	Absent
-	// Unresolvable is an owner that nobody can be asked about.
+	// Unresolvable is an owner that nobody can be asked about, or an annotated one that is missing and was not seen to go.
 	Unresolvable
 )
 
@@ -52,6 +52,9 @@ func StateOf(e graph.Edge) State {
 	case kind.Ignored:
 		return Unresolvable
 	case e.Proof() == graph.Proven, e.Proof() == graph.Recalled && !kind.Served:
+		if !e.Vouched() {
+			return Unresolvable
+		}
 		return Absent
 	case !kind.Served, ImpossibleName(e):
 		return Unresolvable
@@ -59,9 +62,9 @@ func StateOf(e graph.Edge) State {
 	return Unknown
 }
 
-// outOfReach reports a cluster-scoped object's reference to a namespaced kind.
+// outOfReach reports a reference to a namespaced kind that has no namespace to look in.
 func outOfReach(e graph.Edge) bool {
-	return e.OwnerKind().Namespaced && e.Dependent().Namespace() == ""
+	return e.OwnerKind().Namespaced && e.Referent().Namespace == ""
 }
 
 // ImpossibleName reports whether a reference has a name that cannot be part of a URL. The server
@@ -75,7 +78,12 @@ func ImpossibleName(e graph.Edge) bool {
 // namespace that is not the dependent's own, which Kubernetes does not allow.
 func InvalidNamespace(e graph.Edge) bool {
 	other, ok := e.Mismatch()
-	return outOfReach(e) || ok && other.Namespace() != "" && other.Namespace() != e.Dependent().Namespace()
+	return outOfReach(e) || ok && other.Namespace() != "" && other.Namespace() != e.Referent().Namespace
+}
+
+// Unvouched reports an annotated owner that does not exist, and still keeps its dependent.
+func Unvouched(e graph.Edge) bool {
+	return e.Annotated() && e.Proof() == graph.Proven && !e.Vouched() && !e.Orphaned()
 }
 
 // Describe says in words what a reference comes to, as in "owner Secret shop/key is gone".
@@ -100,12 +108,16 @@ func predicate(e graph.Edge) string {
 		return "is gone"
 	case Unresolvable:
 		switch {
+		case outOfReach(e) && e.Annotated():
+			return "is namespaced, but the annotation gives no namespace"
 		case outOfReach(e):
 			return "is namespaced and cannot own a cluster-scoped object"
 		case ImpossibleName(e):
 			return "has a name that no object can have"
 		case e.OwnerKind().Ignored:
 			return "is of an ignored kind"
+		case Unvouched(e):
+			return "is missing, but nobody saw its deletion, so the annotation may come from another cluster"
 		}
 		return "is of a kind that is not served"
 	default:

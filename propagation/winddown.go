@@ -127,7 +127,7 @@ func (r Rules) windingDown(n graph.Node, now time.Time) bool {
 	for ancestor := range n.Ancestors() {
 		above[ancestor] = true
 	}
-	for e := range n.Dependents() {
+	for e := range n.Attached() {
 		d := e.Dependent()
 		if d.Phase() == graph.Live || above[d] || d.Marks().Protected { // waiting for an ancestor could be for ever
 			continue

@@ -4,6 +4,7 @@ package annotations
 
 import (
 	"encoding/json"
+	"strings"
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -31,7 +32,7 @@ const (
 // Expired is the value of the label SuspensionKey once a collector has seen the suspension run out.
 const Expired = "expired"
 
-// Version is the version of both JSON formats.
+// Version is the version of the JSON formats.
 const Version = 1
 
 // RecordKind is Lease: a suspension has a record of its own, so that it outlives the object it is about.
@@ -98,13 +99,22 @@ func (s Suspension) Record(namespace, name string) (metav1.ObjectMeta, error) {
 	}, err
 }
 
+// Meaningful reports whether Read may look at the annotation. Readers drop the others, which are most of the bytes.
+func Meaningful(key string) bool { return strings.HasPrefix(key, Prefix) || key == ConfigDependsOn }
+
 // Read interprets an object's annotations. It returns nil if none has a meaning.
 func Read(kind schema.GroupKind, o metav1.Object) *graph.Marks {
 	annotations := o.GetAnnotations()
 	if len(annotations) == 0 {
 		return nil
 	}
-	m := graph.Marks{Protected: protected(kind, o), Deletion: readDeletion(annotations, o.GetUID())}
+	m := graph.Marks{
+		Protected: protected(kind, o), Deletion: readDeletion(annotations, o.GetUID()), Owners: readOwners(annotations, o.GetUID()),
+		Needs: readNeeds(annotations, DependsOn, o.GetNamespace()), ConfigNeeds: readNeeds(annotations, ConfigDependsOn, o.GetNamespace()),
+	}
+	if kind == (schema.GroupKind{Kind: "Namespace"}) {
+		m.Allows = readAllowance(annotations)
+	}
 	if text, ok := annotations[SuspensionKey]; ok && kind == RecordKind {
 		m.Suspension = readSuspension(text, annotations[Acknowledged], o.GetNamespace())
 	}

@@ -155,7 +155,7 @@ func decodeItem(message []byte, meta *metav1.ObjectMeta) error {
 
 func decodeAnnotation(entry []byte, meta *metav1.ObjectMeta) error {
 	key, err := field(entry, 1)
-	if err != nil || !bytes.HasPrefix(key, []byte(annotations.Prefix)) {
+	if err != nil || !bytes.HasPrefix(key, []byte(annotations.Prefix)) && string(key) != annotations.ConfigDependsOn {
 		return err
 	}
 	value, err := field(entry, 2)

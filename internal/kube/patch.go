@@ -41,6 +41,7 @@ func referencePath(i int) string { return referencesPath + "/" + strconv.Itoa(i)
 // is to stay. Left on their own, those to absent owners would have the object deleted.
 func DropReferences(o graph.Object, indexes []int) Patch {
 	const mostTested = MostOperations / 5 // three tests and a removal each
+	const annotationOperations = 4        // that PatchFor may add
 	patch := onlyFor(o)
 	if len(o.Owners) <= mostTested || o.Version == "" {
 		patch = append(patch, sameReferences(o)...)
@@ -49,7 +50,7 @@ func DropReferences(o graph.Object, indexes []int) Patch {
 		if len(indexes) == len(o.Owners) {
 			return append(patch, Operation{Op: "remove", Path: referencesPath})
 		}
-		indexes = indexes[:min(len(indexes), MostOperations-len(patch))]
+		indexes = indexes[:min(len(indexes), MostOperations-len(patch)-annotationOperations)]
 	}
 	for _, i := range slices.Backward(indexes) {
 		patch = append(patch, Operation{Op: "remove", Path: referencePath(i)})
@@ -86,7 +87,17 @@ var pointerEscapes = strings.NewReplacer("~", "~0", "/", "~1")
 
 // Annotate sets an annotation on an object that has some already.
 func Annotate(o graph.Object, key, value string) Patch {
-	return append(onlyFor(o), Operation{"add", "/metadata/annotations/" + pointerEscapes.Replace(key), value})
+	return append(onlyFor(o), setAnnotation(key, value))
+}
+
+func annotationPath(key string) string { return "/metadata/annotations/" + pointerEscapes.Replace(key) }
+
+func setAnnotation(key, value string) Operation { return Operation{"add", annotationPath(key), value} }
+func testAnnotation(key, value string) Operation {
+	return Operation{"test", annotationPath(key), value}
+}
+func removeAnnotation(key string) Operation {
+	return Operation{Op: "remove", Path: annotationPath(key)}
 }
 
 // Send applies the patch through one of client-go's clients. With [metav1.DryRunAll] it changes nothing.

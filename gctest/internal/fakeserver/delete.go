@@ -14,6 +14,7 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 
 	"github.com/cascadegc/cascadegc/graph"
+	"github.com/cascadegc/cascadegc/internal/annotations"
 	"github.com/cascadegc/cascadegc/internal/model/apiserver"
 	"github.com/cascadegc/cascadegc/internal/model/fixpoint"
 	"github.com/cascadegc/cascadegc/internal/model/namespaces"
@@ -128,6 +129,9 @@ func (w world) Apply(n graph.Node, _ propagation.Step, write writes.Write) error
 	references, finalizers := writes.Patched(write, o.GetOwnerReferences(), o.GetFinalizers())
 	o.SetOwnerReferences(nilIfEmpty(references))
 	o.SetFinalizers(nilIfEmpty(finalizers))
+	if len(write.Disowned) > 0 {
+		annotations.SetOwners(o, annotations.WithoutOwners(n.Marks().Owners.Text, write.Disowned))
+	}
 	w.commit(k, o)
 	return nil
 }

@@ -105,6 +105,7 @@ var holdLabels = map[propagation.Hold]string{
 	propagation.Protected:   "protected",
 	propagation.Suspended:   "suspended",
 	propagation.Breaker:     "breaker",
+	propagation.Needed:      "none", // the object that it waits for may be stuck
 	propagation.Restored:    "restored",
 }
 

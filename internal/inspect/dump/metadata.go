@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
+	"path"
 	"slices"
 	"strings"
 	"time"
@@ -92,7 +93,8 @@ type ourAnnotations map[string]string
 
 func (a *ourAnnotations) UnmarshalJSONFrom(d *jsontext.Decoder) error {
 	value, err := d.ReadValue()
-	if err != nil || !bytes.Contains(value, []byte(strings.TrimSuffix(annotations.Prefix, "/"))) { // a slash may be escaped
+	mentions := func(word string) bool { return bytes.Contains(value, []byte(word)) } // no slash, which may be escaped
+	if err != nil || !mentions(path.Dir(annotations.DependsOn)) && !mentions(path.Base(annotations.ConfigDependsOn)) {
 		return err
 	}
 	var all map[string]scalar

@@ -82,7 +82,7 @@ func withoutContent(meta *metav1.ObjectMeta) *metav1.ObjectMeta {
 	shallow := *meta
 	shallow.ManagedFields = nil
 	kept := shallow.DeepCopy()
-	maps.DeleteFunc(kept.Annotations, func(key, _ string) bool { return !strings.HasPrefix(key, annotations.Prefix) })
+	maps.DeleteFunc(kept.Annotations, func(key, _ string) bool { return !annotations.Meaningful(key) })
 	if _, annotated := meta.Annotations[annotations.Protect]; annotated {
 		fields := annotations.NewFields([]byte(`{"f:metadata":{"f:annotations":{"f:` + annotations.Protect + `":{}}}}`))
 		for _, manager := range annotations.ProtectManagers(meta) {

@@ -285,11 +285,11 @@ func (s *simulation) Apply(n graph.Node, step propagation.Step, write writes.Wri
 	}
 	for e := range n.Owners() {
 		state := propagation.StateOf(e)
-		if len(write.References) > 0 && (state == propagation.Orphaning || state == propagation.Orphaned) {
+		if step.Action == propagation.DropReferences && (state == propagation.Orphaning || state == propagation.Orphaned) {
 			story.orphaned = propagation.Describe(e)
 		}
 	}
-	o.Owners, o.Finalizers = writes.Patched(write, o.Owners, o.Finalizers)
+	o = writes.Edited(write, o)
 	if write.Finalizer == graph.FinalizerOrphan && len(s.unreadable(n)) > 0 {
 		o.Finalizers = append(o.Finalizers, untilReadable)
 		s.held = append(s.held, o.UID)

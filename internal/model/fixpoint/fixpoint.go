@@ -3,6 +3,7 @@
 package fixpoint
 
 import (
+	"slices"
 	"time"
 
 	"github.com/cascadegc/cascadegc/graph"
@@ -21,6 +22,26 @@ type World interface {
 // Run takes every step that the changes to g call for, and those that follow
 // from them, in an order that depends on nothing else.
 func Run(g *graph.Graph, rules propagation.Rules, now time.Time, world World) error {
+	for {
+		if err := takeAll(g, rules, now, world); err != nil {
+			return err
+		}
+		// What a user holds may have been freed by changes far from it, or be part of a cycle.
+		needed := g.TakeNeeded()
+		if len(needed) == 0 {
+			return nil
+		}
+		for _, cycle := range rules.NeedCycles(needed, now) {
+			g.MarkTogether(cycle)
+		}
+		freed := func(n graph.Node) bool { return rules.AsDependent(n, now).Action != propagation.None }
+		if !slices.ContainsFunc(needed, freed) {
+			return takeAll(g, rules, now, world) // which records their holders again
+		}
+	}
+}
+
+func takeAll(g *graph.Graph, rules propagation.Rules, now time.Time, world World) error {
 	for n := range g.Changed() {
 		uid := n.UID()
 		for _, rule := range []func(graph.Node, time.Time) propagation.Step{rules.AsDependent, rules.AsOwner} {
@@ -44,6 +65,8 @@ func take(g *graph.Graph, n graph.Node, step propagation.Step, world World) erro
 	}
 	switch {
 	case learned: // the object comes up again
+	case step.Hold == propagation.Needed:
+		g.MarkNeeded(n, step.User)
 	case step.Action == propagation.AwaitBarrier:
 		g.PassBarrier(n.Request())
 	case step.Action == propagation.ReleaseCycle:

@@ -46,6 +46,8 @@ func (p Pass) keptLines() (lines []string) {
 	for _, o := range p.contents.Objects {
 		if k, kept := p.Kept[o.UID]; kept && p.Awaited[o.UID] && o.Phase() == graph.Live {
 			lines = append(lines, fmt.Sprintf("%s is kept: %s", o.Identity, k.Reason))
+		} else if need, needed := p.Needed[o.UID]; needed {
+			lines = append(lines, fmt.Sprintf("%s is kept: %s", o.Identity, need.Reason))
 		}
 	}
 	for _, o := range p.contents.Ignored {

@@ -94,6 +94,11 @@ func keptObjects(g *graph.Graph, namespace types.UID, contents Contents, now tim
 			}
 			dependents[ref.UID] = append(dependents[ref.UID], o.UID)
 		}
+		if marks := g.Honoured(o.Marks); marks != nil && marks.Owners != nil {
+			for _, entry := range marks.Owners.Entries {
+				dependents[entry.UID] = append(dependents[entry.UID], o.UID)
+			}
+		}
 	}
 	// Sorted, so that a reason changes only when the facts do.
 	for next := slices.Sorted(maps.Keys(inherited)); len(next) > 0; next = next[1:] {

@@ -23,6 +23,8 @@ type Contents struct {
 	Undiscovered, Unlisted map[string]error
 }
 
+func (c Contents) complete() bool { return len(c.Undiscovered)+len(c.Unlisted) == 0 }
+
 // ContentsOf is a complete reading that found these objects.
 func ContentsOf(nodes []graph.Node) (contents Contents) {
 	for _, n := range nodes {
@@ -37,6 +39,7 @@ type Pass struct {
 	Awaited map[types.UID]bool // must be gone before the other objects are deleted
 	Kept    map[types.UID]Kept // must stay, whether awaited or not
 	Delete  []graph.Object     // awaited, live and not kept
+	Needed  map[types.UID]Need // must stay until a user is gone, and are not awaited
 
 	contents Contents
 }
@@ -44,10 +47,12 @@ type Pass struct {
 // NextPass decides on a reading of the namespace with that UID. The graph need not hold what was read.
 func NextPass(g *graph.Graph, namespace types.UID, contents Contents, now time.Time) Pass {
 	p := Pass{
-		Empty:   len(contents.Objects)+len(contents.Ignored)+len(contents.Undiscovered)+len(contents.Unlisted) == 0,
+		Empty:   len(contents.Objects)+len(contents.Ignored) == 0 && contents.complete(),
 		Awaited: map[types.UID]bool{}, Kept: keptObjects(g, namespace, contents, now), contents: contents,
 	}
-	for _, o := range first(contents) {
+	order := orderOf(g, namespace, contents, now)
+	p.Needed = order.needed
+	for _, o := range first(contents, order) {
 		p.Awaited[o.UID] = true
 		if _, kept := p.Kept[o.UID]; !kept && o.Phase() == graph.Live {
 			p.Delete = append(p.Delete, o)
@@ -56,14 +61,29 @@ func NextPass(g *graph.Graph, namespace types.UID, contents Contents, now time.T
 	return p
 }
 
-// first is the order of deletion. While there are or may be Pods, only they go, so that
-// they can shut down with their NetworkPolicies, Secrets and PVCs in place.
-func first(contents Contents) []graph.Object {
-	notPod := func(o graph.Object) bool { return o.Kind != schema.GroupKind{Kind: "Pod"} }
-	if pods := slices.DeleteFunc(slices.Clone(contents.Objects), notPod); len(pods) > 0 || contents.Unlisted["pods"] != nil {
-		return pods
+// first is the order of deletion. While there are or may be Pods, only they go, so that they can shut down
+// with their NetworkPolicies, Secrets and PVCs in place. While only needed Pods are left, only what needs
+// them goes. So they keep their account, its rights and their mounts, which metadata does not show.
+func first(contents Contents, order order) []graph.Object {
+	var pods, neededPods, others []graph.Object
+	for _, o := range contents.Objects {
+		_, needed := order.needed[o.UID]
+		switch isPod := o.Kind == (schema.GroupKind{Kind: "Pod"}); {
+		case isPod && needed:
+			neededPods = append(neededPods, o)
+		case isPod:
+			pods = append(pods, o)
+		case !needed:
+			others = append(others, o)
+		}
 	}
-	return contents.Objects
+	if len(pods) == 0 && contents.Unlisted["pods"] == nil {
+		if len(neededPods) == 0 {
+			return others
+		}
+		return order.usersAmong(others, neededPods)
+	}
+	return append(pods, order.usersAmong(others, pods)...)
 }
 
 // Policy is that of an object's DELETE. It is nil for one whose finalizer asks for a

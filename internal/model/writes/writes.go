@@ -9,13 +9,15 @@ import (
 
 	"k8s.io/utils/ptr"
 
+	"github.com/cascadegc/cascadegc/graph"
 	"github.com/cascadegc/cascadegc/propagation"
 )
 
-// Write is a DELETE, or else a patch that removes references or a finalizer. One field is set.
+// Write is a DELETE, or else a patch that removes references or a finalizer.
 type Write struct {
 	Delete     *metav1.DeleteOptions
-	References []int // indexes, ascending
+	References []int            // indexes, ascending
+	Disowned   []graph.Identity // annotated owners, with or without References
 	Finalizer  string
 }
 
@@ -27,7 +29,7 @@ func For(step propagation.Step) (Write, error) {
 	case propagation.Shorten:
 		return Write{Delete: &metav1.DeleteOptions{GracePeriodSeconds: step.Grace}}, nil
 	case propagation.DropReferences:
-		return Write{References: step.References}, nil
+		return Write{References: step.References, Disowned: step.Disowned}, nil
 	case propagation.RemoveFinalizer:
 		return Write{Finalizer: step.Finalizer}, nil
 	case propagation.None, propagation.AwaitBarrier, propagation.ReleaseCycle:
@@ -41,4 +43,17 @@ func Patched[Reference any](w Write, references []Reference, finalizers []string
 		references = slices.Delete(references, i, i+1)
 	}
 	return references, slices.DeleteFunc(finalizers, func(f string) bool { return f != "" && f == w.Finalizer })
+}
+
+// Edited returns what a patch leaves of an object of the graph. It reuses its storage.
+func Edited(w Write, o graph.Object) graph.Object {
+	o.Owners, o.Finalizers = Patched(w, o.Owners, o.Finalizers)
+	if len(w.Disowned) > 0 {
+		marks, annotated := *o.Marks, *o.Marks.Owners
+		annotated.Entries = slices.DeleteFunc(slices.Clone(annotated.Entries), func(entry graph.AnnotatedOwner) bool {
+			return slices.Contains(w.Disowned, entry.Identity)
+		})
+		marks.Owners, o.Marks = &annotated, &marks
+	}
+	return o
 }

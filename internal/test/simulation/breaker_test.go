@@ -67,7 +67,7 @@ func (c *checker) checkBreaker(w *write, o *life) {
 
 // hasNamesake reports a live object that has had the owner's kind and name since the time.
 func (c *checker) hasNamesake(o *life, ref graph.Reference, since time.Time) bool {
-	namesake := c.find(ref.Kind, namespaceOf(ref, o.Object), ref.Name)
+	namesake := c.find(ref.Kind, c.namespaceOf(ref, o.Object), ref.Name)
 	return namesake != nil && namesake != o && !terminating(namesake.Object) && namesake.born.at.Before(since)
 }
 

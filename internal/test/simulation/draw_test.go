@@ -23,6 +23,7 @@ var (
 		{{suspend, 6}, {resume, 3}},
 		{{restore, 6}, {releaseBreaker, 3}},
 		{{createBrood, 2}},
+		{{need, 8}, {createOrdered, 5}, {release, 2}},
 		{{define, 5}, {undefine, 2}},
 		{{lag, 12}},
 		{{lag, 4}, {expire, 5}},
@@ -40,6 +41,8 @@ var (
 		{createBrood, slow, remove, suspend, forbid, resume},
 		{create, lag, create, adopt, remove, remove},
 		{createBrood, remove, pause, crash, suspend},
+		{createOrdered, lag, need, remove, crash, release},
+		{createOrdered, lag, need, deleteNamespace, release},
 	}
 	breakerPlots = [][]verb{
 		{createBrood, remove, restore, lag, releaseBreaker, restore},
@@ -85,6 +88,9 @@ func drawHistory(seed uint64) history {
 			verbs = append(verbs, group...)
 		}
 	}
+	if h.Setup.CrossNamespace || d.oneIn(20) {
+		verbs = append(verbs, weight[verb]{createAcross, 20}, weight[verb]{adoptAcross, 5})
+	}
 	if d.oneIn(30) { // it is costly
 		verbs = append(verbs, weight[verb]{createShared, 3})
 	}
@@ -117,7 +123,7 @@ func (d dice) plot(verbs []verb) (ops []op) {
 		if o.Kind != leases && !d.oneIn(3) {
 			o.Kind = kind
 		}
-		if v != create { // whose number is its name
+		if v != create && v != createAcross { // whose number is its name
 			o.Object = d.recent(3)
 		}
 		if !d.oneIn(6) {
@@ -151,16 +157,19 @@ func (d dice) setup() setup {
 	if d.oneIn(6) {
 		s.RestoreHold = oneOf(d, 90*time.Second, 3*time.Minute)
 	}
+	s.CrossNamespace, s.Allows, s.ConfigDependsOn = len(s.Namespaces) == 0 && d.oneIn(4), d.oneIn(2), d.oneIn(4)
 	return s
 }
 
 func (d dice) op(v verb) op {
 	o := op{Verb: v, Object: d.recent(13), Kind: d.IntN(len(kinds)), Variant: d.IntN(420), Then: weighted(d, intervals)}
 	switch v {
-	case create, adopt:
+	case create, adopt, createAcross, adoptAcross, need:
 		for range weighted(d, ownerCounts) {
 			o.Owners = append(o.Owners, owner{d.recent(7), !d.oneIn(4), weighted(d, flaws)})
 		}
+	case createOrdered:
+		o.Count = oneOf(d, 2, 2, 3, 5)
 	case createBrood:
 		o.Count = oneOf(d, 2, 3, 6, 10)
 	case createShared:

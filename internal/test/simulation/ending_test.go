@@ -50,7 +50,7 @@ func (c *checker) unfinished() string {
 		}
 		for _, ref := range o.Owners {
 			owner := c.named(o.Object, ref)
-			if (owner == nil || owner.gone) && c.setup.resolves(o.Object, ref) && c.served(ref.Kind) {
+			if (owner == nil || owner.gone) && c.resolves(o.Object, ref) && c.served(ref.Kind) && !c.mayOutlive(o.Object, ref) {
 				return fmt.Sprintf("P4: %s still refers to %s %s, which is gone", o.Identity, ref.Kind, ref.Name)
 			}
 		}

@@ -51,7 +51,7 @@ func (c *checker) suspends(r *record, w *write) bool {
 	if w.target.Kind == namespaceKind {
 		namespace = w.target.Name
 	}
-	return !s.Breaker && c.inForce(r) && (s.Namespace == "" || s.Namespace == namespace) &&
+	return !s.Breaker && c.inForce(r) && (s.Namespace == "" || s.Namespace == namespace || w.crosses[s.Namespace]) &&
 		(len(s.Roots) == 0 || slices.ContainsFunc(s.Roots, func(root uid) bool { return w.lineage[root] }))
 }
 

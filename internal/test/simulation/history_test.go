@@ -28,6 +28,10 @@ type setup struct {
 	Forbidden       string // a resource that it has no right to
 	KeepNamespaces  bool
 
+	CrossNamespace  bool
+	Allows          bool // the namespaces let dependents elsewhere hold up their deletions
+	ConfigDependsOn bool
+
 	MaxQPS      float64
 	Workers     int
 	MaxDangling int
@@ -68,6 +72,10 @@ const (
 	createShared    verb = "createShared" // Count owners and one dependent, whose owners' deletion then begins
 	adopt           verb = "adopt"
 	disown          verb = "disown"
+	createAcross    verb = "createAcross" // with annotated owners
+	adoptAcross     verb = "adoptAcross"
+	need            verb = "need"          // the object comes to depend on its Owners
+	createOrdered   verb = "createOrdered" // an owner, and Count dependents of which some depend on others
 	remove          verb = "remove"
 	restore         verb = "restore"
 	stop            verb = "stop"

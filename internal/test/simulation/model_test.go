@@ -27,7 +27,8 @@ type checker struct {
 	mu            sync.Mutex
 	began         time.Time
 	objects       map[uid]*life
-	lives         []*life // in the order of their birth
+	lives         []*life             // in the order of their birth
+	crossings     map[[2]uid]crossing // by dependent and owner, past ones too
 	records       []*record
 	write         *write // that is landing
 	broken        map[schema.GroupKind]spells
@@ -56,8 +57,9 @@ type life struct {
 	waitedUntil          time.Time // when it last stopped waiting
 	writes               []*write
 
-	ties         map[uid]*tie // by owner, past ones too
-	leastGrace   *int64       // that a stop of it has asked for
+	ties         map[uid]*tie               // by owner, past ones too
+	needs        map[graph.Name]spellOfNeed // past ones too
+	leastGrace   *int64                     // that a stop of it has asked for
 	orphaning    *promise
 	foreground   *promise
 	orphanedFrom []*life // owners that have promised that it survives them
@@ -71,7 +73,7 @@ type tie struct {
 
 func newChecker(s setup) *checker {
 	return &checker{
-		setup: s, began: time.Now(), objects: map[uid]*life{}, released: map[string]moment{},
+		setup: s, began: time.Now(), objects: map[uid]*life{}, released: map[string]moment{}, crossings: map[[2]uid]crossing{},
 		broken: map[schema.GroupKind]spells{}, undefined: spells{}.begin(),
 	}
 }
@@ -94,7 +96,7 @@ func orphans(o graph.Object) bool { return terminating(o) && has(o, "orphan") }
 // named returns the object that a reference names, whether it still exists or not.
 func (c *checker) named(dependent graph.Object, ref graph.Reference) *life {
 	o := c.objects[ref.UID]
-	if o != nil && o.Kind == ref.Kind && o.Name == ref.Name && (o.Namespace == "" || o.Namespace == dependent.Namespace) {
+	if o != nil && o.Kind == ref.Kind && o.Name == ref.Name && (o.Namespace == "" || o.Namespace == c.namespaceOf(ref, dependent)) {
 		return o
 	}
 	return nil
@@ -155,11 +157,12 @@ func (c *checker) landing(w *write) (done func()) {
 func (c *checker) observe(change memcluster.Change) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
+	change.Object = c.withAnnotatedOwners(change.Object)
 	after, gone, byUser := change.Object, change.Type == watch.Deleted, change.Actor == ""
 	now := moment{time.Now(), versionOf(after)}
 	o := c.objects[after.UID]
 	if o == nil {
-		o = &life{born: now, ties: map[uid]*tie{}}
+		o = &life{born: now, ties: map[uid]*tie{}, needs: map[graph.Name]spellOfNeed{}}
 		c.objects[after.UID], c.lives = o, append(c.lives, o)
 	}
 	if byUser && change.Type == watch.Modified && onlyChurn(o.Object, after) {
@@ -174,6 +177,7 @@ func (c *checker) observe(change memcluster.Change) {
 
 	before := o.Object
 	o.become(after, gone, now)
+	c.noteNeeds(o, now)
 	if o.deleted == now {
 		o.collected = !byUser
 	}
@@ -184,7 +188,7 @@ func (c *checker) observe(change memcluster.Change) {
 		c.undefined = c.undefined.begin()
 	case o.Kind == kube.CRDs.GroupKind():
 		c.undefined.end(now.at)
-	case byUser:
+	case byUser, markedAsCopy(after) && !markedAsCopy(before):
 		o.edited = now
 		c.userWrote(o, before)
 	}

@@ -47,6 +47,7 @@ func (w *world) start() *process {
 		Logger: slog.New(slog.DiscardHandler), BarrierTimeout: barrierTimeout, Workers: s.Workers, MaxQPS: s.MaxQPS,
 		Namespaces: s.Namespaces, IgnoreResources: s.Ignored, IgnoreForbidden: s.IgnoreForbidden,
 		KeepNamespaces: s.KeepNamespaces, MaxDangling: s.MaxDangling, RestoreHold: s.RestoreHold,
+		CrossNamespaceOwners: s.CrossNamespace, ConfigDependsOn: s.ConfigDependsOn,
 	}
 	if s.Election {
 		options.Standby, options.LeadsUntil = true, p.leadsUntil

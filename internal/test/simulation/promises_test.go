@@ -31,7 +31,7 @@ func (c *checker) sending(w *write) {
 	if w.target.Kind == namespaceKind {
 		w.by.endedPass(o.Name)
 	}
-	w.lineage, w.ownersRead, w.pass = c.lineage(w, o), w.vouchingReads(o), w.by.passes[o.Namespace].ended
+	w.lineage, w.ownersRead, w.pass = c.lineage(w, o), c.vouchingReads(w, o), w.by.passes[o.Namespace].ended
 	c.checkSuspensionsAtSending(w)
 }
 
@@ -79,7 +79,7 @@ func (c *checker) checkEdit(w *write, o *life, after graph.Object) {
 	}
 	for _, ref := range o.Owners {
 		owner := c.named(o.Object, ref)
-		if !slices.Contains(after.Owners, ref) && owner != nil && owns(owner, w) && owner.orphaning == nil {
+		if !slices.Contains(after.Owners, ref) && owner != nil && owns(owner, w) && owner.orphaning == nil && !markedAsCopy(after) {
 			c.fail("P1: %s lost its reference to %s, which still owns it", o.Identity, owner.Identity)
 		}
 	}
@@ -106,6 +106,7 @@ func (c *checker) checkDeletion(w *write, o *life) {
 	if protected(o.Object) {
 		c.fail("P7: %s was deleted although it is protected", o.Identity)
 	}
+	c.checkOrder(w, o)
 	fault := c.whyNotCollectable(w, o)
 	switch {
 	case !c.beingEmptied(o.Namespace) && fault != "":
@@ -122,8 +123,11 @@ func (c *checker) whyNotCollectable(w *write, o *life) string {
 		return fmt.Sprintf("P1: %s was deleted although it has no owner", o.Identity)
 	}
 	for _, ref := range o.Owners {
-		if !c.setup.resolves(o.Object, ref) {
+		if !c.resolves(o.Object, ref) {
 			return fmt.Sprintf("P1: %s was deleted for a reference that cannot be resolved", o.Identity)
+		}
+		if _, annotated := c.crossing(o.Object, ref.UID); annotated && c.named(o.Object, ref) == nil {
+			return fmt.Sprintf("P11: %s was deleted for an annotated owner that never existed", o.Identity)
 		}
 		if owner := c.named(o.Object, ref); owner != nil && owns(owner, w) {
 			return fmt.Sprintf("P1: %s was deleted although its owner %s exists", o.Identity, owner.Identity)
@@ -139,7 +143,7 @@ func (c *checker) whyNotCollectable(w *write, o *life) string {
 
 func (c *checker) checkEmptying(w *write, o *life) {
 	podsLeft := c.anyIn(o.Namespace, func(other *life) bool { return other.Kind == podKind })
-	if podsLeft && o.Kind != podKind && !c.setup.ignores(podKind) {
+	if podsLeft && o.Kind != podKind && !c.setup.ignores(podKind) && len(o.needs) == 0 {
 		c.fail("%s was deleted before its namespace's Pods", o.Identity)
 	}
 	if protector := c.protector(w, o); protector != nil {
@@ -163,7 +167,7 @@ func (c *checker) checkRelease(w *write, o *life, finalizer string) {
 	case finalizer == "orphan" && terminating(o.Object):
 		for l := range o.orphaning.links {
 			d := l.dependent
-			if _, refers := c.reference(d.Object, o); refers && !d.gone && !o.orphaning.ended && c.setup.covers(d.Identity) {
+			if _, refers := c.reference(d.Object, o); refers && !d.gone && !o.orphaning.ended && c.setup.covers(d.Identity) && c.waitsFor(o, d) {
 				c.fail("P2: %s went while %s still refers to it", o.Identity, d.Identity)
 			}
 		}
@@ -179,7 +183,7 @@ func (c *checker) checkDescendants(root, owner *life, writes []*write, visited m
 	since := root.foreground.at
 	for l := range root.foreground.links {
 		d := l.dependent
-		if _, refers := c.reference(d.Object, owner); l.owner != owner || !refers || !c.setup.covers(d.Identity) {
+		if _, refers := c.reference(d.Object, owner); l.owner != owner || !refers || !c.setup.covers(d.Identity) || !c.waitsFor(owner, d) {
 			continue
 		}
 		unseen := func(w *write) bool { return !w.watchShowed(d, d.ties[owner.UID].made.version) }

@@ -53,15 +53,3 @@ func (s setup) readsRecords() bool { return !s.ignores(annotations.RecordKind) }
 func (s setup) obeys(record graph.Identity) bool {
 	return s.covers(record) || s.readsRecords() && record.Namespace == annotations.ClusterRecords && !s.Tenant
 }
-
-// resolves reports whether a collector may ask about the owner.
-func (s setup) resolves(dependent graph.Object, ref graph.Reference) bool {
-	return s.coversKind(ref.Kind) && (dependent.Namespace != "" || !kindOf(ref.Kind).Namespaced)
-}
-
-func namespaceOf(owner graph.Reference, dependent graph.Object) string {
-	if kindOf(owner.Kind).Namespaced {
-		return dependent.Namespace
-	}
-	return ""
-}

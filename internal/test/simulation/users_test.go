@@ -51,6 +51,10 @@ func (w *world) doToCluster(o op) bool {
 		w.createBrood(o)
 	case createShared:
 		w.createShared(o)
+	case createAcross:
+		w.createAcross(o)
+	case createOrdered:
+		w.createOrdered(o)
 	case restore:
 		w.restore(o)
 	case resume:
@@ -75,7 +79,13 @@ func (w *world) doToObject(o op, id graph.Identity) {
 	edit := func(f func(*metav1.ObjectMeta)) { _ = w.cluster.Update(id, f) }
 	switch o.Verb {
 	case adopt:
-		edit(func(meta *metav1.ObjectMeta) { meta.OwnerReferences = w.references(meta.OwnerReferences, o.Owners) })
+		edit(func(meta *metav1.ObjectMeta) {
+			meta.OwnerReferences = slices.DeleteFunc(w.references(meta.OwnerReferences, o.Owners), annotatedIn(meta))
+		})
+	case adoptAcross:
+		edit(func(meta *metav1.ObjectMeta) { w.annotateOwners(meta, o.Owners) })
+	case need:
+		edit(func(meta *metav1.ObjectMeta) { w.annotateNeeds(meta, o) })
 	case disown:
 		edit(func(meta *metav1.ObjectMeta) {
 			if n := len(meta.OwnerReferences); n > 0 {

@@ -56,6 +56,7 @@ type write struct {
 	sent       time.Time
 	pass       time.Time         // when the pass began that it rests on, if it empties a namespace
 	lineage    map[uid]bool      // the target and all above it, as far as the collector knew
+	crosses    map[string]bool   // the namespaces of the annotated owners among them
 	ownersRead map[uid]time.Time // when each read was sent that still vouches for it
 }
 
@@ -173,10 +174,10 @@ func (w *write) watchShowed(o *life, version uint64) bool {
 }
 
 // vouchingReads are those of an object's owners since it named them, until a second after the last was answered.
-func (w *write) vouchingReads(o *life) map[uid]time.Time {
+func (c *checker) vouchingReads(w *write, o *life) map[uid]time.Time {
 	reads, recent := map[uid]time.Time{}, false
 	for _, ref := range o.Owners {
-		read := w.by.lastRead[graph.Identity{Kind: ref.Kind, Namespace: namespaceOf(ref, o.Object), Name: ref.Name}]
+		read := w.by.lastRead[graph.Identity{Kind: ref.Kind, Namespace: c.namespaceOf(ref, o.Object), Name: ref.Name}]
 		if !read.from.Before(o.ties[ref.UID].made.at) {
 			reads[ref.UID], recent = read.from, recent || w.sent.Sub(read.to) <= time.Second
 		}
@@ -197,6 +198,7 @@ func (w *write) takesForWaiting(owner *life) bool {
 func (c *checker) lineage(w *write, o *life) map[uid]bool {
 	reached := map[uid]bool{o.UID: true}
 	followed := map[*life]bool{o: true}
+	w.crosses = map[string]bool{}
 	for next := []*life{o}; len(next) > 0; next = next[1:] {
 		below := next[0]
 		for _, ref := range below.Owners {
@@ -204,6 +206,9 @@ func (c *checker) lineage(w *write, o *life) map[uid]bool {
 				continue
 			}
 			reached[ref.UID] = true
+			if x, annotated := c.crossing(below.Object, ref.UID); annotated {
+				w.crosses[x.namespace] = true
+			}
 			if above := c.named(below.Object, ref); above != nil && !above.gone && !followed[above] {
 				followed[above], next = true, append(next, above)
 			}

@@ -11,6 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/wait"
 
 	"github.com/cascadegc/cascadegc/graph"
+	"github.com/cascadegc/cascadegc/internal/annotations"
 	"github.com/cascadegc/cascadegc/internal/memcluster"
 )
 
@@ -41,7 +42,11 @@ func newWorld(h history) *world {
 	w.cluster.OnChange(w.checker.observe)
 	w.ctx, w.cancel = context.WithCancel(context.Background())
 	for _, name := range namespaces {
-		_, _ = w.cluster.Create(namespaceKind, metav1.ObjectMeta{Name: name})
+		meta := metav1.ObjectMeta{Name: name}
+		if h.Setup.Allows {
+			metav1.SetMetaDataAnnotation(&meta, annotations.AllowDependents, "*")
+		}
+		_, _ = w.cluster.Create(namespaceKind, meta)
 	}
 	w.processes = append(w.processes, w.start())
 	if h.Setup.TwoCollectors {

@@ -1,0 +1,115 @@
+package graph
+
+import (
+	"iter"
+	"maps"
+	"slices"
+
+	"k8s.io/apimachinery/pkg/types"
+)
+
+// AnnotatedOwners is what the annotations cascadegc.io/owners and cascadegc.io/owners-seen say.
+type AnnotatedOwners struct {
+	Text    string           // of cascadegc.io/owners, which a write tests
+	Entries []AnnotatedOwner // none if it is Copied or has a Fault
+	Fault   string           // why it cannot be read
+	// Bound is set if owners-seen has this object's UID, and Copied if it has another's.
+	Bound, Copied bool
+}
+
+// AnnotatedOwner is one entry of cascadegc.io/owners.
+type AnnotatedOwner struct {
+	Identity
+	Blocking bool
+	// Seen is set once a collector has found the owner alive, and promised that it will wait for this object.
+	Seen bool
+}
+
+func (a *AnnotatedOwners) entries() []AnnotatedOwner {
+	if a == nil {
+		return nil
+	}
+	return a.Entries
+}
+
+// Allowance is the other namespaces whose objects a Namespace lets hold up its deletions.
+// It always includes the cluster-scoped objects.
+type Allowance struct {
+	All        bool
+	Namespaces []string
+}
+
+func (a *Allowance) includes(namespace string) bool {
+	return a != nil && (a.All || namespace == "" || slices.Contains(a.Namespaces, namespace))
+}
+
+func (a *Allowance) equal(b *Allowance) bool {
+	return a == b || a != nil && b != nil && a.All == b.All && slices.Equal(a.Namespaces, b.Namespaces)
+}
+
+// origin is where a reference is written, and whether its owner waits for it.
+type origin uint8
+
+const (
+	inOwnerReferences origin = iota
+	inAnnotation
+	inAnnotationDetached
+)
+
+func (g *Graph) originOf(dependent nodeID, owner AnnotatedOwner) origin {
+	from := Node{g, dependent}.Namespace()
+	if owner.Namespace == "" || owner.Namespace == from {
+		return inAnnotation
+	}
+	if id, known := g.namespaceNodes[owner.Namespace]; known && (Node{g, id}).Marks().Allows.includes(from) {
+		return inAnnotation
+	}
+	return inAnnotationDetached
+}
+
+func (g *Graph) relinkAnnotated() {
+	for _, id := range slices.Sorted(maps.Keys(g.annotated)) {
+		g.setOwners(id, Node{g, id}.Object().Owners)
+	}
+}
+
+// Annotated reports an entry of cascadegc.io/owners. Those follow an object's ownerReferences.
+func (e Edge) Annotated() bool { return e.referent().origin != inOwnerReferences }
+
+// Detached reports an annotated reference from outside the owner's namespace, which does not allow
+// it. The owner waits for nothing that it does, so it is in neither Blockers nor Untried.
+func (e Edge) Detached() bool { return e.referent().origin == inAnnotationDetached }
+
+// Vouched reports whether a missing owner is known to have been deleted from this cluster without
+// orphaning. An annotation that came from another cluster names owners that never were here.
+func (e Edge) Vouched() bool { return e.Witnessed() || e.referent().vouchedWithoutWitness(e.record()) }
+
+func (r *referent) vouchedWithoutWitness(e *edge) bool {
+	return r.origin == inOwnerReferences || r.origin == inAnnotation && e.seen
+}
+
+// Attached yields the references among Dependents that are not detached.
+func (n Node) Attached() iter.Seq[Edge] {
+	return n.referrers(func(r *referent) bool { return r.bound && r.origin != inAnnotationDetached })
+}
+
+// namedOwner is an owner as an object names it, whether the graph holds either or not.
+type namedOwner struct {
+	uid       types.UID
+	namespace string
+}
+
+func (g *Graph) namedOwners(o Object) iter.Seq[namedOwner] {
+	return func(yield func(namedOwner) bool) {
+		for _, ref := range o.Owners {
+			if !yield(namedOwner{ref.UID, o.Namespace}) {
+				return
+			}
+		}
+		for _, entry := range g.Honoured(o.Marks).value().Owners.entries() {
+			if !yield(namedOwner{entry.UID, entry.Namespace}) {
+				return
+			}
+		}
+	}
+}

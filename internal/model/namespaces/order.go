@@ -1,0 +1,114 @@
+package namespaces
+
+import (
+	"slices"
+	"time"
+
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/cascadegc/cascadegc/graph"
+	"github.com/cascadegc/cascadegc/propagation"
+)
+
+// Need is why an object does not go yet.
+type Need struct {
+	User   graph.Identity
+	Reason string
+}
+
+// An order is what the depends-on annotations mean for one reading. The zero value holds nothing.
+type order struct {
+	reading *graph.Graph
+	needed  map[types.UID]Need
+}
+
+// orderOf applies the rules to a graph of the reading itself, so a lagging watch cannot hide a user.
+func orderOf(g *graph.Graph, namespace types.UID, contents Contents, now time.Time) order {
+	hasNeeds := func(o graph.Object) bool { marks := g.Honoured(o.Marks); return marks != nil && marks.Needs != nil }
+	if len(contents.Objects) == 0 {
+		return order{}
+	}
+	if !g.Orders(contents.Objects[0].Namespace) && !slices.ContainsFunc(contents.Objects, hasNeeds) {
+		return order{}
+	}
+	o := order{graphOf(g, namespace, contents, now), map[types.UID]Need{}}
+	var rules propagation.Rules
+	var held []graph.Node
+	for _, object := range contents.Objects {
+		n, _ := o.reading.Node(object.UID)
+		if _, _, needed := rules.Holder(n, now); needed && n.Phase() == graph.Live {
+			held = append(held, n)
+		}
+	}
+	for _, cycle := range rules.NeedCycles(held, now) {
+		o.reading.MarkTogether(cycle)
+	}
+	for _, n := range held {
+		if user, need, needed := rules.Holder(n, now); needed {
+			o.needed[n.UID()] = Need{user.Identity(), propagation.DescribeNeed(n.Identity(), user.Identity(), need)}
+		}
+	}
+	return o
+}
+
+// graphOf adds to the reading what only the watches can know: the users and owners outside the
+// namespace, and the objects of kinds that could not be read this time.
+func graphOf(g *graph.Graph, namespace types.UID, contents Contents, now time.Time) *graph.Graph {
+	name := contents.Objects[0].Namespace
+	reading := graph.New()
+	reading.Enable(g.Features())
+	if !contents.complete() {
+		for n := range g.Nodes() {
+			if n.Namespace() == name {
+				reading.Put(n.Object())
+			}
+		}
+	}
+	for n := range g.ClusterUsers() {
+		if (propagation.Rules{}).Due(n, now) {
+			user := n.Object()
+			user.Deadline, user.Owners, user.Finalizers = now, nil, nil
+			reading.Put(user)
+		}
+	}
+	for _, o := range contents.Objects {
+		reading.Put(o)
+		for _, ref := range o.Owners {
+			reading.SetKind(ref.Kind, g.Kind(ref.Kind))
+		}
+	}
+	id := graph.Identity{Kind: schema.GroupKind{Kind: "Namespace"}, Name: name, UID: namespace}
+	reading.Put(graph.Object{Identity: id, Deadline: now})
+	return reading
+}
+
+// usersAmong keeps the candidates that have to go before the Pods can: their users, and those of all that they wait for.
+func (o order) usersAmong(candidates, pods []graph.Object) []graph.Object {
+	if o.reading == nil {
+		return nil
+	}
+	users, reached := map[types.UID]bool{}, map[graph.Node]bool{}
+	var next []graph.Node
+	reach := func(n graph.Node) {
+		if !reached[n] {
+			reached[n], next = true, append(next, n)
+		}
+	}
+	for _, pod := range pods {
+		n, _ := o.reading.Node(pod.UID)
+		reach(n)
+	}
+	for ; len(next) > 0; next = next[1:] {
+		for user := range next[0].Users() {
+			users[user.UID()] = true
+			reach(user)
+		}
+		if next[0].Phase() == graph.Waiting {
+			for e := range next[0].Dependents() {
+				reach(e.Dependent())
+			}
+		}
+	}
+	return slices.DeleteFunc(candidates, func(candidate graph.Object) bool { return !users[candidate.UID] })
+}
