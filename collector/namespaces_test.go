@@ -107,3 +107,31 @@ func TestASuspendedTreeOutlastsItsNamespaceThoughItsWatchLags(t *testing.T) {
 		assert.Equal(t, []string{"root", "child", "below"}, r.Left(all...))
 	})
 }
+
+func TestAStuckNamespaceIsNotReadAgainUntilSomethingChanges(t *testing.T) {
+	for name, stick := range map[string]func(*rig, graph.Object) (free func()){
+		"a finalizer": func(r *rig, o graph.Object) func() {
+			r.SetFinalizers(o, hold)
+			return func() { r.SetFinalizers(o) }
+		},
+		"protection": func(r *rig, o graph.Object) func() {
+			r.Annotate(o, annotations.Protect, "true")
+			return func() { r.Annotate(o, annotations.Protect, "false") }
+		},
+	} {
+		withRig(t, func(t *testing.T, r *rig) {
+			namespace, content := r.Make(memcluster.Namespace, "shop"), r.Make(gadget, "content")
+			free := stick(r, content)
+			r.start()
+			r.Remove(namespace, background)
+			pass(time.Minute)
+			lists := len(r.Requests("list", gadget))
+			pass(time.Hour)
+			require.Equal(t, lists, len(r.Requests("list", gadget)), name)
+
+			free()
+			pass(2 * time.Second)
+			assert.Empty(t, r.Left(namespace), name)
+		})
+	}
+}

@@ -4,8 +4,6 @@ import (
 	"iter"
 	"maps"
 	"slices"
-
-	"k8s.io/apimachinery/pkg/types"
 )
 
 // AnnotatedOwners is what the annotations cascadegc.io/owners and cascadegc.io/owners-seen say.
@@ -93,21 +91,17 @@ func (n Node) Attached() iter.Seq[Edge] {
 	return n.referrers(func(r *referent) bool { return r.bound && r.origin != inAnnotationDetached })
 }
 
-// namedOwner is an owner as an object names it, whether the graph holds either or not.
-type namedOwner struct {
-	uid       types.UID
-	namespace string
-}
-
-func (g *Graph) namedOwners(o Object) iter.Seq[namedOwner] {
-	return func(yield func(namedOwner) bool) {
+// NamedOwners yields the owners that an object names, in either way, whether the graph holds any of them or not.
+// An entry of ownerReferences gets the object's namespace, whatever its kind.
+func (g *Graph) NamedOwners(o Object) iter.Seq[Identity] {
+	return func(yield func(Identity) bool) {
 		for _, ref := range o.Owners {
-			if !yield(namedOwner{ref.UID, o.Namespace}) {
+			if !yield(Identity{ref.Kind, o.Namespace, ref.Name, ref.UID}) {
 				return
 			}
 		}
 		for _, entry := range g.Honoured(o.Marks).value().Owners.entries() {
-			if !yield(namedOwner{entry.UID, entry.Namespace}) {
+			if !yield(entry.Identity) {
 				return
 			}
 		}

@@ -71,8 +71,8 @@ func (g *Graph) ProtectedOwner(o Object) (Node, bool) {
 func (g *Graph) ancestorsOf(o Object) iter.Seq[Node] {
 	return func(yield func(Node) bool) {
 		var next []Node
-		for named := range g.namedOwners(o) {
-			if owner, ok := g.Node(named.uid); ok && (owner.Namespace() == "" || owner.Namespace() == named.namespace) {
+		for named := range g.NamedOwners(o) {
+			if owner, ok := g.Node(named.UID); ok && (owner.Namespace() == "" || owner.Namespace() == named.Namespace) {
 				next = append(next, owner)
 			}
 		}

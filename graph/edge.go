@@ -40,10 +40,11 @@ func (e Edge) OwnerKind() Kind { return e.g.kinds[e.g.kindOf(e.referent())] }
 
 // Referent is the object that the reference names: in the dependent's namespace or the
 // one that an annotation gives, unless its kind is known to be cluster-scoped.
-func (e Edge) Referent() Identity {
-	r := e.referent()
-	id := Identity{e.g.kindOf(r), e.g.namespaces.value(r.namespace), r.name, e.g.uids.uid(r.owner)}
-	if kind := e.OwnerKind(); kind.Served && !kind.Namespaced {
+func (e Edge) Referent() Identity { return e.g.identityOf(e.referent()) }
+
+func (g *Graph) identityOf(r *referent) Identity {
+	id := Identity{g.kindOf(r), g.namespaces.value(r.namespace), r.name, g.uids.uid(r.owner)}
+	if kind := g.kinds[id.Kind]; kind.Served && !kind.Namespaced {
 		id.Namespace = ""
 	}
 	return id

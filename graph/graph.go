@@ -36,7 +36,7 @@ type Graph struct {
 	departed  recent[Identity]
 	witnessed recent[types.UID] // with the last version of each
 	orphaned  recent[types.UID]
-	ended     recent[types.UID] // those whose last state was seen too; only for annotated owners
+	ended     recent[Identity] // those whose last state was seen too; only for annotated owners
 
 	features       Features
 	needs          needIndex
@@ -98,7 +98,7 @@ func (g *Graph) Reset() {
 	*g = Graph{
 		kinds: g.kinds, lowerCased: g.lowerCased, start: g.start, now: g.now, lastRequest: g.lastRequest,
 		features: g.features, needs: newNeedIndex(), annotated: map[nodeID]bool{}, namespaceNodes: map[string]nodeID{},
-		ended:          recent[types.UID]{limit: 4096},
+		ended:          recent[Identity]{limit: 4096},
 		otherReferents: map[referentKey]referentID{},
 		extras:         map[nodeID]*extra{},
 		departed:       recent[Identity]{limit: 4096},

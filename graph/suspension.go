@@ -65,8 +65,8 @@ func noSuspensions(func(Node, *Suspension) bool) {}
 // SuspensionsOver is [Node.Suspensions] for an object that the graph may lack, or have with older references.
 func (g *Graph) SuspensionsOver(o Object) iter.Seq2[Node, *Suspension] {
 	return func(yield func(Node, *Suspension) bool) {
-		var lineage []namedOwner
-		inLineage := func(match func(namedOwner) bool) bool {
+		var lineage []Identity
+		inLineage := func(match func(Identity) bool) bool {
 			if lineage == nil {
 				lineage = g.lineage(o)
 			}
@@ -75,9 +75,9 @@ func (g *Graph) SuspensionsOver(o Object) iter.Seq2[Node, *Suspension] {
 		for _, s := range g.suspensions {
 			covers := s.Covers(o.Namespace) || o.Kind == namespaceKind && o.Name == s.Namespace && s.Namespaces == nil
 			if !covers && !s.Breaker && len(g.annotated) > 0 { // it also stops a cascade that leaves its namespace
-				covers = inLineage(func(owner namedOwner) bool { return s.Covers(owner.namespace) })
+				covers = inLineage(func(owner Identity) bool { return s.Covers(owner.Namespace) })
 			}
-			if !covers || len(s.roots) > 0 && !inLineage(func(owner namedOwner) bool { return s.roots[owner.uid] }) {
+			if !covers || len(s.roots) > 0 && !inLineage(func(owner Identity) bool { return s.roots[owner.UID] }) {
 				continue
 			}
 			if !yield(Node{g, s.record}, s.Suspension) {
@@ -88,12 +88,11 @@ func (g *Graph) SuspensionsOver(o Object) iter.Seq2[Node, *Suspension] {
 }
 
 // lineage is the object, and each owner that it or an ancestor names.
-func (g *Graph) lineage(o Object) []namedOwner {
-	all := slices.AppendSeq([]namedOwner{{o.UID, o.Namespace}}, g.namedOwners(o))
+func (g *Graph) lineage(o Object) []Identity {
+	all := slices.AppendSeq([]Identity{o.Identity}, g.NamedOwners(o))
 	for ancestor := range g.ancestorsOf(o) {
 		for e := range ancestor.Owners() {
-			r := e.referent()
-			all = append(all, namedOwner{g.uids.uid(r.owner), g.namespaces.value(r.namespace)})
+			all = append(all, e.Referent())
 		}
 	}
 	return all

@@ -16,7 +16,7 @@ func (g *Graph) witness(id nodeID) {
 
 // witnessEnd is witness for the annotated references, which need the object's last state.
 func (g *Graph) witnessEnd(id nodeID) {
-	g.ended.addVersion(g.uids.uid(id), g.nodes.at(id).version, g.now)
+	g.ended.addVersion(Node{g, id}.Identity(), g.nodes.at(id).version, g.now)
 	g.witnessEdges(id, func(from origin) bool { return from != inOwnerReferences })
 }
 
@@ -34,10 +34,8 @@ func (g *Graph) witnessEdges(owner nodeID, match func(origin) bool) {
 // if that is learned after the graph saw it go.
 func (g *Graph) SetLastVersion(uid types.UID, version string) {
 	number, err := strconv.ParseUint(version, 10, 64)
-	for _, memory := range []*recent[types.UID]{&g.witnessed, &g.ended} {
-		if entry, ok := memory.added[uid]; ok && err == nil {
-			memory.added[uid] = dated[uint64]{number, entry.at}
-		}
+	if entry, ok := g.witnessed.added[uid]; ok && err == nil {
+		g.witnessed.added[uid] = dated[uint64]{number, entry.at}
 	}
 }
 
@@ -67,16 +65,15 @@ func (g *Graph) arrive(e *edge) {
 // that a restore wrote after the owner was deleted.
 func (g *Graph) precedesOwnersEnd(e *edge) bool {
 	r, dependent := g.referents.at(e.referent), Node{g, e.dependent}
-	memory := &g.witnessed
-	if r.origin != inOwnerReferences {
-		memory = &g.ended
-	}
-	if g.nodes.at(r.owner).present || len(memory.added) == 0 {
+	if g.nodes.at(r.owner).present || len(g.witnessed.added) == 0 {
 		return false
 	}
+	end := g.witnessed.version(g.uids.uid(r.owner))
+	if r.origin != inOwnerReferences {
+		end = g.ended.version(g.identityOf(r))
+	}
 	version := dependent.record().version
-	return version != 0 && version <= memory.version(g.uids.uid(r.owner)) &&
-		!g.kinds[dependent.Kind()].Aggregated && !g.kinds[g.kindOf(r)].Aggregated
+	return version != 0 && version <= end && !g.kinds[dependent.Kind()].Aggregated && !g.kinds[g.kindOf(r)].Aggregated
 }
 
 // narrowBreaker deals with the references that a breaker's record no longer holds. after is nil if it is gone.

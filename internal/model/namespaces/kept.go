@@ -87,17 +87,12 @@ func keptObjects(g *graph.Graph, namespace types.UID, contents Contents, now tim
 
 	dependents := map[types.UID][]types.UID{}
 	for _, o := range all {
-		for _, ref := range o.Owners {
+		for ref := range g.NamedOwners(o) {
 			if !listed[ref.UID] && unreadGroups[ref.Kind.Group] {
 				reason := fmt.Sprintf("it belongs to %s %s, which cannot be read and may be protected", ref.Kind, ref.Name)
 				inherited[ref.UID] = Kept{Reason: reason}
 			}
 			dependents[ref.UID] = append(dependents[ref.UID], o.UID)
-		}
-		if marks := g.Honoured(o.Marks); marks != nil && marks.Owners != nil {
-			for _, entry := range marks.Owners.Entries {
-				dependents[entry.UID] = append(dependents[entry.UID], o.UID)
-			}
 		}
 	}
 	// Sorted, so that a reason changes only when the facts do.

@@ -30,6 +30,9 @@ func (c *checker) lateWindDown() string {
 			root.Marks == nil || root.Marks.Deletion == nil {
 			continue
 		}
+		if c.everNeeded(o) { // its grace period begins when its users are gone
+			continue
+		}
 		if !terminating(o.Object) || o.Grace > 1 && o.Deadline.After(root.Marks.Deletion.Deadline.Add(2*time.Second)) {
 			return fmt.Sprintf("the stop of %s has not reached %s", root.Identity, o.Identity)
 		}
@@ -41,6 +44,9 @@ func (c *checker) lateWindDown() string {
 func (c *checker) unfinished() string {
 	c.mu.Lock()
 	defer c.mu.Unlock()
+	if c.usersAwaitEmptying() {
+		return ""
+	}
 	for _, o := range c.lives {
 		if o.gone || o.Name == widget.String() || !c.setup.covers(o.Identity) {
 			continue

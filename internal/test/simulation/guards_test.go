@@ -20,7 +20,10 @@ func (c *checker) checkElection(w *write) {
 // protector finds a live, protected object above one that goes with its namespace,
 // if the pass's lists or else the watches have shown the whole way up to it (P7).
 func (c *checker) protector(w *write, o *life) *life {
-	listed := func(about *life, fact moment) bool { return about.Namespace == o.Namespace && fact.at.Before(w.pass) }
+	listed := func(about *life, fact moment) bool {
+		unread := c.setup.ignores(about.Kind) && !c.readable(about.Kind, w.pass)
+		return about.Namespace == o.Namespace && fact.at.Before(w.pass) && !unread
+	}
 	watched := func(about *life, fact moment) bool { return w.watchShowed(about, fact.version) }
 	return cmp.Or(c.protectedAbove(o, listed), c.protectedAbove(o, watched))
 }

@@ -179,3 +179,17 @@ func (c *checker) mayWaitFor(user, o *life, began moment) bool {
 	}
 	return reached[o]
 }
+
+func (c *checker) everNeeded(o *life) bool {
+	return slices.ContainsFunc(c.above(o), func(a *life) bool {
+		return slices.ContainsFunc(c.lives, func(user *life) bool { _, needs := user.needs[a.Named()]; return needs })
+	})
+}
+
+// usersAwaitEmptying reports a user that is due to go with a namespace which nobody can empty. What it needs stays with it.
+func (c *checker) usersAwaitEmptying() bool {
+	return slices.ContainsFunc(c.lives, func(ns *life) bool {
+		return ns.Kind == namespaceKind && !ns.gone && terminating(ns.Object) && !c.canBeEmptied(ns.Name) &&
+			c.anyIn(ns.Name, func(o *life) bool { return len(o.needs) > 0 })
+	})
+}
