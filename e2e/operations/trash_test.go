@@ -80,8 +80,8 @@ func (b *bin) await(objects ...world.Object) map[types.UID]deleted.Object {
 	return byUID
 }
 
-// compacted is the kubeconfig of a server that has forgotten all that happened before now.
-func compacted(w *world.World) string {
+// compacted is a server that has forgotten all that happened before now.
+func compacted(w *world.World) *world.Proxy {
 	w.T.Helper()
 	oldest := deleted.ParseVersion(w.CreateWith(world.ServiceAccount, metav1.ObjectMeta{Name: "mark-" + filepath.Base(w.T.TempDir())}).GetResourceVersion())
 	proxy := world.NewProxy(w.T, world.Plane.Config)
@@ -92,6 +92,13 @@ func compacted(w *world.World) string {
 			server.ServeHTTP(reply, r)
 		}
 	})
+	return proxy
+}
+
+// forgetful is the kubeconfig of a compacted server for a reader, which then spends no time waiting for bookmarks.
+func forgetful(w *world.World) string {
+	proxy := compacted(w)
+	proxy.Inject(world.Any(world.Watch), world.Refuse(http.StatusGone, metav1.StatusReasonExpired))
 	return proxy.Kubeconfig
 }
 
@@ -122,13 +129,15 @@ func TestUndoFromTheTrashAfterTheServerHasForgotten(t *testing.T) {
 	stored := read(t, filepath.Join(b.dir, "trash.db"))
 	assert.True(t, strings.Contains(stored, "green") && !strings.Contains(stored, encodedPassword), "only the Secret is encrypted")
 
-	server := compacted(w)
+	server := forgetful(w)
 	gc := func(wantCode int, args ...string) string {
 		t.Helper()
 		stdout, stderr, code := world.RunGC(t, server, append(args, "-n", w.Namespace)...)
 		require.Equal(t, wantCode, code, stdout+stderr)
 		return stdout + stderr
 	}
+	assert.Contains(t, gc(1, "undo", "cm/root"), "the window has closed")
+	assert.Contains(t, gc(1, "undo", "cm/never", "--trash", b.dir), "neither the server nor the trash")
 	assert.Regexp(t, `(?s)/root, deleted .*login.*gc undo configmap/root .*--trash=`, gc(0, "deleted", "--trash", b.dir))
 	assert.Contains(t, gc(1, "undo", "cm/root", "--yes", "--trash", b.dir), "give the private key with --trash-identity")
 
@@ -169,12 +178,12 @@ func TestAGapInTheTrashIsShown(t *testing.T) {
 	unseen := w.Create(settings, "unseen")
 	b.record(world.Plane.Kubeconfig).Kill()
 	w.Delete(unseen, metav1.DeletePropagationBackground)
-	server := compacted(w)
-	b.record(server).awaitMetric("cascadegc_trash_lost_objects_total", 1)
+	b.record(compacted(w).Kubeconfig).awaitMetric("cascadegc_trash_lost_objects_total", 1)
 	after := w.Create(settings, "after")
 	w.Delete(after, metav1.DeletePropagationBackground)
 	assert.Empty(t, b.await(unseen, after)[after.GetUID()].Withheld)
 
+	server := forgetful(w)
 	stdout, stderr, _ := world.RunGC(t, server, "deleted", "-n", w.Namespace, "--trash", b.dir, "-o", "json")
 	assert.Regexp(t, "A gap in .*: the trash may have missed deletions before", stderr)
 	var list undo.Deletions
@@ -261,7 +270,7 @@ func TestTheTrashAsDeployInstallsIt(t *testing.T) {
 	assert.NotContains(t, answer, private.GetUID(), "they may not list Secrets")
 	assert.NotContains(t, answer, foreign.GetUID())
 
-	server := compacted(in.World)
+	server := forgetful(in.World)
 	for _, target := range []string{"namespace/" + shop.Namespace, "crd/" + crd.GetName()} {
 		stdout, stderr, code := world.RunGC(t, server, "undo", target, "--yes", "--trash", gc.url, "--trash-identity", b.identityFile,
 			"--trash-token-file", saved(t, tokens["admin"]), "--trash-certificate-authority", certFile)

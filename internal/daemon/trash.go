@@ -26,7 +26,7 @@ func (o Options) validateTrash() error {
 	case o.Trash.Dir == "":
 		return nil
 	case served && o.HTTP.CertFile == "":
-		return errors.New("--serve=trash needs --tls-cert-file even on loopback, since it gives out whole objects and checks each caller")
+		return errors.New("--serve=trash needs --tls-cert-file even on loopback, since it must know who each caller is")
 	}
 	return o.Trash.Validate()
 }

@@ -101,7 +101,8 @@ func (c *comparison) link(ctx context.Context, dependent graph.Node, e graph.Edg
 		return a, errors.New("it has another controller now")
 	}
 	id.UID = owner.UID
-	a.Repair = &check.Repair{Owner: id, Changes: []check.Change{{Field: "owner", To: fmt.Sprintf("%s (uid %s)", id.Short(), id.UID)}}}
+	added := check.Change{Field: "owner", To: fmt.Sprintf("%s (uid %s)", id.Short(), id.UID)}
+	a.Repair = &check.Repair{Owner: id, Changes: []check.Change{added}}
 	a.Reference = &metav1.OwnerReference{APIVersion: ref.APIVersion, Kind: id.Kind, Name: id.Name, UID: id.UID}
 	if !slices.ContainsFunc(kind.Versions, func(v string) bool { return apiVersion(kind, v) == ref.APIVersion }) {
 		a.Reference.APIVersion = apiVersion(kind, kind.Versions[0])

@@ -21,6 +21,8 @@ type NotFoundError struct {
 	Gap *deleted.Gap
 	// Saved is the files in which an earlier run saved a deletion of the name.
 	Saved []string
+	// Trash means that one was searched too.
+	Trash bool
 }
 
 func (e *NotFoundError) Error() string {
@@ -35,6 +37,8 @@ func (e *NotFoundError) Error() string {
 		return fmt.Sprintf("the past of %s cannot be read: %s", e.Target, e.Gap.Reason)
 	case e.Exists:
 		return fmt.Sprintf("%s exists, and the server remembers no deletion of it", e.Target)
+	case e.Trash:
+		return fmt.Sprintf("neither the server nor the trash remembers a deletion of %s: gc deleted lists those that they do", e.Target)
 	case e.Gap != nil:
 		return fmt.Sprintf("the server remembers no deletion of %s. If it was deleted, the window has closed: a server "+
 			"keeps its past for five to ten minutes. What else could help: a file that gc undo saved earlier (-f), "+
@@ -75,6 +79,7 @@ func (u *Undo) find(ctx context.Context, target graph.Identity) (*deleted.Record
 		}
 		return nil, &NotFoundError{
 			Target: target, Exists: len(present) > 0 && target.UID == "", Gap: gap, Saved: savedEarlier(target),
+			Trash: u.Earlier != nil,
 		}
 	}
 	found := &deleted.Record{Objects: []deleted.Object{*root}}
