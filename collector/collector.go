@@ -81,7 +81,7 @@ func New(config *rest.Config, options Options) (*Collector, error) {
 
 	c := &Collector{
 		options: options, log: options.Logger, client: client, graph: graph.New(),
-		queue:   workqueue.New[types.UID, schema.GroupKind](workqueue.Options{Workers: options.Workers}),
+		queue:   workqueue.New[types.UID, schema.GroupKind](workqueue.Options{Workers: options.Workers, Patience: time.Second}),
 		records: records{wake: make(chan struct{}, 1)},
 		rules: propagation.Rules{
 			Patience: options.BarrierTimeout, RestoreHold: options.RestoreHold,

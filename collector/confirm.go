@@ -36,6 +36,8 @@ type confirmation struct {
 	serial uint64
 	at     time.Time
 	left   int
+	// covers is set for the reply to a DELETE of ours: the version of each dependent that was known when that was sent.
+	covers map[types.UID]string
 }
 
 // confirmedOwners is the reads that one write has gathered. They expire together,
@@ -61,7 +63,10 @@ func (r *confirmations) expire(now time.Time) {
 // take gives the write a place in the batch of the owner's last read, if there is one.
 func (r *confirmations) take(owner graph.Identity, confirmed *confirmedOwners, now time.Time) bool {
 	read := r.done[owner]
-	if read == nil || read.serial <= confirmed.after || read.left == 0 || now.Sub(read.at) > batchTime {
+	if read == nil || read.left == 0 || now.Sub(read.at) > batchTime {
+		return false
+	}
+	if version, covered := read.covers[confirmed.dependent.UID]; read.serial <= confirmed.after && (!covered || version != confirmed.dependent.Version) {
 		return false
 	}
 	read.left--
@@ -70,6 +75,21 @@ func (r *confirmations) take(owner graph.Identity, confirmed *confirmedOwners, n
 		confirmed.expires = expires
 	}
 	return true
+}
+
+// prepareToVouch lets the reply to a foreground DELETE count as a read of that object, which saves each level of a tree a request.
+func (c *Collector) prepareToVouch(w *write) {
+	if !w.inheritsBarrier() {
+		return
+	}
+	w.vouches = &confirmation{left: batchSize, covers: map[types.UID]string{}}
+	n, _ := c.graph.Node(w.Object.UID)
+	for e := range n.Dependents() {
+		if len(w.vouches.covers) == batchSize {
+			break
+		}
+		w.vouches.covers[e.Dependent().UID()] = e.Dependent().Version()
+	}
 }
 
 // unconfirmed returns the owners that need a new read.

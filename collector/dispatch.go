@@ -58,7 +58,7 @@ func (c *Collector) takeLocally(n graph.Node, step propagation.Step) {
 	switch step.Action {
 	case propagation.AwaitBarrier:
 		// If it waits because of a DELETE of ours, the reply spares it a round of its own.
-		if w := c.writing[n.UID()]; w != nil && w.inheritsBarrier {
+		if w := c.writing[n.UID()]; w != nil && w.inheritsBarrier() {
 			return
 		}
 		if n.Phase() != graph.Live {

@@ -133,7 +133,7 @@ func (m *emptier) beginPass(uid types.UID) *emptying {
 }
 
 func (m *emptier) endPass(e *emptying, pass *namespaces.Pass, contents informers.Contents, tooEarly bool) {
-	e.next.expect(pass, e.departed)
+	e.next.expect(pass, len(contents.Objects), e.departed)
 	group := -int(e.seen.UnixNano() % 1e9) // apart from those of cascades, which are positive
 	for _, o := range pass.Delete {
 		if !e.next.awaited[o.UID] {
@@ -147,11 +147,13 @@ func (m *emptier) endPass(e *emptying, pass *namespaces.Pass, contents informers
 	switch {
 	case m.gc.options.Observe:
 	case pass.Empty && tooEarly:
-		e.emptyAt = e.seen.Add(m.gc.options.AdmissionLag)
-		m.gc.queue.AddAfter(e.namespace.UID, e.namespace.Kind, 0, e.emptyAt.Sub(m.gc.now))
+		m.queueFinalPass(e)
 	case pass.Empty:
 	case e.next.due(pass):
-		m.queuePass(e)
+		m.queueNextPass(e)
+	case len(pass.Delete) > 0 && e.next.delay == 0: // the end of those DELETEs calls for the next pass, unless one fails
+		e.next.backOff()
+		m.gc.queue.AddAfter(e.namespace.UID, e.namespace.Kind, 0, max(time.Second, e.seen.Add(m.gc.options.AdmissionLag).Sub(m.gc.now)))
 	case !m.watchesTell(e, pass, contents):
 		m.gc.queue.AddAfter(e.namespace.UID, e.namespace.Kind, 0, e.next.backOff())
 	}
@@ -225,10 +227,19 @@ func (m *emptier) deleteContent(ctx context.Context, uid types.UID) error {
 		}
 		promising := err == nil || e.refused[uid].count <= idleConflicts
 		if len(e.queued) == 0 && promising && w != nil && !w.Observed {
-			m.queuePass(e)
+			m.queuePassAfterDeletes(e)
 		}
 	})
 	return nil
+}
+
+// queuePassAfterDeletes has the conditions tell what stays, and tries again what met a conflict.
+func (m *emptier) queuePassAfterDeletes(e *emptying) {
+	if len(e.next.awaited) == 0 {
+		m.queueNextPass(e)
+	} else {
+		m.queuePass(e)
+	}
 }
 
 func (m *emptier) contentWrite(e *emptying, o graph.Object) *write {

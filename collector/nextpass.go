@@ -21,11 +21,13 @@ type nextPass struct {
 	holders map[types.UID]bool // or one of these, since other objects stay for it
 	broken  []string           // or one of these resources can be read again
 	changed bool               // something else has happened there, which the conditions may have to tell
+	last    bool               // nothing is left after the awaited objects
 	resting bool               // no pass is queued
 	delay   time.Duration
 }
 
-func (p *nextPass) expect(pass *namespaces.Pass, departed map[types.UID]bool) {
+func (p *nextPass) expect(pass *namespaces.Pass, objects int, departed map[types.UID]bool) {
+	p.last = len(pass.Awaited) == objects
 	p.awaited, p.holders, p.broken, p.resting = maps.Clone(pass.Awaited), map[types.UID]bool{}, nil, false
 	maps.DeleteFunc(p.awaited, func(uid types.UID, _ bool) bool { return departed[uid] })
 	for _, need := range pass.Needed {
@@ -139,8 +141,27 @@ func (m *emptier) depart(e *emptying, uid types.UID) {
 	p.changed = true
 	if _, holds := p.holders[uid]; holds || len(p.awaited) == 1 && p.awaited[uid] {
 		p.resting = false
-		m.queuePass(e)
+		m.queueNextPass(e)
 	}
 	delete(p.awaited, uid)
 	delete(p.holders, uid)
+}
+
+// queueNextPass spares a pass that could only find the namespace empty too early.
+func (m *emptier) queueNextPass(e *emptying) {
+	if e.next.last {
+		m.queueFinalPass(e)
+	} else {
+		m.queuePass(e)
+	}
+}
+
+func (m *emptier) queueFinalPass(e *emptying) {
+	emptyAt := e.seen.Add(m.gc.options.AdmissionLag)
+	if !m.gc.now.Before(emptyAt) {
+		m.queuePass(e)
+		return
+	}
+	e.emptyAt = emptyAt
+	m.gc.queue.AddAfter(e.namespace.UID, e.namespace.Kind, 0, emptyAt.Sub(m.gc.now))
 }

@@ -22,7 +22,7 @@ type Options struct {
 	// one call at a time and in order. Collection waits for it.
 	OnRecord func(Record)
 
-	// Workers is the most writes in flight at once. The default is 64.
+	// Workers is the most writes in flight at once, but for those that have hung for a second. The default is 64.
 	Workers int
 	// MaxQPS limits requests a second, in place of the configuration's QPS. The default is no limit.
 	MaxQPS float64

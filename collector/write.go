@@ -27,12 +27,16 @@ type write struct {
 	emptying types.UID        // the namespace that the object goes with
 	step     propagation.Step // good only until the lock is released
 
-	inheritsBarrier bool
-	unreported      bool
+	barrierOf   graph.Request // of the owner whose barrier the object shares once it waits, if any
+	ownerPassed bool          // it had passed the barrier when the write was decided
+	vouches     *confirmation // what its reply may confirm to the object's dependents
+	unreported  bool
 
 	reply gate.Reply
 	after *pendingRecords // that the object is gone, if that was seen before the reply
 }
+
+func (w *write) inheritsBarrier() bool { return w.barrierOf.UID != "" }
 
 func (w *write) atGate() gate.Write {
 	return gate.Write{Object: w.Object, Resource: w.resource, Request: w.request, Emptying: w.emptying}
@@ -41,7 +45,7 @@ func (w *write) atGate() gate.Write {
 // onAnyVersion lets a DELETE go on the UID alone.
 func (w *write) onAnyVersion() {
 	if request, ok := w.request.(gate.Delete); ok {
-		request.AnyVersion, w.inheritsBarrier = true, false // only the version shows that nobody else deleted it first
+		request.AnyVersion, w.barrierOf = true, graph.Request{} // only the version shows that nobody else deleted it first
 		w.request = request
 	}
 }
@@ -58,19 +62,20 @@ func (c *Collector) writeFor(n graph.Node, step propagation.Step) (w *write, err
 	}
 	w.Action, w.Reason = step.Action, step.Reason()
 	w.Policy, w.Grace, w.Finalizer = step.Policy, step.Grace, step.Finalizer
-	// Its waiting owners have passed the barrier, which covered all below them.
-	foreground := step.Policy == metav1.DeletePropagationForeground
-	w.inheritsBarrier = foreground && belowBarrier(n)
+	if step.Policy == metav1.DeletePropagationForeground {
+		w.barrierOf, w.ownerPassed = waitingOwner(n)
+	}
 	return w, nil
 }
 
-func belowBarrier(n graph.Node) bool {
+// waitingOwner finds an owner whose barrier covers all that is below the object. With several, all have passed it.
+func waitingOwner(n graph.Node) (_ graph.Request, passed bool) {
 	for e := range n.Owners() {
-		if owner, ok := e.Owner(); ok && owner.Phase() == graph.Waiting && owner.PassedBarrier() && !e.Detached() {
-			return true
+		if owner, ok := e.Owner(); ok && owner.Phase() == graph.Waiting && !e.Detached() {
+			return owner.Request(), owner.PassedBarrier()
 		}
 	}
-	return false
+	return graph.Request{}, false
 }
 
 // commit takes the write that decide calls for through the gate, and returns it
@@ -135,6 +140,7 @@ func (c *Collector) admit(decide func() (*write, error), hadTurn bool, confirmed
 	}
 	if ticket != nil {
 		c.writing[o.UID] = w
+		c.prepareToVouch(w)
 	}
 	return attempt{write: w, ticket: ticket}, nil
 }
@@ -177,10 +183,21 @@ func (c *Collector) finish(w *write, report bool) {
 	case left != nil:
 		c.informers.Observe(*left, o.Version)
 	}
-	if n, ok := c.graph.Node(o.UID); ok && w.inheritsBarrier {
-		if left != nil && n.Phase() == graph.Waiting && n.Version() == left.Version {
-			c.graph.PassBarrier(n.Request())
-		}
-		c.asOwner(n)
+	n, ok := c.graph.Node(o.UID)
+	if !ok || !w.inheritsBarrier() {
+		return
+	}
+	if left != nil && n.Phase() == graph.Waiting && n.Version() == left.Version {
+		w.vouches.at, c.reads.done[o.Identity] = c.now, w.vouches
+		c.shareBarrier(n, w)
+	}
+	c.asOwner(n)
+}
+
+func (c *Collector) shareBarrier(n graph.Node, w *write) {
+	if w.ownerPassed {
+		c.graph.PassBarrier(n.Request())
+	} else if owner, ok := c.graph.Node(w.barrierOf.UID); ok && owner.Request() == w.barrierOf {
+		c.informers.ShareBarrier(n, owner)
 	}
 }

@@ -76,3 +76,18 @@ func (s *cycleSearch) leave() {
 		s.cycles = append(s.cycles, cycle)
 	}
 }
+
+// OnCycle is false if the object does not own itself, directly or not. It may stay true after a cycle
+// is broken. It calls Cycles, but only if a reference has come to resolve since it last did.
+func (n Node) OnCycle() bool {
+	g := n.g
+	if g.onCycle == nil {
+		g.onCycle = map[nodeID]bool{}
+		for _, cycle := range g.Cycles() {
+			for _, member := range cycle {
+				g.onCycle[member.id] = true
+			}
+		}
+	}
+	return g.onCycle[n.id]
+}

@@ -54,6 +54,7 @@ type Graph struct {
 	lastCascade uint16
 	lastWalk    uint32
 	spareWalk   *walk
+	onCycle     map[nodeID]bool // nil unless it is up to date
 }
 
 // A node is one UID: an object, or only the place where referents on it gather.

@@ -138,6 +138,9 @@ func (g *Graph) link(dependent nodeID, ref Reference, namespace symbol, from ori
 		g.edges.at(r.firstEdge).prev = id
 	}
 	r.firstEdge, n.firstOwner = id, id
+	if n.firstReferent != 0 { // an object that owns nothing closes no cycle
+		g.onCycle = nil
+	}
 	g.count(e, +1)
 	return e
 }
@@ -257,7 +260,7 @@ func (g *Graph) bind(r *referent) {
 	}
 	r.bound, r.proof, r.orphaned, r.replaced = true, Unproven, false, false
 	for e := range g.edgesOf(r) {
-		e.witnessed = false
+		e.witnessed, g.onCycle = false, nil
 		g.count(e, +1)
 		g.touch(e.dependent)
 	}

@@ -10,12 +10,11 @@ import (
 	"github.com/cascadegc/cascadegc/graph"
 )
 
-// The barrier's load on the server is bounded in reads a second, where a
-// thousand listed objects count as one more read.
+// The barrier's load on the server is bounded in reads a second. A cluster
+// with many kinds gets more: a round each two seconds, after a burst of six.
 const (
-	readsPerSecond = 100
-	readsAtOnce    = 1000
-	objectsPerRead = 1000
+	leastReadsPerSecond = 100
+	leastBurst          = 1000
 )
 
 // The barrier works in numbered rounds. A round asks every source for a
@@ -26,7 +25,7 @@ type barrier struct {
 	round   uint64 // the last that began
 	next    readRequest
 	waiters map[ticket]*waiters
-	queued  map[graph.Request]bool
+	queued  map[graph.Request]*waiters
 	pace    *rate.Limiter
 	spent   int           // since the last round began, in objects
 	idle    chan struct{} // closed when nobody waits; nil unless somebody asked
@@ -56,19 +55,27 @@ type BarrierResult struct {
 
 func newBarrier() barrier {
 	return barrier{
-		wake: newSignal(), waiters: map[ticket]*waiters{}, queued: map[graph.Request]bool{},
-		pace: rate.NewLimiter(readsPerSecond, readsAtOnce),
+		wake: newSignal(), waiters: map[ticket]*waiters{}, queued: map[graph.Request]*waiters{},
+		pace: rate.NewLimiter(leastReadsPerSecond, leastBurst),
 	}
 }
 
 func (b *barrier) spend(objects int) { b.spent += objectsPerRead + objects }
 
-func (b *barrier) join(request readRequest, patient bool) *waiters {
-	b.next.add(request)
+func (b *barrier) setPace(kinds int) {
+	if burst := max(leastBurst, 6*kinds); burst != b.pace.Burst() {
+		b.pace = rate.NewLimiter(rate.Limit(max(leastReadsPerSecond, kinds/2)), burst)
+	}
+}
+
+func (b *barrier) join(namespace string, patient bool) *waiters {
+	t := ticket{b.round + 1, namespace, patient}
 	b.wake.raise()
-	t := ticket{b.round + 1, request.within, patient}
 	if b.waiters[t] == nil {
 		b.waiters[t] = &waiters{since: time.Now()}
+	}
+	if !slices.Contains(b.next.within, namespace) {
+		b.next.add(readOf(namespace))
 	}
 	return b.waiters[t]
 }
@@ -77,11 +84,23 @@ func (b *barrier) join(request readRequest, patient bool) *waiters {
 // graph holds every dependent and every user that it has now. An orphaning
 // object waits for broken kinds without end. The caller holds the lock.
 func (in *Informers) AwaitBarrier(n graph.Node) {
-	if request := n.Request(); !in.barrier.queued[request] {
-		in.barrier.queued[request] = true
-		w := in.barrier.join(readRequest{pending: true, within: n.Reach()}, n.Phase() == graph.Orphaning)
-		w.requests = append(w.requests, request)
+	if in.barrier.queued[n.Request()] == nil {
+		in.barrier.enqueue(n.Request(), in.barrier.join(n.Reach(), n.Phase() == graph.Orphaning))
 	}
+}
+
+// ShareBarrier lets an object that the caller has deleted for a waiting owner pass the barrier when that owner
+// does, or at once if it has. The owner's round reads all that is below it. The caller holds the lock.
+func (in *Informers) ShareBarrier(n, owner graph.Node) {
+	if owner.PassedBarrier() {
+		in.graph.PassBarrier(n.Request())
+	} else if w := in.barrier.queued[owner.Request()]; w != nil && in.barrier.queued[n.Request()] == nil {
+		in.barrier.enqueue(n.Request(), w)
+	}
+}
+
+func (b *barrier) enqueue(request graph.Request, w *waiters) {
+	b.queued[request], w.requests = w, append(w.requests, request)
 }
 
 // Sync returns once the graph shows every write that was made before the call,
@@ -90,7 +109,8 @@ func (in *Informers) AwaitBarrier(n graph.Node) {
 func (in *Informers) Sync(ctx context.Context) error {
 	var passed chan struct{}
 	in.locked(func() {
-		w := in.barrier.join(readRequest{pending: true, exact: true}, false)
+		w := in.barrier.join("", false)
+		in.barrier.next.exact = true
 		if w.passed == nil {
 			w.passed = make(chan struct{})
 		}
@@ -134,7 +154,8 @@ func (in *Informers) runBarrier(ctx context.Context) {
 		in.locked(func() {
 			b, now := &in.barrier, time.Now()
 			if b.next.pending {
-				reads := min(b.spent/objectsPerRead, readsAtOnce)
+				b.setPace(len(in.kinds))
+				reads := min(b.spent/objectsPerRead, b.pace.Burst())
 				b.spent %= objectsPerRead
 				if reads > 0 {
 					notBefore = now.Add(b.pace.ReserveN(now, reads).DelayFrom(now))

@@ -70,6 +70,7 @@ func TestALargeKindIsCaughtUpOrElseListed(t *testing.T) {
 					r.Make(gadget, fmt.Sprint("g", i))
 				}
 				first, second := r.Make(widget, "first"), r.Make(widget, "second")
+				r.server.bend(bends{listed: func(page *kube.Page) { page.Remaining *= 100 }})
 				r.start()
 				r.await(first, orphan)
 				pass(5 * time.Second)
@@ -78,7 +79,7 @@ func TestALargeKindIsCaughtUpOrElseListed(t *testing.T) {
 				r.server.bend(bends{drops: func(kube.WatchEvent) bool { return true }})
 				hidden := r.Make(gadget, "hidden", second)
 				require.False(t, r.holds(hidden))
-				r.server.bend(bends{drops: c.drops})
+				r.server.bend(bends{drops: c.drops, listed: func(page *kube.Page) { page.Remaining *= 100 }})
 				before := len(r.Requests("list", gadget))
 				r.await(second, orphan)
 				pass(5 * time.Second)
@@ -94,6 +95,57 @@ func TestALargeKindIsCaughtUpOrElseListed(t *testing.T) {
 			})
 		})
 	}
+}
+
+func TestAKindIsListedWhileThatIsQuickerThanABookmark(t *testing.T) {
+	for perPage, limits := range map[time.Duration][]int{time.Millisecond: {1000, 1000, 1000}, time.Second: {1}} {
+		withRig(t, func(t *testing.T, r *rig) {
+			for i := range 2500 {
+				r.Make(gadget, fmt.Sprint("g", i))
+			}
+			first, second := r.Make(widget, "first"), r.Make(widget, "second")
+			r.start()
+			r.server.bend(bends{listed: func(*kube.Page) { <-time.After(perPage) }})
+			r.await(first, orphan)
+			pass(10 * time.Second)
+			before := len(r.Requests("list", gadget))
+			r.await(second, orphan)
+			pass(10 * time.Second)
+			require.True(t, r.passed(second))
+			var asked []int
+			for _, list := range r.Requests("list", gadget)[before:] {
+				asked = append(asked, list.List.Limit)
+			}
+			assert.Equal(t, limits, asked, perPage)
+		})
+	}
+}
+
+func TestOwnersThatComeDuringARoundCostAtMostOneMore(t *testing.T) {
+	withRig(t, func(t *testing.T, r *rig) {
+		var kinds []memcluster.Kind
+		for i := range 300 {
+			kinds = append(kinds, memcluster.NamespacedKind("example.com/v1", fmt.Sprintf("Kind%dx", i)))
+			require.NoError(t, r.Define(kinds[i]))
+		}
+		var owners []graph.Object
+		for i := range 50 {
+			owners = append(owners, r.Make(widget, fmt.Sprintf("ns%d/owner", i)))
+		}
+		r.start()
+		r.Intercept(func(context.Context, memtest.Request) error { <-time.After(50 * time.Millisecond); return nil })
+		for _, owner := range owners {
+			r.await(owner, foreground)
+			pass(2 * time.Millisecond)
+		}
+		pass(time.Second)
+		for _, owner := range owners {
+			require.True(t, r.passed(owner))
+		}
+		for _, kind := range kinds {
+			require.LessOrEqual(t, len(r.Requests("list", kind)), 1+2, "its first list, and two rounds")
+		}
+	})
 }
 
 func TestTheBarriersLoadIsBounded(t *testing.T) {

@@ -55,6 +55,7 @@ type Informers struct {
 	lock    sync.Locker
 	running wait.Group
 	ready   chan struct{}
+	turns   chan struct{} // one entry for each list that has its turn
 	lookups *workqueue.Queue[graph.Identity, schema.GroupKind]
 
 	graph        *graph.Graph
@@ -64,6 +65,7 @@ type Informers struct {
 	kindsChanged chan struct{} // closed, and made anew, when a kind may have become synced
 	catalog      catalog
 	barrier      barrier
+	contents     contentReads
 	asking       map[graph.Identity]bool
 	unconfirmed  map[types.UID]time.Duration // objects that no watch vouches for, with the time to the next look-up
 }
@@ -82,8 +84,8 @@ func New(config *rest.Config, g *graph.Graph, lock sync.Locker, options Options)
 	return &Informers{
 		options: options, log: cmp.Or(options.Logger, slog.Default()), client: client, lock: lock,
 		limiter: limiterOf(config),
-		ready:   make(chan struct{}),
-		lookups: workqueue.New[graph.Identity, schema.GroupKind](workqueue.Options{Workers: 32, MaxDelay: 10 * time.Second}),
+		ready:   make(chan struct{}), turns: make(chan struct{}, listsAtOnce),
+		lookups: workqueue.New[graph.Identity, schema.GroupKind](workqueue.Options{Workers: 32, MaxDelay: 10 * time.Second, Patience: silence}),
 		graph:   g, kinds: map[schema.GroupKind]*kind{}, catalog: newCatalog(), barrier: newBarrier(),
 		kindsChanged: make(chan struct{}),
 		everListed:   map[reflectorKey]bool{}, asking: map[graph.Identity]bool{}, unconfirmed: map[types.UID]time.Duration{},

@@ -1,9 +1,9 @@
 package informers
 
 import (
-	"cmp"
 	"context"
 	"errors"
+	"slices"
 	"time"
 
 	"k8s.io/apimachinery/pkg/types"
@@ -14,15 +14,25 @@ import (
 
 const (
 	pageSize = 1000
-	// Up to this size a list is quicker than waiting for a bookmark, and costs the server some milliseconds.
-	largestListed = 5000
+	// A bookmark takes a second or two to come. A kind is listed instead while that is quicker, up to this size.
+	largestListed = 100_000
+	slowestList   = 1500 * time.Millisecond
+	// One more request costs the server about as much as this many more objects in a list.
+	objectsPerRead = 250
 )
 
 // A readRequest is what some rounds of the barrier ask of a reflector.
 type readRequest struct {
 	pending bool
-	within  string // a namespace, or empty for all
-	exact   bool   // objects that are gone must leave the graph too
+	within  []string // namespaces, sorted, or nil for all
+	exact   bool     // objects that are gone must leave the graph too
+}
+
+func readOf(namespace string) readRequest {
+	if namespace == "" {
+		return readRequest{pending: true}
+	}
+	return readRequest{pending: true, within: []string{namespace}}
 }
 
 func (r *readRequest) add(other readRequest) {
@@ -30,13 +40,17 @@ func (r *readRequest) add(other readRequest) {
 	case !other.pending:
 	case !r.pending:
 		*r = other
+	case r.within == nil || other.within == nil:
+		r.exact, r.within = r.exact || other.exact, nil
 	default:
-		r.exact = r.exact || other.exact
-		if r.within != other.within {
-			r.within = "" // one read for each kind, however many owners ask
-		}
+		r.within = slices.Concat(r.within, other.within) // a new slice, since reflectors share the old one
+		slices.Sort(r.within)
+		r.within = slices.Compact(r.within)
 	}
 }
+
+// oneListServes reports whether a list of a whole kind costs less than one for each of some namespaces.
+func oneListServes(namespaces, objects int) bool { return objects < (namespaces-1)*objectsPerRead }
 
 // A listing is one consistent read on its way into the graph.
 type listing struct {
@@ -47,7 +61,6 @@ type listing struct {
 	fresh   bool   // no watch is running, and the next one starts from this list
 	before  string // the highest version that was known when it was sent
 	version string
-	objects int
 	unseen  map[types.UID]bool // if exact: the nodes that it has yet to show
 }
 
@@ -56,6 +69,16 @@ var errRestored = errors.New("the cluster was restored during the list")
 // read serves the reflector's readRequest, and lists afresh if the watch is lost.
 func (r *reflector) read(ctx context.Context) error {
 	in, l := r.in, listing{reflector: r}
+	var wanted bool
+	in.locked(func() { wanted = r.lost || r.readRequest.pending })
+	if !wanted {
+		return nil
+	}
+	endTurn, err := in.awaitTurn(ctx)
+	if err != nil {
+		return err
+	}
+	defer endTurn()
 	in.locked(func() {
 		// Without an order among versions, a list cannot be merged with a watch.
 		r.lost = r.lost || r.readRequest.pending && !ordered(r.position)
@@ -66,11 +89,8 @@ func (r *reflector) read(ctx context.Context) error {
 		r.stopWatch()
 		l.readRequest = readRequest{pending: true, exact: true}
 	}
-	if !l.pending {
-		return nil
-	}
 	in.locked(l.begin)
-	err := l.run(ctx)
+	err = l.run(ctx)
 	in.locked(func() { err = l.end(err) })
 	return err
 }
@@ -96,10 +116,23 @@ func (l *listing) begin() {
 }
 
 func (l *listing) run(ctx context.Context) error {
-	options := kube.ListOptions{Namespace: cmp.Or(l.namespace, l.within), Limit: pageSize}
-	if !l.exact && l.large[options.Namespace] {
+	if l.namespace != "" || l.within == nil || oneListServes(len(l.within), l.size) {
+		return l.list(ctx, l.namespace)
+	}
+	for _, namespace := range l.within {
+		if err := l.list(ctx, namespace); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (l *listing) list(ctx context.Context, namespace string) error {
+	options := kube.ListOptions{Namespace: namespace, Limit: pageSize}
+	if !l.exact && l.large[namespace] {
 		options.Limit = 1
 	}
+	began, objects := time.Now(), 0
 	// Only later pages are retried, so that a broken kind costs a round one request.
 	for list := l.firstPage; ; list = l.pageWithRetries {
 		page, err := list(ctx, options)
@@ -110,21 +143,35 @@ func (l *listing) run(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
-		if options.Continue == "" && !l.exact {
-			if page.Continue == "" || page.Remaining > 0 && len(page.Objects)+page.Remaining <= largestListed {
-				delete(l.large, options.Namespace)
-			} else {
-				l.large[options.Namespace] = true
-				if l.catchUp(ctx, page.Version) {
-					return nil
-				}
-			}
+		objects += len(page.Objects)
+		if namespace == l.namespace {
+			l.size = objects + page.Remaining
+		}
+		if options.Continue == "" && !l.exact && l.prefersBookmark(namespace, page) && l.catchUp(ctx, page.Version) {
+			return nil
 		}
 		if page.Continue == "" {
+			if !l.exact && objects > pageSize && time.Since(began) > slowestList {
+				l.large[namespace] = true
+			}
 			return nil
 		}
 		options.Continue, options.Limit = page.Continue, pageSize
 	}
+}
+
+// prefersBookmark judges by a list's first page whether the rest is better left to the watch.
+func (l *listing) prefersBookmark(namespace string, first kube.Page) bool {
+	size, counted := len(first.Objects)+first.Remaining, first.Continue == "" || first.Remaining > 0
+	var current bool
+	l.in.locked(func() { current = atMost(first.Version, l.position) })
+	switch {
+	case counted && size <= pageSize:
+		delete(l.large, namespace)
+	case !counted || size > largestListed:
+		l.large[namespace] = true
+	}
+	return first.Continue != "" && (current || l.large[namespace])
 }
 
 // page makes one request. Only the time that the server has it can be a stall.
@@ -184,7 +231,6 @@ func (l *listing) merge(page kube.Page) error {
 		return errRestored
 	}
 	l.version, l.silentSince = page.Version, time.Time{}
-	l.objects += len(page.Objects)
 	l.saw(page.Version)
 	if !l.exact { // a test that calls Sync is not made to wait
 		in.barrier.spend(len(page.Objects))
@@ -239,7 +285,6 @@ func (l *listing) end(err error) error {
 	}
 	if l.fresh {
 		l.position, l.highest, l.lost, l.synced = l.version, l.version, false, true
-		l.size = l.objects
 	}
 	if l.logged && l.listFailed { // not for a kind whose lists work and whose watches fail, over and over
 		l.logged = false

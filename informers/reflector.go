@@ -37,7 +37,7 @@ type reflector struct {
 	retries      backoff
 	logged       bool
 	listFailed   bool
-	size         int  // of the last whole list
+	size         int  // of the kind, when a list last showed that
 	sawOutage    bool // since the last good list
 	grant        grant
 	refusedSince time.Time // when the server began to put off its watches

@@ -4,6 +4,7 @@ import (
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/cascadegc/cascadegc/graph"
 )
@@ -16,6 +17,7 @@ func (r Rules) AsDependent(n graph.Node, now time.Time) Step {
 // owners sums up an object's references.
 type owners struct {
 	has           [Unresolvable + 1]bool
+	count         int
 	undecided     bool // an unknown owner may still turn out to be anything
 	beforeBarrier bool
 	dangling      bool // an owner is absent, and nobody saw its deletion
@@ -26,7 +28,7 @@ type owners struct {
 func (r Rules) sumUpOwners(step *Step, now time.Time) (o owners) {
 	for e := range step.node.Owners() {
 		state := StateOf(e)
-		o.has[state] = true
+		o.has[state], o.count = true, o.count+1
 		switch state {
 		case Unknown:
 			if !e.OwnerKind().Listing {
@@ -75,6 +77,10 @@ func (r Rules) asDependent(n graph.Node, now time.Time) Step {
 		step.drop(func(e graph.Edge, s State) bool { return s == Absent || waitingPastBarrier(e, s) })
 	case n.Marks().Protected:
 		step.Hold = Protected
+	case o.beforeBarrier && r.beginsEarly(n, o):
+		step.Action, step.Policy = Delete, metav1.DeletePropagationForeground
+		step.Grace = r.graceFrom(now, inherited(n))
+		step.confirm(Waiting)
 	case o.beforeBarrier:
 	case n.Phase() == graph.Live && r.awaitsUsers(&step, o, now):
 	case n.Phase() == graph.Live:
@@ -94,6 +100,16 @@ func (r Rules) asDependent(n graph.Node, now time.Time) Step {
 		step.confirmAbsent()
 	}
 	return step
+}
+
+// beginsEarly picks the objects that are deleted while their owner is still at the barrier. One may have a
+// dependent that no watch has shown, so it has to stay, in the foreground, until the barrier is passed:
+// once it was gone, nothing in the cluster would tie that dependent to the owner. That costs
+// an object with dependents nothing. It costs a Pod one request, and lets it start to stop.
+func (r Rules) beginsEarly(n graph.Node, o owners) bool {
+	worthIt := n.HasDependents() || n.Kind() == schema.GroupKind{Kind: "Pod"}
+	return r.Lagging && !r.Starting && worthIt && o.count == 1 && n.Phase() == graph.Live &&
+		!n.HasFinalizer(graph.FinalizerOrphan) && !n.Ordered()
 }
 
 func waitingPastBarrier(e graph.Edge, s State) bool { return s == Waiting && pastBarrier(e) }

@@ -84,6 +84,9 @@ func (r Rules) unsettled(n graph.Node, now time.Time) (time.Time, bool) {
 // is that of the shorter.
 func deadlock(n graph.Node) []graph.Node {
 	for budget := 16; ; budget *= 4 {
+		if budget > 64 && !n.OnCycle() { // amid a long chain both are long, so its links share one search
+			return nil
+		}
 		below := search(n, blockers, budget)
 		if below.failed || below.complete && !below.has[n] {
 			return nil

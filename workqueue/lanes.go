@@ -14,11 +14,30 @@ type lane[K comparable] struct {
 	groups  map[int][]K
 	turns   []int
 	running int
+	working int // those of them that have a worker
 	width   float64
+
+	// A lane hangs from when some work outlasts Options.Patience, with no success since it began, until the next success.
+	hangs     bool
+	probing   bool // work that began while it hung has not yet ended or outlasted that time
+	successes int
 }
 
-// hasRoom keeps a lane to three quarters of the workers that the others leave.
-func (ls *lanes[K, L]) hasRoom(l *lane[K]) bool { return l.running < min(int(l.width), 3*ls.idle) }
+// A job is one key being worked on.
+type job[K comparable] struct {
+	lane      *lane[K]
+	successes int  // the lane's, when it began
+	hasWorker bool // it counts against Options.Workers
+	probes    bool
+}
+
+// hasRoom keeps a lane to three quarters of the workers that the others leave. One that hangs tries a key at a time, and takes none.
+func (ls *lanes[K, L]) hasRoom(l *lane[K]) bool {
+	if l.hangs {
+		return !l.probing && l.running < max(int(l.width), 1)
+	}
+	return l.running < int(l.width) && l.working < 3*ls.idle
+}
 
 func (ls *lanes[K, L]) push(key K, name L, group int) {
 	l := ls.byName[name]
@@ -38,7 +57,7 @@ func (ls *lanes[K, L]) push(key K, name L, group int) {
 func (ls *lanes[K, L]) ready() bool { return slices.ContainsFunc(ls.turns, ls.hasRoom) }
 
 // pop takes the next key. The lanes must be ready.
-func (ls *lanes[K, L]) pop() (K, *lane[K]) {
+func (ls *lanes[K, L]) pop() (K, *job[K]) {
 	i := slices.IndexFunc(ls.turns, ls.hasRoom)
 	l := ls.turns[i]
 	ls.turns = slices.Delete(ls.turns, i, i+1)
@@ -54,15 +73,45 @@ func (ls *lanes[K, L]) pop() (K, *lane[K]) {
 	if len(l.turns) > 0 {
 		ls.turns = append(ls.turns, l)
 	}
+	j := &job[K]{lane: l, successes: l.successes, hasWorker: !l.hangs, probes: l.hangs}
 	l.running++
-	ls.idle--
-	return keys[0], l
+	if j.hasWorker {
+		l.working++
+		ls.idle--
+	} else {
+		l.probing = true
+	}
+	return keys[0], j
+}
+
+// release gives up a job's place, though its work may go on.
+func (ls *lanes[K, L]) release(j *job[K]) {
+	if j.hasWorker {
+		j.lane.working--
+		ls.idle++
+	}
+	if j.probes {
+		j.lane.probing = false
+	}
+	j.hasWorker, j.probes = false, false
+}
+
+func (ls *lanes[K, L]) outlasted(j *job[K]) {
+	if j.hasWorker && j.successes == j.lane.successes {
+		j.lane.hangs = true
+	}
+	ls.release(j)
 }
 
 // done narrows the lane quickly under overload, and widens it slowly otherwise.
-func (ls *lanes[K, L]) done(l *lane[K], overloaded bool) {
+func (ls *lanes[K, L]) done(j *job[K], succeeded, overloaded bool) {
+	ls.release(j)
+	l := j.lane
 	l.running--
-	ls.idle++
+	if succeeded {
+		l.hangs = false
+		l.successes++
+	}
 	if overloaded {
 		l.width = max(l.width*3/4, 1)
 	} else {

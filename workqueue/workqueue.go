@@ -6,8 +6,9 @@
 //   - Lanes take turns, and so do the groups within a lane. Within a group,
 //     keys go first in, first out. So a small group is not stuck behind a large one.
 //   - A lane takes at most three quarters of the workers that the others leave,
-//     and fewer after its work reports [Overload]. So work that hangs in a few
-//     lanes cannot take every worker.
+//     and fewer after its work reports [Overload].
+//   - Work that outlasts Options.Patience gives its worker up. Its lane then tries one
+//     key at a time, beside the workers, until one succeeds. So any number of lanes may hang.
 //   - A key whose work failed comes back after a delay that doubles up to a cap.
 package workqueue
 
@@ -28,19 +29,22 @@ type Options struct {
 	Workers int
 	// MaxDelay caps the delay before a retry. The default is five seconds.
 	MaxDelay time.Duration
+	// Patience is how long work counts against Workers. The default is until it ends.
+	Patience time.Duration
 }
 
 // Queue holds keys of type K in lanes named by L. Make one with New. It is safe
 // for concurrent use, and work may call any of its methods but Run and WaitIdle.
 type Queue[K, L comparable] struct {
-	backoff clientqueue.TypedRateLimiter[K]
-	workers wait.Group
+	backoff  clientqueue.TypedRateLimiter[K]
+	workers  wait.Group
+	patience time.Duration
 
 	mu     sync.Mutex
 	items  map[K]*item[L]
 	alarms map[K]alarm
 	lanes  lanes[K, L]
-	free   int
+	hired  bool          // a goroutine is on its way to take a key
 	start  func()        // starts a worker; nil unless Run is running
 	idle   chan struct{} // closed when items next is empty; nil if nobody waits
 }
@@ -73,8 +77,8 @@ func New[K, L comparable](options Options) *Queue[K, L] {
 	return &Queue[K, L]{
 		backoff: clientqueue.NewTypedItemExponentialFailureRateLimiter[K](10*time.Millisecond, cmp.Or(options.MaxDelay, 5*time.Second)),
 		items:   map[K]*item[L]{}, alarms: map[K]alarm{},
-		lanes: lanes[K, L]{byName: map[L]*lane[K]{}, widest: max(workers*3/4, 1), idle: workers},
-		free:  workers,
+		lanes:    lanes[K, L]{byName: map[L]*lane[K]{}, widest: max(workers*3/4, 1), idle: workers},
+		patience: options.Patience,
 	}
 }
 
@@ -110,8 +114,8 @@ func (q *Queue[K, L]) push(key K, it *item[L]) {
 }
 
 func (q *Queue[K, L]) hire() {
-	if q.start != nil && q.free > 0 && q.lanes.ready() {
-		q.free--
+	if q.start != nil && !q.hired && q.lanes.ready() {
+		q.hired = true
 		q.start()
 	}
 }
@@ -182,21 +186,33 @@ func (q *Queue[K, L]) Run(ctx context.Context, work func(context.Context, K) err
 func (q *Queue[K, L]) serve(ctx context.Context, work func(context.Context, K) error) {
 	q.mu.Lock()
 	defer q.mu.Unlock()
+	q.hired = false
 	for ctx.Err() == nil && q.lanes.ready() {
-		key, lane := q.lanes.pop()
+		key, j := q.lanes.pop()
 		it := q.items[key]
 		it.state = running
 		q.hire()
 
 		q.mu.Unlock()
-		err := work(ctx, key)
+		err := q.timed(j, func() error { return work(ctx, key) })
 		q.mu.Lock()
 
 		var overload overloadError
-		q.lanes.done(lane, errors.As(err, &overload))
+		q.lanes.done(j, err == nil, errors.As(err, &overload))
 		q.finish(key, it, err, overload.wait)
 	}
-	q.free++
+}
+
+func (q *Queue[K, L]) timed(j *job[K], work func() error) error {
+	if q.patience > 0 {
+		defer time.AfterFunc(q.patience, func() {
+			q.mu.Lock()
+			defer q.mu.Unlock()
+			q.lanes.outlasted(j)
+			q.hire()
+		}).Stop()
+	}
+	return work()
 }
 
 func (q *Queue[K, L]) finish(key K, it *item[L], err error, atLeast time.Duration) {

@@ -263,3 +263,30 @@ func TestWorkThatHangsInThreeLanesLeavesAWorker(t *testing.T) {
 		assert.Contains(t, b.inHand(), "small")
 	})
 }
+
+func TestLanesThatHangLeaveTheWorkersToTheOthers(t *testing.T) {
+	onBench(t, workqueue.Options{Workers: 8, Patience: time.Second}, func(t *testing.T, b *bench) {
+		for lane := range 20 {
+			b.fill(fmt.Sprintf("hangs%c", 'a'+lane), 100)
+		}
+		b.run()
+		<-time.After(10 * time.Second)
+		hung := len(b.inHand())
+		assert.LessOrEqual(t, hung, 20*6, "no lane is wider than three quarters of the workers")
+
+		b.fill("sound", 100)
+		assert.Len(t, b.inHand(), hung+6)
+	})
+}
+
+func TestOneKeyThatHangsDoesNotHoldItsLane(t *testing.T) {
+	onBench(t, workqueue.Options{Workers: 8, Patience: time.Second}, func(t *testing.T, b *bench) {
+		b.Add("hangs", "a", 0)
+		b.run()
+		<-time.After(2 * time.Second)
+		b.fill("a", 100)
+		require.Equal(t, []string{"a0", "hangs"}, b.inHand())
+		b.end("a0", nil)
+		assert.Len(t, b.inHand(), 6)
+	})
+}

@@ -43,7 +43,12 @@ func TestADependentCostsAboutOneRequest(t *testing.T) {
 func TestTheBarrierCatchesUpWithALargeKind(t *testing.T) {
 	t.Parallel()
 	s := newStage(t)
-	s.createMany("bulk", 5100)
+	s.createMany("bulk", 1100)
+	// With a selector the server does not count what is left of a list, so the kind could be of any size.
+	s.proxy.Inject(world.Any(world.List).Of(world.ConfigMap), func(w http.ResponseWriter, r *http.Request, server http.Handler) {
+		r.URL.RawQuery += "&labelSelector=%21no-such-label"
+		server.ServeHTTP(w, r)
+	})
 	s.start(collector.Options{})
 
 	shortWatches := world.Match(func(r world.Request) bool {

@@ -108,7 +108,7 @@ func (c *connection) MayList(ctx context.Context, r kube.Resource, namespace str
 }
 
 func (c *connection) List(ctx context.Context, r kube.Resource, options kube.ListOptions) (kube.Page, error) {
-	began := time.Now()
+	began, short := time.Now(), options.Limit > 1 && options.Limit < 1000
 	page, err := carryRead(ctx, c, c.fate(r, options.Namespace), func() (kube.Page, error) {
 		if !c.setup.SmallPages {
 			return c.Client.List(ctx, r, options)
@@ -121,8 +121,8 @@ func (c *connection) List(ctx context.Context, r kube.Resource, options kube.Lis
 	if r.GroupKind() == annotations.RecordKind && options.Labels != "" {
 		c.checker.listedRecords(c.process.witness, began, err == nil || c.denied(r, options.Namespace))
 	} else if err == nil {
-		// A list of one namespace may be for emptying it, which leaves the graph alone.
-		c.checker.shown(c.process.witness, options.Namespace == "" || len(c.setup.Namespaces) > 0, page.Objects...)
+		// A list of one namespace, or a short one, may be for emptying, which leaves the graph alone.
+		c.checker.shown(c.process.witness, !short && (options.Namespace == "" || len(c.setup.Namespaces) > 0), page.Objects...)
 	}
 	return page, err
 }
@@ -187,7 +187,8 @@ func (c *connection) Delete(
 	if apierrors.IsConflict(err) {
 		c.checker.conflict(w)
 	} else if left != nil {
-		c.checker.shown(w.by, false, *left)
+		asked := graph.Identity{Kind: r.GroupKind(), Namespace: namespace, Name: name}
+		c.checker.read(w.by, asked, *left, w.sent) // the reply vouches as a GET's does
 	}
 	return left, err
 }
