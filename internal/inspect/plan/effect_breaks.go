@@ -56,12 +56,22 @@ func (f *forecast) runsPods(n graph.Node) bool {
 	if n.Kind() != inventory.Pod {
 		return slices.Contains(uses.WorkloadKinds, n.Kind())
 	}
-	for above := range n.Ancestors() {
-		if above.Kind() != uses.CronJob && slices.Contains(uses.WorkloadKinds, above.Kind()) {
-			return false
+	return !belongsToWorkload(n)
+}
+
+// belongsToWorkload looks at a Pod's owners, and through a ReplicaSet.
+func belongsToWorkload(n graph.Node) bool {
+	for e := range n.Owners() {
+		switch e.Referent().Kind {
+		case uses.Deployment, uses.StatefulSet, uses.DaemonSet:
+			return true
+		case uses.ReplicaSet:
+			if set, exists := e.Owner(); exists && n.Kind() == inventory.Pod && belongsToWorkload(set) {
+				return true
+			}
 		}
 	}
-	return true
+	return false
 }
 
 // breakService passes over one that keeps a backend, or had none that ran.
@@ -139,6 +149,7 @@ func (f *forecast) consequence(ctx context.Context, use uses.Use, lost loss) str
 		f.hangNamespaces(use.User)
 		format = "its API fails, and no namespace in the cluster can finish its deletion, without %s"
 	case uses.ConversionService:
+		f.hangOnConversion(use.User)
 		format = "its objects cannot be read or written at another version without %s"
 	case uses.IngressService:
 		format = "its requests fail without %s"

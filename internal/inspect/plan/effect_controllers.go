@@ -30,7 +30,7 @@ func (f *forecast) hangDeleted(ctx context.Context, n graph.Node, finalizer stri
 	id := inventory.IDOf(n)
 	c := f.uses.Controller(ctx, id, finalizer)
 	if fault := faultOf(c); fault != "" {
-		reason := fmt.Sprintf("%s serves its finalizer %s, and %s", nameOf(c), finalizer, fault)
+		reason := servedBy(c, finalizer, fault)
 		f.p.Hangs = append(f.p.Hangs, Effect{ID: id, Cause: c.Workload, Reason: reason, Guess: true})
 		return
 	}
@@ -38,7 +38,7 @@ func (f *forecast) hangDeleted(ctx context.Context, n graph.Node, finalizer stri
 	if !lost || f.goneBefore(id, cause) || f.returning[cause.UID] != never {
 		return
 	}
-	reason := fmt.Sprintf("%s serves its finalizer %s, and %s without waiting for it", nameOf(c), finalizer, lossOf(c, cause))
+	reason := servedBy(c, finalizer, lossOf(c, cause)+" without waiting")
 	f.p.Hangs = append(f.p.Hangs, Effect{ID: id, Cause: cause, Reason: reason, Guess: true})
 	if !f.takes(n, cause) {
 		f.p.DeleteFirst = append(f.p.DeleteFirst, id)
@@ -52,19 +52,20 @@ func (f *forecast) hangSurvivor(ctx context.Context, id inventory.ID, finalizer 
 	if !lost || f.returning[cause.UID] != never {
 		return
 	}
-	advice := "It stays for now: if it is to go too, delete it first"
+	format := "it stays, but %s. If it is ever to go, delete it first"
 	if header, _ := f.inv.Lookup(ctx, id); header.Terminating {
-		advice = "It is being deleted: wait for that first"
+		format = "it is being deleted, but %s. Wait for it first"
 	}
-	reason := fmt.Sprintf("%s serves its finalizer %s, and %s. %s", nameOf(c), finalizer, lossOf(c, cause), advice)
+	reason := fmt.Sprintf(format, servedBy(c, finalizer, lossOf(c, cause)))
 	f.p.Hangs = append(f.p.Hangs, Effect{ID: id, Cause: cause, Reason: reason, Guess: true})
 }
 
-func nameOf(c uses.Controller) string {
-	if c.Workload.Name == "" {
-		return c.Name
+func servedBy(c uses.Controller, finalizer, trouble string) string {
+	name := c.Name
+	if c.Workload.Name != "" {
+		name = c.Workload.String()
 	}
-	return c.Workload.String()
+	return fmt.Sprintf("its finalizer %s needs %s, which %s", finalizer, name, trouble)
 }
 
 // faultOf is what keeps a controller from working already.
@@ -116,23 +117,29 @@ func (f *forecast) disabling(c uses.Controller) (cause inventory.ID, lost bool) 
 func (f *forecast) keeps(id inventory.ID) bool { return !f.loses(id) }
 
 func (f *forecast) byRequest(a, b inventory.ID) int {
-	return f.s.storyOf(a.UID).requested.afterStep - f.s.storyOf(b.UID).requested.afterStep
+	return f.lostAt(a).afterStep - f.lostAt(b).afterStep
 }
 
 // goneBefore reports whether an object with a finalizer is gone by the time that another is deleted.
 func (f *forecast) goneBefore(id, other inventory.ID) bool {
-	step, requested := f.s.storyOf(id.UID).step, f.s.storyOf(other.UID).requested
-	return step > 0 && requested.afterFinalizer && requested.afterStep >= step
+	step, lost := f.s.storyOf(id.UID).step, f.lostAt(other)
+	return step > 0 && lost.afterFinalizer && lost.afterStep >= step
 }
 
 // takes reports whether deleting an object by itself would take the other too, so that it is no way out.
 func (f *forecast) takes(n graph.Node, other inventory.ID) bool {
-	taken, _ := f.inv.NodeOf(other)
-	above := append(slices.Collect(taken.Ancestors()), taken)
-	return slices.ContainsFunc(slices.Concat(above, f.inv.Containers(taken)), func(a graph.Node) bool {
-		app := f.s.storyOf(a.UID()).deployedBy
-		return a == n || app != nil && app.Node == n
-	})
+	if f.takers[other] == nil {
+		taken, _ := f.inv.NodeOf(other)
+		takers := map[graph.Node]bool{}
+		for _, above := range slices.Concat([]graph.Node{taken}, slices.Collect(taken.Ancestors()), f.inv.Containers(taken)) {
+			takers[above] = true
+			if app := f.s.storyOf(above.UID()).deployedBy; app != nil {
+				takers[app.Node] = true
+			}
+		}
+		f.takers[other] = takers
+	}
+	return f.takers[other][n]
 }
 
 // hitWorkloads lists those that stop, or lose their account or some of its rights.

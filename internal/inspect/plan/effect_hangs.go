@@ -3,6 +3,9 @@ package plan
 import (
 	"context"
 	"fmt"
+	"slices"
+
+	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/cascadegc/cascadegc/graph"
 	"github.com/cascadegc/cascadegc/internal/inspect/inventory"
@@ -26,6 +29,27 @@ func (f *forecast) addHangs(ctx context.Context) {
 			f.hangOnPVC(ctx, id)
 		}
 	}
+	f.p.DeleteFirst = f.topsOf(distinct(f.p.DeleteFirst))
+}
+
+// topsOf leaves out the objects that go with another, which might make them again if they went before it.
+func (f *forecast) topsOf(ids []inventory.ID) []inventory.ID {
+	below := map[types.UID]bool{}
+	for _, id := range ids {
+		top, read := f.inv.NodeOf(id)
+		if !read || below[id.UID] {
+			continue
+		}
+		for pending := []graph.Node{top}; len(pending) > 0; pending = pending[1:] {
+			for e := range pending[0].Dependents() {
+				if d := e.Dependent(); d != top && !below[d.UID()] && len(d.Object().Owners) == 1 {
+					below[d.UID()] = true
+					pending = append(pending, d)
+				}
+			}
+		}
+	}
+	return slices.DeleteFunc(ids, func(id inventory.ID) bool { return below[id.UID] })
 }
 
 // hangOnGuards adds the targets that the simulation could not end, or else the other objects that it could not.
@@ -58,6 +82,21 @@ func (f *forecast) hangNamespaces(api inventory.ID) {
 		reason := fmt.Sprintf("%s has no backend by then, so the namespace can never be found empty", api)
 		f.p.Hangs = append(f.p.Hangs, Effect{ID: inventory.IDOf(namespace), Cause: api, Reason: reason})
 		f.p.DeleteFirst = append(f.p.DeleteFirst, api)
+	}
+}
+
+// hangOnConversion is for a CRD that stays without its webhook. Nothing shows at which version an object is stored.
+func (f *forecast) hangOnConversion(crd inventory.ID) {
+	definition, read := f.inv.NodeOf(crd)
+	if !read {
+		return
+	}
+	for _, n := range f.inv.Contents(definition) {
+		if namespace, deleted := f.namespaces[n.Namespace()]; deleted {
+			reason := fmt.Sprintf("its objects of %s cannot be listed without their conversion webhook", crd.Name)
+			f.p.Hangs = append(f.p.Hangs, Effect{ID: inventory.IDOf(namespace), Cause: crd, Reason: reason, Guess: true})
+			f.p.DeleteFirst = append(f.p.DeleteFirst, inventory.IDOf(n))
+		}
 	}
 }
 

@@ -41,7 +41,7 @@ func (f *forecast) breakWebhook(ctx context.Context, use uses.Use, lost loss) st
 		return ""
 	}
 	hook := configuration.Value.Webhooks[i]
-	f.deadHooks = append(f.deadHooks, deadHook{hook, use.User, f.s.storyOf(lost.cause.UID).requested})
+	f.deadHooks = append(f.deadHooks, deadHook{hook, use.User, f.lostAt(lost.cause)})
 	var refused []string
 	for _, rule := range hook.Rules {
 		if !f.losesKindsOf(rule.Rule) {

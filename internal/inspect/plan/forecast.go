@@ -24,14 +24,15 @@ type forecast struct {
 	gone       map[types.UID]bool
 	namespaces map[string]graph.Node // those that are deleted
 	returning  map[types.UID]comeback
-	stopped    map[types.UID]bool // see stops
+	stopped    map[types.UID]bool                   // see stops
+	takers     map[inventory.ID]map[graph.Node]bool // see takes
 	deadHooks  []deadHook
 }
 
 func newForecast(pl *Planner, s *simulation, p *Plan) *forecast {
 	f := &forecast{
 		Planner: pl, s: s, p: p, gone: make(map[types.UID]bool, len(p.Deleted)), namespaces: map[string]graph.Node{},
-		returning: map[types.UID]comeback{}, stopped: map[types.UID]bool{},
+		returning: map[types.UID]comeback{}, stopped: map[types.UID]bool{}, takers: map[inventory.ID]map[graph.Node]bool{},
 	}
 	for _, item := range p.Deleted {
 		n, _ := pl.inv.Graph.Node(item.UID)
@@ -76,13 +77,32 @@ func (f *forecast) stops(workload inventory.ID) bool {
 	}
 	if _, known := f.stopped[workload.UID]; !known {
 		n, _ := f.inv.NodeOf(workload)
-		runsOn := false
-		for d := range n.Descendants() {
-			runsOn = runsOn || !f.gone[d.UID()] && d.Phase() == graph.Live && (d.Kind() == inventory.Pod || d.Kind() == uses.ReplicaSet)
-		}
-		f.stopped[workload.UID] = !runsOn
+		f.stopped[workload.UID] = !f.leavesPods(n)
 	}
 	return f.stopped[workload.UID]
+}
+
+// leavesPods looks at a workload's dependents, and at those of its ReplicaSets.
+func (f *forecast) leavesPods(n graph.Node) bool {
+	for e := range n.Dependents() {
+		switch d := e.Dependent(); {
+		case d.Kind() == inventory.Pod && !f.gone[d.UID()] && d.Phase() == graph.Live:
+			return true
+		case d.Kind() == uses.ReplicaSet && n.Kind() == uses.Deployment && f.leavesPods(d):
+			return true
+		}
+	}
+	return false
+}
+
+// lostAt is when a deleted object stops working. For what needs Pods, that is as soon as
+// its namespace is deleted, since the Pods go first and none can be made in their place.
+func (f *forecast) lostAt(id inventory.ID) moment {
+	namespace, deleted := f.namespaces[id.Namespace]
+	if kind := id.GroupKind(); deleted && (kind == uses.Service || slices.Contains(uses.WorkloadKinds, kind)) {
+		return f.s.storyOf(namespace.UID()).requested
+	}
+	return f.s.storyOf(id.UID).requested
 }
 
 // stays reports whether an object outlives the deletion, and any other that is under way.

@@ -2,7 +2,6 @@ package uses
 
 import (
 	"bytes"
-	"fmt"
 	"slices"
 	"strings"
 	"testing"
@@ -16,16 +15,7 @@ import (
 	"github.com/cascadegc/cascadegc/internal/inspect/inventory/inventorytest"
 )
 
-// object spells one in the namespace shop, from "APIVERSION KIND NAME". A name that starts with "/" is cluster-scoped.
-func object(head, rest string) string {
-	words := strings.Fields(head)
-	name, global := strings.CutPrefix(words[2], "/")
-	meta := strings.Join(append([]string{"name: " + name + ","}, words[3:]...), " ")
-	if !global {
-		meta = "namespace: shop, " + meta
-	}
-	return fmt.Sprintf("{apiVersion: %s, kind: %s, metadata: {%s}, %s}", words[0], words[1], meta, rest)
-}
+var object = dumptest.Object
 
 func pod(spec string) string { return object("v1 Pod user", "spec: {"+spec+"}") }
 

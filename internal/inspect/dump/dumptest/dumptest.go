@@ -4,6 +4,7 @@ package dumptest
 import (
 	"bytes"
 	"encoding/json"
+	"fmt"
 	"strings"
 	"testing"
 
@@ -36,4 +37,19 @@ func Read(t testing.TB, objects ...string) *inventory.Inventory {
 		inv.MarkListed(inventory.Scope{Kind: kind.GroupKind()})
 	}
 	return inv
+}
+
+// Object spells one for Read, from "APIVERSION KIND NAME METADATA" and its other fields. It is in the
+// namespace shop, unless its name is of the form "NAMESPACE/NAME", or "/NAME" for a cluster-scoped one.
+func Object(head, rest string) string {
+	words := strings.Fields(head)
+	namespace, name, qualified := strings.Cut(words[2], "/")
+	if !qualified {
+		namespace, name = "shop", namespace
+	}
+	meta := strings.Join(append([]string{"name: " + name + ","}, words[3:]...), " ")
+	if namespace != "" {
+		meta = "namespace: " + namespace + ", " + meta
+	}
+	return fmt.Sprintf("{apiVersion: %s, kind: %s, metadata: {%s}, %s}", words[0], words[1], meta, rest)
 }
