@@ -73,7 +73,7 @@ type Hook struct {
 // Unknown is something that was not read, and could hide a risk.
 type Unknown struct {
 	Risk Risk `json:"risk"`
-	// Cause is empty if a warning or a volume says the same.
+	// Cause is empty if a warning, a volume or Partial says the same.
 	Cause  inventory.GapCause `json:"cause,omitempty"`
 	Reason string             `json:"reason"`
 }

@@ -13,6 +13,7 @@ import (
 
 	"github.com/cascadegc/cascadegc/graph"
 	"github.com/cascadegc/cascadegc/internal/inspect/dump/dumptest"
+	"github.com/cascadegc/cascadegc/internal/inspect/inventory"
 	"github.com/cascadegc/cascadegc/internal/inspect/plan"
 )
 
@@ -234,4 +235,14 @@ func TestObjections(t *testing.T) {
 	assert.Empty(t, destroyed.Objections(plan.Hangs))
 	assert.Empty(t, situation{objects: volume("a", "Retain"), delete: pvc}.plan(t).Objections(plan.DataLoss))
 	assert.NotEmpty(t, situation{objects: volume("a", "Shred"), delete: pvc}.plan(t).Objections(plan.DataLoss), "doubt counts")
+}
+
+func TestAnUnreadKindHidesDataOnlyIfItMayLeadToSome(t *testing.T) {
+	for kind, hides := range map[string]bool{"PodTemplate": false, "Service": true, "PersistentVolumeClaim": true, "": true} {
+		inv := dumptest.Read(t, object("v1 Secret key", ""), object("v1 ConfigMap owned"+ownedBy("v1 Service unread"), ""))
+		inv.AddGap(inventory.Gap{Version: "v1", Kind: kind, Cause: inventory.Forbidden})
+		p := preview(t, inv, "key", plan.Background)
+		assert.Equal(t, hides, len(p.Objections(plan.DataLoss)) > 0, kind)
+		assert.NotEmpty(t, p.Objections(plan.Hangs), kind)
+	}
 }

@@ -5,11 +5,9 @@ import (
 	"context"
 	"slices"
 
-	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/cascadegc/cascadegc/graph"
-	"github.com/cascadegc/cascadegc/internal/inspect/gitops"
 	"github.com/cascadegc/cascadegc/internal/inspect/inventory"
 	"github.com/cascadegc/cascadegc/internal/inspect/uses"
 )
@@ -51,6 +49,7 @@ func (f *forecast) addEffects(ctx context.Context) {
 	f.addBreaks(ctx)
 	f.addHangs(ctx)
 	f.addLeftBehind(ctx)
+	f.addPartial()
 	f.addUnread()
 	f.p.tidy()
 }
@@ -112,33 +111,4 @@ func (f *forecast) stays(ctx context.Context, id inventory.ID) bool {
 	}
 	header, presence := f.inv.Lookup(ctx, id)
 	return presence != inventory.Missing && !header.Terminating && !f.gone[header.ID.UID]
-}
-
-// addUnread says which risks the details that could not be read may hide.
-func (f *forecast) addUnread() {
-	hasPods := f.inv.Listed(inventory.Scope{Kind: inventory.Pod})
-	for _, gap := range f.inv.DetailGaps() {
-		kind := schema.GroupKind{Group: gap.Group, Kind: gap.Kind}
-		// Whoever dumps Pods dumps their workloads too, and a kind that has no objects leaves no trace.
-		absent := gap.Cause == inventory.NotInDump && !f.inv.Listed(inventory.Scope{Kind: kind})
-		if absent && hasPods && slices.Contains(uses.WorkloadKinds, kind) {
-			continue
-		}
-		for _, risk := range risksBehind(kind) {
-			f.p.Unknown = append(f.p.Unknown, Unknown{risk, gap.Cause, gap.Subject() + ": " + gap.Reason})
-		}
-	}
-}
-
-// risksBehind leaves data loss to the volumes, each of which says whether it is known.
-func risksBehind(kind schema.GroupKind) Risks {
-	switch kind {
-	case gitops.Kustomization, gitops.HelmRelease, gitops.Application, inventory.PV, uses.VolumeSnapshotContent:
-		return nil
-	case uses.Ingress, inventory.CRD, uses.VolumeSnapshot:
-		return Risks{Breaks}
-	case uses.Lease, uses.Role, uses.ClusterRole:
-		return Risks{Hangs}
-	}
-	return Risks{Breaks, Hangs}
 }

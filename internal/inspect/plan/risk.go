@@ -5,7 +5,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/cascadegc/cascadegc/internal/inspect/inventory"
 	"github.com/cascadegc/cascadegc/internal/inspect/phrase"
 )
 
@@ -70,13 +69,14 @@ func (p *Plan) Objections(risk Risk) (objections []string) {
 	if len(names) > 0 {
 		objections = append(objections, verdict+phrase.Some(names, 3))
 	}
+	var doubts []string
 	for _, unknown := range p.Unknown {
 		if unknown.Risk == risk {
-			objections = append(objections, "it cannot be ruled out: "+unknown.Reason)
+			doubts = append(doubts, unknown.Reason)
 		}
 	}
-	if slices.ContainsFunc(p.Partial, func(g inventory.Gap) bool { return !g.Harmless() }) {
-		objections = append(objections, "it cannot be ruled out: the plan is partial, so the deletion may take more")
+	if len(doubts) > 0 {
+		objections = append(objections, "it cannot be ruled out: "+phrase.Some(doubts, 2))
 	}
 	return objections
 }
