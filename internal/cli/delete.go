@@ -103,7 +103,9 @@ type deleteCommand struct {
 }
 
 func newDeleteLike(verb string, cmd *cobra.Command) *deleteCommand {
-	e := &deleteCommand{source: newSource(cmd).withTargets().withSelections(), out: newOutput(cmd, asText, asJSON, asYAML, asMarkdown), verb: verb}
+	e := &deleteCommand{
+		source: newSource(cmd).withTargets().withSelections(), out: newOutput(cmd, asText, asJSON, asYAML, asMarkdown), verb: verb,
+	}
 	flags := cmd.Flags()
 	flags.StringVar(&e.request.Reason, "reason", "", "why, for the Events and the journal")
 	flags.BoolVar(&e.wait, "wait", false, "return only when the whole tree is gone")

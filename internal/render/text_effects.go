@@ -90,7 +90,9 @@ func (p *page) effectLists(lists []effectList) {
 
 // described leaves out what is known only as the object that goes, which has its warning.
 func described(volumes []plan.Volume) []plan.Volume {
-	return slices.DeleteFunc(slices.Clone(volumes), func(v plan.Volume) bool { return v.Data == plan.DataUnknown && v.BoundTo.Name == "" })
+	return slices.DeleteFunc(slices.Clone(volumes), func(v plan.Volume) bool {
+		return v.Data == plan.DataUnknown && v.BoundTo.Name == ""
+	})
 }
 
 // undescribed leaves out the warnings that say of a volume what its own line says better.

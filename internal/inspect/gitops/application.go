@@ -18,7 +18,9 @@ const (
 	argoInBackground = argoFinalizer + "/background"
 )
 
-var applications = inventory.NewDetail[application](inventory.DetailSpec{Name: "application", Kinds: []schema.GroupKind{Application}})
+var applications = inventory.NewDetail[application](inventory.DetailSpec{
+	Name: "application", Kinds: []schema.GroupKind{Application},
+})
 
 type application struct {
 	Spec struct {

@@ -16,7 +16,9 @@ import (
 
 var (
 	helmChart    = schema.GroupKind{Group: "source.toolkit.fluxcd.io", Kind: "HelmChart"}
-	helmReleases = inventory.NewDetail[helmRelease](inventory.DetailSpec{Name: "helmrelease", Kinds: []schema.GroupKind{HelmRelease}})
+	helmReleases = inventory.NewDetail[helmRelease](inventory.DetailSpec{
+		Name: "helmrelease", Kinds: []schema.GroupKind{HelmRelease},
+	})
 )
 
 type helmRelease struct {

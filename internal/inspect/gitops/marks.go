@@ -2,7 +2,6 @@ package gitops
 
 import (
 	"context"
-	"slices"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
@@ -31,7 +30,7 @@ type marked struct {
 
 // Most of a dump is objects that controllers made, and nobody deployed.
 var allMarks = inventory.NewDetail[marked](inventory.DetailSpec{Name: "gitops", Only: func(meta *metav1.ObjectMeta) bool {
-	return !slices.ContainsFunc(meta.OwnerReferences, func(r metav1.OwnerReference) bool { return r.Controller != nil && *r.Controller })
+	return metav1.GetControllerOfNoCopy(meta) == nil
 }})
 
 // marksOf also reports whether they are known. If they are not, nothing spares the object.

@@ -38,7 +38,7 @@ func (f *forecast) mayHideData(gaps []inventory.Gap) bool {
 		}
 	}
 	for kind := range leads {
-		if slices.ContainsFunc(gaps, func(g inventory.Gap) bool { return g.Hides(kind) }) {
+		if slices.ContainsFunc(gaps, func(g inventory.Gap) bool { return g.Hides(kind) || g.Subject() == "" }) {
 			return true
 		}
 	}

@@ -239,7 +239,7 @@ func TestObjections(t *testing.T) {
 
 func TestAnUnreadKindHidesDataOnlyIfItMayLeadToSome(t *testing.T) {
 	for kind, hides := range map[string]bool{"PodTemplate": false, "Service": true, "PersistentVolumeClaim": true, "": true} {
-		inv := dumptest.Read(t, object("v1 Secret key", ""), object("v1 ConfigMap owned"+ownedBy("v1 Service unread"), ""))
+		inv := dumptest.Read(t, object("v1 Secret key", ""), object("v1 Service api", ""), object("v1 ConfigMap owned"+ownedBy("v1 Service api"), ""))
 		inv.AddGap(inventory.Gap{Version: "v1", Kind: kind, Cause: inventory.Forbidden})
 		p := preview(t, inv, "key", plan.Background)
 		assert.Equal(t, hides, len(p.Objections(plan.DataLoss)) > 0, kind)
