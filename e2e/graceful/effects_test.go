@@ -32,7 +32,7 @@ func TestFailOnStopsADeletionThatDestroysData(t *testing.T) {
 	s := parallelStage(t)
 	const modes = `"accessModes": ["ReadWriteOnce"]`
 	volume := s.Create(v1Kind("", "PersistentVolume", true, `"spec": {%s, "capacity": {"storage": "40Gi"}, "persistentVolumeReclaimPolicy": "Delete",
-		"csi": {"driver": "disk.example.com", "volumeHandle": "a"}, "claimRef": {"namespace": %q, "name": "data"}}`, modes, s.Namespace), s.Namespace)
+		"csi": {"driver": "disk.example.com", "volumeHandle": "a"}, "claimRef": {"namespace": %q, "name": "data"}}`, modes, s.Namespace), "disk")
 	root := s.Create(world.ConfigMap, "root")
 	s.Create(v1Kind("", "PersistentVolumeClaim", false, `"spec": {%s, "volumeName": %q, "resources": {"requests": {"storage": "1Gi"}}}`,
 		modes, volume.GetName()), "data", root.Ref())
@@ -56,30 +56,30 @@ func TestAPlanFindsAnOperatorsObjectsInOtherNamespaces(t *testing.T) {
 	s, elsewhere := parallelStage(t), world.New(t)
 	widget, _ := s.Define("v1")
 	s.Create(v1Kind("", "ServiceAccount", false, ""), "operator")
-	s.Create(v1Kind(rbac, "ClusterRole", true, `"rules": [{"apiGroups": [%q], "resources": ["*"], "verbs": ["*"]}]`, widget.Group), s.Namespace)
-	s.Create(v1Kind(rbac, "ClusterRoleBinding", true, `"roleRef": {"kind": "ClusterRole", "name": %q},
-		"subjects": [{"kind": "ServiceAccount", "namespace": %[1]q, "name": "operator"}]`, s.Namespace), s.Namespace)
+	role := s.Create(v1Kind(rbac, "ClusterRole", true, `"rules": [{"apiGroups": [%q], "resources": ["*"], "verbs": ["*"]}]`, widget.Group), "operator")
+	binding := s.Create(v1Kind(rbac, "ClusterRoleBinding", true, `"roleRef": {"kind": "ClusterRole", "name": %q},
+		"subjects": [{"kind": "ServiceAccount", "namespace": %q, "name": "operator"}]`, role.GetName(), s.Namespace), "operator")
 	s.Create(v1Kind("apps", "Deployment", false, "%s",
 		strings.Replace(replicaSet.Body, `"containers"`, `"serviceAccountName": "operator", "containers"`, 1)), "operator")
 	held := elsewhere.Held(widget, "held", []string{widget.Group + "/cleanup"})
 
-	for _, target := range []string{"deploy/operator", "sa/operator", "clusterrolebinding/" + s.Namespace} {
+	for _, target := range []string{"deploy/operator", "sa/operator", "clusterrolebinding/" + binding.GetName()} {
 		hangs := s.planOf(target).Hangs
 		require.Len(t, hangs, 1, target)
 		assert.Equal(t, held.GetUID(), hangs[0].UID, target)
 	}
 	s.exits(1, "delete", "deploy/operator", "--fail-on=hangs")
 
-	elsewhere.Release(held)
+	elsewhere.Edit(held, func(o *unstructured.Unstructured) { o.SetFinalizers(nil) })
 	s.gc("delete", "deploy/operator", "--fail-on=hangs")
 }
 
 func TestAPlanFollowsFluxIntoOtherNamespaces(t *testing.T) {
 	const group = "kustomize.toolkit.fluxcd.io"
 	s, elsewhere := parallelStage(t), world.New(t)
-	s.Create(v1Kind("apiextensions.k8s.io", "CustomResourceDefinition", true, `"spec": {"group": %q, "scope": "Namespaced",
+	s.CreateWith(v1Kind("apiextensions.k8s.io", "CustomResourceDefinition", true, `"spec": {"group": %q, "scope": "Namespaced",
 		"names": {"plural": "kustomizations", "kind": "Kustomization"}, "versions": [{"name": "v1", "served": true, "storage": true,
-		"schema": {"openAPIV3Schema": {"type": "object", "x-kubernetes-preserve-unknown-fields": true}}}]}`, group), "kustomizations."+group)
+		"schema": {"openAPIV3Schema": {"type": "object", "x-kubernetes-preserve-unknown-fields": true}}}]}`, group), metav1.ObjectMeta{Name: "kustomizations." + group})
 	kustomization := v1Kind(group, "Kustomization", false,
 		`"spec": {"prune": true}, "status": {"inventory": {"entries": [{"id": "%s_prices__ConfigMap"}]}}`, elsewhere.Namespace)
 	s.Await("the kind is served", func() bool {

@@ -78,7 +78,7 @@ func TestThePlanOfAReleaseIsWhatHelmThenDoes(t *testing.T) {
 	}
 	assert.ElementsMatch(t, []string{"web", "web-1", "web-1-a", "db"}, deleted)
 	reasons := map[string]string{
-		"kept": "resource-policy: keep", "odd-policy": "resource-policy", "hook": "hook", "orders.shop.example.com": "definition", "data-db-0": "claim",
+		"kept": "resource-policy: keep", "odd-policy": "resource-policy", "hook": "hook", "orders.shop.example.com": "CRD", "data-db-0": "PVC",
 	}
 	assert.Len(t, plan.Kept, len(reasons))
 	for _, item := range plan.Kept {
