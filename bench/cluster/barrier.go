@@ -8,11 +8,9 @@ import (
 	"time"
 
 	"golang.org/x/sync/errgroup"
-	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/watch"
-	"sigs.k8s.io/controller-runtime/pkg/envtest"
 
 	"github.com/cascadegc/cascadegc/graph"
 	"github.com/cascadegc/cascadegc/internal/kube"
@@ -53,7 +51,7 @@ func (l *lab) measureBarrier(ctx context.Context) (rows []barrierRow, err error)
 			return err
 		}, configMaps, crowded, 7, 3 * lone},
 		{"the same, with a cluster-scoped owner", nil, clusterRoles, quiet, 7, 3 * lone},
-		{"200 more kinds, in a small namespace", l.defineKinds, configMaps, quiet, 7, 4 * lone},
+		{"200 more kinds, in a small namespace", func(context.Context) error { return l.defineKinds(200) }, configMaps, quiet, 7, 4 * lone},
 	} {
 		if step.grow != nil {
 			if err := step.grow(ctx); err != nil {
@@ -80,26 +78,6 @@ func (l *lab) measureBarrier(ctx context.Context) (rows []barrierRow, err error)
 		rows = append(rows, row)
 	}
 	return rows, nil
-}
-
-func (l *lab) defineKinds(context.Context) error {
-	var definitions []*apiextensionsv1.CustomResourceDefinition
-	for i := range 200 {
-		group := fmt.Sprintf("g%d.example.com", i/10)
-		names := apiextensionsv1.CustomResourceDefinitionNames{Plural: fmt.Sprintf("things%d", i), Kind: fmt.Sprint("Thing", i)}
-		definitions = append(definitions, &apiextensionsv1.CustomResourceDefinition{
-			ObjectMeta: metav1.ObjectMeta{Name: names.Plural + "." + group},
-			Spec: apiextensionsv1.CustomResourceDefinitionSpec{
-				Group: group, Names: names, Scope: apiextensionsv1.NamespaceScoped,
-				Versions: []apiextensionsv1.CustomResourceDefinitionVersion{{
-					Name: "v1", Served: true, Storage: true,
-					Schema: &apiextensionsv1.CustomResourceValidation{OpenAPIV3Schema: &apiextensionsv1.JSONSchemaProps{Type: "object"}},
-				}},
-			},
-		})
-	}
-	_, err := envtest.InstallCRDs(l.plane.Config, envtest.CRDInstallOptions{CRDs: definitions, MaxTime: 3 * time.Minute})
-	return err
 }
 
 func (l *lab) plantPairs(ctx context.Context, r kube.Resource, namespace string, count int) ([]graph.Object, error) {

@@ -28,6 +28,7 @@ type lab struct {
 	client     kube.Client
 	typed      *kubernetes.Clientset
 	namespaces int
+	kinds      int // custom ones
 
 	bare, ours, tuned, stock contender
 }
@@ -52,9 +53,10 @@ func newLab(ctx context.Context, s settings) (*lab, error) {
 		return nil, err
 	}
 	kubeconfig := "--kubeconfig=" + l.plane.Kubeconfig
-	stock := []string{manager, kubeconfig, "--controllers=garbage-collector-controller", "--leader-elect=false", "--secure-port=0"}
+	stock := []string{manager, kubeconfig, "--controllers=garbage-collector-controller,namespace-controller", "--leader-elect=false", "--secure-port=0"}
 	l.bare, l.ours, l.stock = contender{name: "bare client"}, contender{"cascadegc", []string{s.program, "run", kubeconfig}}, contender{"stock", stock}
-	l.tuned = contender{"tuned stock", append(stock, "--kube-api-qps=100000", "--kube-api-burst=100000", "--concurrent-gc-syncs=64")}
+	l.tuned = contender{"tuned stock", append(stock, "--kube-api-qps=100000", "--kube-api-burst=100000",
+		"--concurrent-gc-syncs=64", "--concurrent-namespace-syncs=64")}
 	if l.client, err = kube.New(l.plane.Config); err == nil {
 		l.typed, err = kubernetes.NewForConfig(l.plane.Config)
 	}
@@ -79,6 +81,9 @@ func (l *lab) newNamespace(ctx context.Context) (string, error) {
 // A process is a running contender. The bare client's is the benchmark itself.
 type process struct{ procfs.Proc }
 
+// startUpMargin keeps the rest of a start-up out of what is measured.
+const startUpMargin = 500 * time.Millisecond
+
 // with runs a contender, and calls measure once it collects.
 func (l *lab) with(ctx context.Context, c contender, measure func(process) error) error {
 	pid := os.Getpid()
@@ -92,7 +97,7 @@ func (l *lab) with(ctx context.Context, c contender, measure func(process) error
 			return fmt.Errorf("%s does not collect: %w", c.name, err)
 		}
 		pid = cmd.Process.Pid
-		time.Sleep(500 * time.Millisecond) // the rest of its start-up is not what is measured
+		time.Sleep(startUpMargin)
 	}
 	proc, err := procfs.NewProc(pid)
 	if err != nil {

@@ -11,21 +11,25 @@ import (
 	"os"
 	"os/signal"
 	"slices"
+	"strings"
 	"syscall"
 	"time"
 )
 
 type settings struct {
-	program  string
-	objects  int
-	repeats  int
-	patience time.Duration
-	storm    time.Duration
-	crowd    int
-	restored int
-	part     string
-	docs     string
+	program                          string
+	objects                          int
+	repeats                          int
+	patience                         time.Duration
+	storm                            time.Duration
+	crowd                            int
+	restored                         int
+	manyKinds, mostKinds, population int
+	part                             string
+	docs                             string
 }
+
+var parts = []string{"cascades", "barrier", "kinds", "namespaces", "size", "fence", "handback", "trash", "undo"}
 
 func main() {
 	var s settings
@@ -35,8 +39,11 @@ func main() {
 	flag.DurationVar(&s.patience, "patience", 10*time.Second, "how long a cascade is watched; one that takes longer is judged by its rate until then")
 	flag.DurationVar(&s.storm, "storm", time.Minute, "how long twenty foreground deletions a second go on")
 	flag.IntVar(&s.crowd, "crowd", 50_000, "objects in the crowded namespace")
-	flag.IntVar(&s.restored, "restored", 10_000, "objects in the tree that is brought back")
-	flag.StringVar(&s.part, "part", "", "cascades, barrier, fence, handback, trash or undo; the default is the first two")
+	flag.IntVar(&s.restored, "restored", 10_000, "objects in the tree that is brought back, and in the large namespace")
+	flag.IntVar(&s.manyKinds, "kinds", 300, "custom kinds, for the parts kinds and namespaces")
+	flag.IntVar(&s.mostKinds, "size-kinds", 1000, "custom kinds, for the part size")
+	flag.IntVar(&s.population, "size-objects", 200_000, "objects, for the part size")
+	flag.StringVar(&s.part, "part", "", strings.Join(parts, ", ")+"; the default is the first two")
 	flag.StringVar(&s.docs, "docs", "", "a folder whose performance.md and performance.svg get the results")
 	flag.Parse()
 
@@ -53,9 +60,9 @@ func run(ctx context.Context, s settings) (err error) {
 	switch {
 	case flag.NArg() > 0:
 		return fmt.Errorf("unexpected argument %q", flag.Arg(0))
-	case !slices.Contains([]string{"", "cascades", "barrier", "fence", "handback", "trash", "undo"}, s.part):
-		return fmt.Errorf("-part is %q, and must be cascades, barrier, fence, handback, trash or undo", s.part)
-	case s.objects < 10 || s.restored < 1 || s.repeats < 1 || s.crowd < 1 || s.patience <= 0 || s.storm < time.Second:
+	case s.part != "" && !slices.Contains(parts, s.part):
+		return fmt.Errorf("-part is %q, and must be one of %s", s.part, strings.Join(parts, ", "))
+	case s.objects < 10 || min(s.restored, s.repeats, s.crowd, s.manyKinds, s.mostKinds, s.population) < 1 || s.patience <= 0 || s.storm < time.Second:
 		return errors.New("-objects must be 10 or more, -storm a second or more, and the other numbers above zero")
 	}
 	l, err := newLab(ctx, s)
@@ -65,6 +72,12 @@ func run(ctx context.Context, s settings) (err error) {
 	defer func() { err = errors.Join(err, l.close()) }()
 
 	switch s.part {
+	case "kinds":
+		return l.publishComparison(l.measureKinds(ctx))
+	case "namespaces":
+		return l.publishComparison(l.measureNamespaces(ctx))
+	case "size":
+		return l.publishComparison(l.measureSize(ctx))
 	case "fence":
 		return l.show(l.measureFence(ctx))
 	case "handback":
@@ -99,4 +112,11 @@ func run(ctx context.Context, s settings) (err error) {
 		return l.publish("barrier", barrierTable(rows))
 	}
 	return nil
+}
+
+func (l *lab) publishComparison(c comparison, err error) error {
+	if err != nil {
+		return err
+	}
+	return l.publish(l.part, l.tableOf(c))
 }
