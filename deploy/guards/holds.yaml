@@ -27,7 +27,7 @@ spec:
     # Any other record has no terms, and holds all that it could reach. A quote inside a JSON
     # string is escaped, so no reason can contain one of the keys that are searched for.
     - name: aroundRoots
-      expression: params.metadata.annotations['cascadegc.io/suspension'].split(',"roots":["', 2)
+      expression: params.metadata.?annotations[?'cascadegc.io/suspension'].orValue('').split(',"roots":["', 2)
     - name: fromRoots
       expression: "size(variables.aroundRoots) == 2 ? variables.aroundRoots[1].split('\"]', 2) : ['', '']"
     # The roots are cut out, since one pattern over 6,000 of them would exceed CEL's budget.
@@ -82,7 +82,7 @@ spec:
         variables.emptying && variables.recordedNamespace != '' && size(variables.owners) > 0
   validations:
     - expression: >-
-        !params.metadata.?annotations[?'cascadegc.io/suspension'].hasValue() || !variables.covered ||
+        !variables.covered ||
         (variables.breaker ? !variables.heldByBreaker : size(variables.roots) > 0 && !variables.inTree)
       reason: Forbidden
       messageExpression: >-

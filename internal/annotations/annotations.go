@@ -105,7 +105,8 @@ func Meaningful(key string) bool { return strings.HasPrefix(key, Prefix) || key 
 // Read interprets an object's annotations. It returns nil if none has a meaning.
 func Read(kind schema.GroupKind, o metav1.Object) *graph.Marks {
 	annotations := o.GetAnnotations()
-	if len(annotations) == 0 {
+	_, labelled := o.GetLabels()[SuspensionKey]
+	if len(annotations) == 0 && !labelled {
 		return nil
 	}
 	m := graph.Marks{
@@ -115,7 +116,7 @@ func Read(kind schema.GroupKind, o metav1.Object) *graph.Marks {
 	if kind == (schema.GroupKind{Kind: "Namespace"}) {
 		m.Allows = readAllowance(annotations)
 	}
-	if text, ok := annotations[SuspensionKey]; ok && kind == RecordKind {
+	if text, ok := annotations[SuspensionKey]; (ok || labelled) && kind == RecordKind {
 		m.Suspension = readSuspension(text, annotations[Acknowledged], o.GetNamespace())
 	}
 	if m == (graph.Marks{}) {

@@ -18,6 +18,7 @@ import (
 	"github.com/cascadegc/cascadegc/internal/inspect/plan"
 	"github.com/cascadegc/cascadegc/internal/inspect/target"
 	"github.com/cascadegc/cascadegc/internal/operate/deletion"
+	"github.com/cascadegc/cascadegc/internal/printable"
 )
 
 const targetsUsage = " (TYPE/NAME... | TYPE NAME... | TYPE -l SELECTOR | TYPE --all | --manifests PATH | -k FOLDER)"
@@ -206,8 +207,8 @@ func (e *deleteCommand) validate(ctx context.Context, args []string) error {
 		if err != nil {
 			return err
 		}
-		return fmt.Errorf("uninstalling a release is Helm's job, so that its hooks run and its record goes:\n  %s",
-			e.speller().Uninstall(release.Name, cmp.Or(namespace, "NAMESPACE"), "--cascade="+string(*e.policy), "--wait"))
+		return printable.WithLines(errors.New("uninstalling a release is Helm's job, so that its hooks run and its record goes"),
+			"  "+e.speller().Uninstall(release.Name, cmp.Or(namespace, "NAMESPACE"), "--cascade="+string(*e.policy), "--wait"))
 	}
 	return choice.RequireNames()
 }

@@ -15,10 +15,10 @@ import (
 	"github.com/go-logr/logr"
 	"github.com/spf13/cobra"
 	"k8s.io/cli-runtime/pkg/genericiooptions"
-	"k8s.io/cli-runtime/pkg/printers"
 	"k8s.io/klog/v2"
 
 	"github.com/cascadegc/cascadegc/internal/operate"
+	"github.com/cascadegc/cascadegc/internal/printable"
 )
 
 // Exit codes.
@@ -40,7 +40,12 @@ func Main() int {
 	context.AfterFunc(ctx, stop) // so that a second signal ends the process at once
 
 	root := newRoot(programName(os.Args[0]), genericiooptions.IOStreams{In: os.Stdin, Out: os.Stdout, ErrOut: os.Stderr})
-	return report(os.Stderr, displayName(root), root.ExecuteContext(ctx))
+	cmd, err := root.ExecuteContextC(ctx)
+	if err != nil && cmd == root { // cobra's suggestions, in which what was typed is quoted
+		lines := strings.Split(strings.ReplaceAll(strings.TrimSpace(err.Error()), "\t", "  "), "\n")
+		err = printable.WithLines(errors.New(lines[0]), lines[1:]...)
+	}
+	return report(os.Stderr, displayName(root), err)
 }
 
 func programName(path string) string {
@@ -60,17 +65,11 @@ func report(stderr io.Writer, program string, err error) int {
 	case errors.Is(err, operate.ErrNo):
 		return exitFindings
 	}
-	message := strings.TrimSpace(err.Error())
+	message := strings.Join(printable.Lines(err), "\n")
 	if errors.Is(err, context.Canceled) { // only a signal cancels a command
 		message = strings.ReplaceAll(message, context.Canceled.Error(), "interrupted")
 	}
-	// An error can quote a server or a file.
-	for i, line := range strings.Split(message, "\n") {
-		if i == 0 {
-			line = program + ": " + line
-		}
-		fmt.Fprintln(stderr, printers.EscapeTerminal(line))
-	}
+	fmt.Fprintf(stderr, "%s: %s\n", program, message)
 	return exitError
 }
 

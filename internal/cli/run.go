@@ -16,6 +16,7 @@ import (
 	"github.com/cascadegc/cascadegc/graph"
 	"github.com/cascadegc/cascadegc/internal/daemon"
 	"github.com/cascadegc/cascadegc/internal/inspect/tree"
+	"github.com/cascadegc/cascadegc/internal/printable"
 	"github.com/cascadegc/cascadegc/internal/render"
 )
 
@@ -140,7 +141,7 @@ func newLogger(out io.Writer, format, level string) (*slog.Logger, error) {
 	case "text":
 		return slog.New(slog.NewTextHandler(out, options)), nil
 	case "json":
-		return slog.New(slog.NewJSONHandler(out, options)), nil
+		return slog.New(slog.NewJSONHandler(printable.JSONWriter{To: out}, options)), nil
 	}
 	return nil, fmt.Errorf("--log-format is %q, and must be text or json", format)
 }

@@ -8,6 +8,7 @@ import (
 
 	"github.com/cascadegc/cascadegc/internal/inspect/dump"
 	"github.com/cascadegc/cascadegc/internal/inspect/target"
+	"github.com/cascadegc/cascadegc/internal/printable"
 )
 
 // selection is the flags with which kubectl delete chooses objects, beyond names and -l.
@@ -128,7 +129,7 @@ func (s *source) manifestsHint() string {
 // noTarget is the error of a command that was told where to look, but not for what.
 func (s *source) noTarget(message string) error {
 	if len(s.files) > 0 {
-		message += "\n" + s.manifestsHint()
+		return printable.WithLines(errors.New(message), s.manifestsHint())
 	}
 	return errors.New(message)
 }

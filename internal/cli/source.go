@@ -19,6 +19,7 @@ import (
 	"github.com/cascadegc/cascadegc/internal/inspect/phrase"
 	"github.com/cascadegc/cascadegc/internal/inspect/target"
 	"github.com/cascadegc/cascadegc/internal/operate"
+	"github.com/cascadegc/cascadegc/internal/printable"
 )
 
 // source is the flags that say where objects come from, and which are meant.
@@ -127,7 +128,7 @@ func (s *source) loadDump(ctx context.Context, choice target.Choice, needs targe
 	})
 	progress.Clear()
 	if errors.Is(err, dump.ErrManifests) {
-		return nil, fmt.Errorf("%w\n%s", err, s.manifestsHint())
+		return nil, printable.WithLines(err, s.manifestsHint())
 	} else if err != nil {
 		return nil, err
 	}

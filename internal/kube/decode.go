@@ -136,6 +136,10 @@ func decodeItem(message []byte, meta *metav1.ObjectMeta) error {
 			return meta.DeletionTimestamp.Unmarshal(value)
 		case 10:
 			meta.DeletionGracePeriodSeconds = ptr.To(int64(integer))
+		case 11:
+			if key, _ := field(value, 1); string(key) == annotations.SuspensionKey { // one that is broken has no key
+				metav1.SetMetaDataLabel(meta, annotations.SuspensionKey, "")
+			}
 		case 12:
 			return decodeAnnotation(value, meta)
 		case 13:

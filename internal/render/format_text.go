@@ -7,14 +7,13 @@ import (
 	"bufio"
 	"fmt"
 	"io"
-	"strconv"
 	"strings"
-	"unicode"
 	"unicode/utf8"
 
 	"github.com/cascadegc/cascadegc/internal/inspect/inventory"
 	"github.com/cascadegc/cascadegc/internal/inspect/kubectl"
 	"github.com/cascadegc/cascadegc/internal/inspect/phrase"
+	"github.com/cascadegc/cascadegc/internal/printable"
 )
 
 // Text writes reports for a terminal or a pipe.
@@ -28,21 +27,7 @@ type Text struct {
 }
 
 // Clean spells out each character that could steer a terminal or reorder a line.
-func Clean(s string) string {
-	unsafe := func(r rune) bool { return !unicode.IsGraphic(r) || r == utf8.RuneError }
-	if !strings.ContainsFunc(s, unsafe) {
-		return s
-	}
-	var cleaned strings.Builder
-	for _, r := range s {
-		if unsafe(r) {
-			cleaned.WriteString(strings.Trim(strconv.QuoteRune(r), "'"))
-		} else {
-			cleaned.WriteRune(r)
-		}
-	}
-	return cleaned.String()
-}
+func Clean(s string) string { return printable.Text(s) }
 
 // style is the parameter of an ANSI colour sequence.
 type style string

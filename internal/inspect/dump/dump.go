@@ -53,6 +53,7 @@ type reader struct {
 	file    string // the one being read, for messages and as a hint at kinds
 	found   bool   // it holds objects
 	objects int
+	strays  int // in that file
 
 	seen       map[schema.GroupKind]*seenKind
 	unfinished map[schema.GroupKind]string // the file whose list of that kind has a further page

@@ -302,7 +302,8 @@ func TestATarThatIsCutBetweenEntriesIsPartial(t *testing.T) {
 }
 
 func TestInputPastALimitIsRefused(t *testing.T) {
-	small := limits{total: 4 << 20, value: 1 << 20, zipInRAM: 1 << 20, expansion: 250, allowance: 1 << 20, archives: 2, lists: 4, objects: 3, files: 5}
+	small := limits{total: 4 << 20, value: 1 << 20, zipInRAM: 1 << 20, expansion: 250, allowance: 1 << 20, archives: 2, lists: 4, objects: 3, files: 5,
+		parts: 30_000, strays: 100}
 	laughs := "a0: &a0 [x, x]\n"
 	for i := range 40 {
 		laughs += fmt.Sprintf("a%d: &a%[1]d [*a%d, *a%[2]d]\n", i+1, i)
@@ -321,6 +322,10 @@ func TestInputPastALimitIsRefused(t *testing.T) {
 		"YAML nesting":    {"spec: " + strings.Repeat("[", 20_000), "exceeded max depth"},
 		"aliases":         {laughs, "aliases expand beyond"},
 		"a looping alias": {"a: &a {<<: *a}", "aliases expand beyond"},
+		"a flow list":     {"items: [" + strings.Repeat("1,", 40_000), "more than the limit of 30000 entries"},
+		"a block list":    {"a:\n  b:\n" + strings.Repeat("  - 1\n", 40_000), "more than the limit of 30000 entries"},
+		"references":      {`{"metadata": {"uid": "a", "ownerReferences": [` + strings.Repeat("{},", 40_000) + "{}]}}", "limit of 30000 entries"},
+		"stray items":     {`{"items": [` + strings.Repeat("{},", 200), "100 entries that are not Kubernetes objects"},
 		"objects":         {bothJSON + bothJSON, "more than the limit of 3 objects"},
 		"files":           {files{"1": "", "2": "", "3": "", "4": "", "5": "", "6": ""}.tar(), "more than the limit of 5 files"},
 	} {
@@ -329,6 +334,42 @@ func TestInputPastALimitIsRefused(t *testing.T) {
 			assert.ErrorContains(t, err, c.message)
 		})
 	}
+}
+
+func TestALongYAMLListIsReadInPiecesWhateverAnchorsItHasOrQuotes(t *testing.T) {
+	small := defaultLimits()
+	small.value = 1 << 20
+	const count = 4000
+	for name, head := range map[string]string{"in a List": "apiVersion: v1\nkind: List\nitems:\n", "bare": ""} {
+		text := head
+		for i := range count {
+			namespace := "*shop"
+			if i == 0 {
+				namespace = "&shop shop"
+			}
+			text += fmt.Sprintf("- {apiVersion: v1, kind: ConfigMap, metadata: {name: c%d, uid: u%[1]d, namespace: %s}}\n", i, namespace) +
+				"- data:\n    config: |\n      defaults: &defaults\n        - &x *shop " + strings.Repeat("x", 300) + "\n"
+		}
+		inv, err := readText(text, small)
+		require.NoError(t, err, name)
+		require.Equal(t, count, inv.Graph.Len(), name)
+		for n := range inv.Graph.Nodes() {
+			require.Equal(t, "shop", n.Namespace(), name)
+		}
+
+		_, err = readText(text+"- metadata: {uid: a, namespace: *shop}\n", small)
+		assert.ErrorContains(t, err, fmt.Sprintf(":%d: metadata has a uid and no name", strings.Count(text, "\n")+1), name)
+	}
+}
+
+func TestALeaseWithTheLabelAloneSuspendsAllThatItCould(t *testing.T) {
+	const lease = `{"apiVersion": "coordination.k8s.io/v1", "kind": "Lease",
+		"metadata": {"name": "a", "namespace": "shop", "uid": "a", "labels": {"cascadegc.io/suspension": "true"}}}`
+	inv, _, err := Read(t.Context(), []string{Stdin}, Options{Stdin: strings.NewReader(lease)})
+	require.NoError(t, err)
+	n, _ := inv.Graph.Node("a")
+	require.NotNil(t, n.Marks().Suspension)
+	assert.Equal(t, "shop", n.Marks().Suspension.Namespace)
 }
 
 // FuzzRead holds that no input makes the reader panic, and that what it accepts survives a snapshot.

@@ -131,8 +131,15 @@ func (s *stream) elements(list *document, depth int) error {
 		return err
 	}
 	for s.decoder.PeekKind() != ']' {
+		taken := s.taken()
 		if err := s.value(list, depth+1); err != nil {
 			return err
+		}
+		if s.taken() == taken {
+			s.strays++
+		}
+		if s.strays > s.budget.strays {
+			return fmt.Errorf("its lists have more than the limit of %d entries that are not Kubernetes objects", s.budget.strays)
 		}
 	}
 	_, err := s.decoder.ReadToken()
@@ -184,17 +191,39 @@ func (s *stream) member(d *document, name string, depth int) (err error) {
 		d.inSnapshot = true
 		return s.readHeader()
 	case name == detailsKey && s.Details:
-		return json.UnmarshalDecode(s.decoder, &d.saved)
+		value, err := s.readValue()
+		if err != nil {
+			return err
+		}
+		return json.Unmarshal(value, &d.saved, lenient())
 	case s.Details && !holdsData(name):
-		value, err := s.decoder.ReadValue()
+		value, err := s.readValue()
 		s.remember(d, name, value)
 		return err
 	}
 	return s.decoder.SkipValue()
 }
 
-func (s *stream) copyValue(d *document, name string, into *[]byte) error {
+// readValue refuses a value that would take far more memory decoded than it does as text.
+func (s *stream) readValue() (jsontext.Value, error) {
 	value, err := s.decoder.ReadValue()
+	if err != nil || len(value) <= s.budget.parts {
+		return value, err
+	}
+	tokens := jsontext.NewDecoder(bytes.NewBuffer(value), lenient())
+	for parts := 0; parts <= s.budget.parts; {
+		switch token, err := tokens.ReadToken(); {
+		case err != nil: // its end, since it has been read once already
+			return value, nil
+		case token.Kind() != '}' && token.Kind() != ']':
+			parts++
+		}
+	}
+	return nil, s.errorIn(value, 0, s.budget.tooManyParts())
+}
+
+func (s *stream) copyValue(d *document, name string, into *[]byte) error {
+	value, err := s.readValue()
 	s.remember(d, name, value)
 	*into = append((*into)[:0], value...)
 	return err

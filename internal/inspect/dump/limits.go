@@ -17,12 +17,14 @@ type limits struct {
 	lists     int // in one another
 	objects   int
 	files     int
+	parts     int // values in one field of an object, and separators in what YAML parses at once
+	strays    int // entries of lists in one file that are no objects
 }
 
 func defaultLimits() limits {
 	return limits{
 		total: 32 << 30, value: 32 << 20, zipInRAM: 512 << 20, expansion: 250, allowance: 64 << 20,
-		archives: 3, lists: 16, objects: 10_000_000, files: 5_000_000,
+		archives: 3, lists: 16, objects: 10_000_000, files: 5_000_000, parts: 750_000, strays: 1_000_000,
 	}
 }
 
@@ -38,6 +40,10 @@ func (b *budget) tooLarge() error {
 
 func (b *budget) valueTooLarge() error {
 	return fmt.Errorf("a single value or document is larger than the limit of %s", size(b.value))
+}
+
+func (b *budget) tooManyParts() error {
+	return fmt.Errorf("a single value or document has more than the limit of %d entries", b.parts)
 }
 
 func (b *budget) check() error {

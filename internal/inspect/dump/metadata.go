@@ -115,7 +115,7 @@ func plainStrings(scalars map[string]scalar) map[string]string {
 }
 
 func (s *stream) readMetadata(d *document) (*metadata, error) {
-	value, err := s.decoder.ReadValue()
+	value, err := s.readValue()
 	if err != nil {
 		return nil, err
 	}
@@ -127,7 +127,7 @@ func (s *stream) readMetadata(d *document) (*metadata, error) {
 		err = json.Unmarshal(value, m, lenient())
 	}
 	needsManagers := m.Annotations[annotations.Protect] != "" || len(m.Finalizers) > 0 && (s.Details || !m.Deadline.IsZero())
-	if err == nil && (s.KeepMetadata || needsManagers) {
+	if err == nil && (s.KeepMetadata || needsManagers || bytes.Contains(value, []byte(path.Base(annotations.SuspensionKey)))) {
 		err = json.Unmarshal(value, &m.rest, lenient())
 	}
 	switch {

@@ -28,6 +28,13 @@ func (r *reader) take(d *document) error {
 	return nil
 }
 
+func (r *reader) taken() int {
+	if r.manifests != nil {
+		return len(r.manifests.found)
+	}
+	return r.objects
+}
+
 func (r *reader) takeObject(d *document) error {
 	r.objects++
 	if r.objects > r.budget.objects {

@@ -15,11 +15,11 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
-	"sigs.k8s.io/yaml"
 
 	"github.com/cascadegc/cascadegc/graph"
 	"github.com/cascadegc/cascadegc/internal/annotations"
 	"github.com/cascadegc/cascadegc/internal/inspect/inventory"
+	"github.com/cascadegc/cascadegc/internal/printable"
 )
 
 // A snapshot is a List with one more member, before its items.
@@ -45,7 +45,7 @@ type listedScope struct {
 }
 
 func (s *stream) readHeader() error {
-	value, err := s.decoder.ReadValue()
+	value, err := s.readValue()
 	if err != nil {
 		return err
 	}
@@ -119,14 +119,14 @@ func WriteJSON(ctx context.Context, w io.Writer, inv *inventory.Inventory) error
 		return err
 	}
 	out := bufio.NewWriter(w)
-	fmt.Fprintf(out, "{\"apiVersion\":\"v1\",\"kind\":\"List\",\n%q:%s,\n\"items\":[", headerKey, head)
+	fmt.Fprintf(out, "{\"apiVersion\":\"v1\",\"kind\":\"List\",\n%q:%s,\n\"items\":[", headerKey, printable.JSON(head))
 	separator := ""
 	for o := range items(ctx, inv) {
 		text, err := json.Marshal(o)
 		if err != nil {
 			return err
 		}
-		fmt.Fprintf(out, "%s\n%s", separator, text)
+		fmt.Fprintf(out, "%s\n%s", separator, printable.JSON(text))
 		separator = ","
 	}
 	fmt.Fprint(out, "\n]}\n")
@@ -135,14 +135,14 @@ func WriteJSON(ctx context.Context, w io.Writer, inv *inventory.Inventory) error
 
 // WriteYAML is WriteJSON in YAML. The kind comes last, so that a file that was cut short is noticed.
 func WriteYAML(ctx context.Context, w io.Writer, inv *inventory.Inventory) error {
-	head, err := yaml.Marshal(map[string]header{headerKey: headerOf(inv)})
+	head, err := asYAML(map[string]header{headerKey: headerOf(inv)})
 	if err != nil {
 		return err
 	}
 	out := bufio.NewWriter(w)
 	fmt.Fprintf(out, "apiVersion: v1\n%sitems:\n", head)
 	for o := range items(ctx, inv) {
-		text, err := yaml.Marshal([]item{o})
+		text, err := asYAML([]item{o})
 		if err != nil {
 			return err
 		}
@@ -150,4 +150,12 @@ func WriteYAML(ctx context.Context, w io.Writer, inv *inventory.Inventory) error
 	}
 	fmt.Fprint(out, "kind: List\n")
 	return out.Flush()
+}
+
+func asYAML[Value map[string]header | []item](value Value) ([]byte, error) {
+	text, err := json.Marshal(value)
+	if err != nil {
+		return nil, err
+	}
+	return printable.YAML(text)
 }

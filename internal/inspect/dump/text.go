@@ -31,7 +31,7 @@ func (r *reader) readText(f file, head []byte) error {
 		return err
 	}
 
-	r.file, r.found = f.name, false
+	r.file, r.found, r.strays = f.name, false, 0
 	text := &withoutLogs{from: r.buffer}
 	switch formatOf(f, bytes.TrimPrefix(head, []byte(byteOrderMark))) {
 	case jsonFormat:

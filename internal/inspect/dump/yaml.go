@@ -31,7 +31,11 @@ type yamlFile struct {
 	line      int
 	inItems   bool
 	entry     []byte // how an entry of the list starts, as in "  -"
-	anchored  bool   // an alias could reach across a cut
+	parts     int    // no fewer than half the nodes that the piece parses to
+	// Set unless the piece is its document's first: what makes it a document, and how its entries start.
+	head      string
+	continued []byte
+	anchors   anchors
 	list      document
 	hasKeys   bool // the document is not a bare sequence
 }
@@ -67,7 +71,7 @@ func (y *yamlFile) add(line []byte) (err error) {
 	case y.entry == nil && (y.inItems || !y.hasKeys) && startsWithWord(content, "-"):
 		y.entry = bytes.Clone(line[:len(line)-len(content)+1])
 	case y.entry != nil && startsWithWord(line, string(y.entry)):
-		if len(y.piece) > pieceSize && !y.anchored {
+		if len(y.piece) > pieceSize {
 			err = y.cutList()
 		}
 	case len(content) == len(line):
@@ -75,7 +79,10 @@ func (y *yamlFile) add(line []byte) (err error) {
 	case y.entry == nil:
 		y.inItems, y.hasKeys = false, true
 	}
-	y.anchored = y.anchored || hasAnchor(content)
+	y.parts += separatorsIn(line)
+	if y.parts > y.budget.parts {
+		return &Error{y.file, y.line, y.budget.tooManyParts()}
+	}
 	if int64(len(y.piece)+len(line)) > y.budget.value {
 		return &Error{y.file, y.line, y.budget.valueTooLarge()}
 	}
@@ -88,22 +95,28 @@ func startsWithWord(line []byte, word string) bool {
 	return ok && (len(rest) == 0 || rest[0] == ' ' || rest[0] == '\t')
 }
 
-// hasAnchor finds "key: &name" and "- &name", and may be fooled by text that looks like them.
-func hasAnchor(content []byte) bool {
-	_, rest, found := bytes.Cut(content, []byte(": &"))
-	if !found {
-		rest, found = bytes.CutPrefix(content, []byte("- &"))
+// separatorsIn counts what can begin a value. It also counts those in text, since only a parser can tell
+// them apart, and the parser builds its whole tree before it can be stopped.
+func separatorsIn(line []byte) (count int) {
+	for i, c := range line {
+		switch c {
+		case ',', '[', '{':
+			count++
+		case '-', ':', '?':
+			if startsWithWord(line[i+1:], "") {
+				count++
+			}
+		}
 	}
-	name, _, _ := bytes.Cut(rest, []byte(" "))
-	return found && len(name) > 0 && !bytes.ContainsAny(name, "&.{(") // as in messages that print a Go value
+	return count
 }
 
 // cutList parses the entries so far, and starts a piece for the next.
 func (y *yamlFile) cutList() error {
 	err := y.parsePiece()
-	y.firstLine = y.line
+	y.firstLine, y.parts, y.continued = y.line, 0, bytes.Clone(y.entry)
 	if y.inItems {
-		y.piece, y.firstLine, y.list.hasItems = append(y.piece, "items:\n"...), y.line-1, false
+		y.firstLine, y.list.hasItems, y.head = y.line-1, false, "items:\n"
 	}
 	return err
 }
@@ -123,16 +136,27 @@ func (y *yamlFile) endDocument() error {
 func (y *yamlFile) parsePiece() error {
 	text := bytes.ToValidUTF8(bytes.ReplaceAll(y.piece, []byte(redacted), []byte(redactedPlain)), []byte("\ufffd"))
 	y.piece = y.piece[:0]
-	for decoder := yaml.NewDecoder(bytes.NewReader(text)); ; {
+	var preamble []byte
+	if declaration := y.anchors.declare(text); declaration != "" {
+		preamble, y.firstLine = fmt.Appendf(nil, "%s %s\n", y.continued, declaration), y.firstLine-1
+	}
+	whole := io.MultiReader(strings.NewReader(y.head), bytes.NewReader(preamble), bytes.NewReader(text))
+	for decoder := yaml.NewDecoder(whole); ; preamble = nil {
 		var root yaml.Node
 		if err := decoder.Decode(&root); errors.Is(err, io.EOF) {
 			return nil
 		} else if err != nil {
 			return y.syntaxError(err)
 		}
+		if preamble != nil {
+			y.anchors.restore(&root)
+		}
 		converted, line, err := toJSON(&root, max(20*len(text), 1<<20))
 		if err != nil {
 			return &Error{y.file, y.firstLine + line - 1, err}
+		}
+		if y.anchors.keep(&root) > y.budget.parts {
+			return &Error{y.file, y.line, y.budget.tooManyParts()}
 		}
 		s := y.newStream(bytes.NewReader(converted), y.firstLine)
 		if s.decoder.PeekKind() == '{' {

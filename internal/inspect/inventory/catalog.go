@@ -94,5 +94,5 @@ func (c *Catalog) unknownType(typeName string) error {
 	if !c.Discovered {
 		subject = "the dump has"
 	}
-	return fmt.Errorf("%s no resource type %q%s", subject, typeName, didYouMean(nearest(name, names)))
+	return didYouMean(fmt.Sprintf("%s no resource type %q", subject, typeName), nearest(name, names))
 }

@@ -2,9 +2,12 @@ package inventory
 
 import (
 	"cmp"
+	"errors"
 	"maps"
 	"slices"
 	"strings"
+
+	"github.com/cascadegc/cascadegc/internal/printable"
 )
 
 const mostSuggested = 5
@@ -59,9 +62,13 @@ func Hint(typed string, names []string) string {
 	return ""
 }
 
-func didYouMean(suggestions []string) string {
-	if len(suggestions) == 0 {
-		return ""
+func didYouMean(message string, suggestions []string) error {
+	var lines []string
+	for i, suggestion := range suggestions {
+		if i == 0 {
+			lines = append(lines, "Did you mean:")
+		}
+		lines = append(lines, "  "+suggestion)
 	}
-	return "\nDid you mean:\n  " + strings.Join(suggestions, "\n  ")
+	return printable.WithLines(errors.New(message), lines...)
 }

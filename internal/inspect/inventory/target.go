@@ -99,11 +99,12 @@ func (c *Catalog) ReachesBeyondNamespace(targets []Target) (bool, error) {
 
 // NotFoundError is a named target that does not exist, as opposed to one that could not be read.
 type NotFoundError struct {
-	Target  Target
-	message string
+	Target Target
+	cause  error
 }
 
-func (e *NotFoundError) Error() string { return e.message }
+func (e *NotFoundError) Error() string { return e.cause.Error() }
+func (e *NotFoundError) Unwrap() error { return e.cause }
 
 // Find lists the objects that a target means. An empty namespace is any. The
 // selector may be nil, and needs the metadata to have been kept.
@@ -112,7 +113,7 @@ func (inv *Inventory) Find(t Target, namespace string, selector labels.Selector)
 		if n, ok := inv.Graph.Node(types.UID(t.Name)); ok {
 			return []graph.Node{n}, nil
 		}
-		return nil, &NotFoundError{t, fmt.Sprintf("no object has the UID %q", t.Name)}
+		return nil, &NotFoundError{t, fmt.Errorf("no object has the UID %q", t.Name)}
 	}
 	kinds, err := inv.kindsOf(t)
 	if err != nil {
@@ -173,7 +174,7 @@ func (inv *Inventory) nothingFound(t Target, kinds []*Kind, namespace string) er
 	if len(candidates) == 0 && !inv.Catalog.Discovered {
 		message += ": the dump has no " + kinds[0].Plural
 	}
-	return &NotFoundError{t, message + didYouMean(inv.suggestions(t.Name, candidates, namespace))}
+	return &NotFoundError{t, didYouMean(message, inv.suggestions(t.Name, candidates, namespace))}
 }
 
 // suggestions are near names of the same kind, or else the same name of another.

@@ -6,8 +6,10 @@ import (
 	"errors"
 	"fmt"
 	"os/exec"
+	"strings"
 
 	"github.com/cascadegc/cascadegc/internal/inspect/dump"
+	"github.com/cascadegc/cascadegc/internal/printable"
 )
 
 // Kustomize builds a kustomization with a program on the PATH. Linking kustomize would add half to the collector's idle memory.
@@ -20,7 +22,7 @@ func Kustomize(ctx context.Context, folder string) ([]dump.Manifest, error) {
 		}
 		var failed *exec.ExitError
 		if errors.As(err, &failed) && len(failed.Stderr) > 0 {
-			return nil, fmt.Errorf("%s failed:\n%s", name, failed.Stderr)
+			return nil, printable.WithLines(fmt.Errorf("%s failed", name), strings.Split(strings.TrimSpace(string(failed.Stderr)), "\n")...)
 		} else if err != nil {
 			return nil, fmt.Errorf("%s: %w", name, err)
 		}

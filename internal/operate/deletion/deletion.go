@@ -12,6 +12,7 @@ import (
 	"github.com/cascadegc/cascadegc/internal/inspect/kubectl"
 	"github.com/cascadegc/cascadegc/internal/inspect/phrase"
 	"github.com/cascadegc/cascadegc/internal/inspect/plan"
+	"github.com/cascadegc/cascadegc/internal/printable"
 )
 
 // Deletion is one request on the objects of a view: Preview it, ask the user, and Run it.
@@ -37,12 +38,12 @@ func (d *Deletion) NoteUndo() {
 
 // Preview plans the deletion. It refuses all of it if one target is protected.
 func (d *Deletion) Preview(ctx context.Context, policy plan.Policy) (*plan.Plan, error) {
-	const protected = "nothing was deleted: %s is protected by the annotation %s. To delete it, remove that first:\n  %s"
+	const protected = "nothing was deleted: %s is protected by the annotation %s. To delete it, remove that first:"
 	var refusals []error
 	for _, n := range d.View.Objects {
 		if n.Marks().Protected {
 			unprotect := d.Speller.Kubectl(kubectl.On("annotate", inventory.IDOf(n), annotations.Protect+"-")...)
-			refusals = append(refusals, fmt.Errorf(protected, n.Identity(), annotations.Protect, unprotect))
+			refusals = append(refusals, printable.WithLines(fmt.Errorf(protected, n.Identity(), annotations.Protect), "  "+unprotect))
 		}
 	}
 	if len(refusals) > 0 {
