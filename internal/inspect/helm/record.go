@@ -28,6 +28,8 @@ type Release struct {
 	Name, Namespace string
 	// Uninstalled is a release of which Helm has kept nothing, or only the history.
 	Uninstalled bool
+	// Uninstalling means that an uninstall has begun, and not ended.
+	Uninstalling bool
 
 	resources, hooks, crds []manifest
 	storedHooks            []storedHook
@@ -90,7 +92,8 @@ func decode(stored []byte, limit int64) (*Release, error) {
 		return nil, errors.New("it names no release")
 	}
 
-	r := &Release{Name: record.Name, Uninstalled: record.Info.Status == "uninstalled"}
+	status := record.Info.Status
+	r := &Release{Name: record.Name, Uninstalled: status == "uninstalled", Uninstalling: status == "uninstalling"}
 	var err error
 	r.resources, err = parse(record.Manifest)
 	if err != nil {

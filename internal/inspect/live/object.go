@@ -2,12 +2,11 @@ package live
 
 import (
 	"context"
+	"encoding/json"
 	"fmt"
-	"strings"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/metadata"
 
 	"k8s.io/utils/ptr"
@@ -39,13 +38,18 @@ func (c *Cluster) TryDelete(ctx context.Context, id inventory.ID) error {
 	})
 }
 
-// TryPatch sends a patch as a server dry run, which changes nothing.
-func (c *Cluster) TryPatch(ctx context.Context, id inventory.ID, patch kube.Patch) error {
+// TryPatch sends a patch as a server dry run, which changes nothing, and returns what the object would become.
+func (c *Cluster) TryPatch(ctx context.Context, id inventory.ID, patch kube.Patch) (graph.Object, error) {
 	client, err := c.ClientFor(id)
 	if err != nil {
-		return err
+		return graph.Object{}, err
 	}
-	return patch.Send(ctx, client, id.Name, metav1.DryRunAll)
+	body, _ := json.Marshal(patch) // strings always encode
+	patched, err := client.Patch(ctx, id.Name, types.JSONPatchType, body, metav1.PatchOptions{DryRun: []string{metav1.DryRunAll}})
+	if err != nil {
+		return graph.Object{}, err
+	}
+	return objectmeta.Convert(id.GroupKind(), patched), nil
 }
 
 // Current reads an object again. It is an error if its name now has another UID.
@@ -62,24 +66,4 @@ func (c *Cluster) Current(ctx context.Context, id inventory.ID) (graph.Object, e
 		return graph.Object{}, fmt.Errorf("%s has been replaced", id)
 	}
 	return objectmeta.Convert(id.GroupKind(), found), nil
-}
-
-// WebhookConfiguration finds what declares an admission webhook, as a target for kubectl.
-func (c *Cluster) WebhookConfiguration(ctx context.Context, webhook string) (string, bool) {
-	version := schema.GroupVersion{Group: "admissionregistration.k8s.io", Version: "v1"}
-	for _, resource := range []string{"validatingwebhookconfigurations", "mutatingwebhookconfigurations"} {
-		list, err := c.Dynamic().Resource(version.WithResource(resource)).List(ctx, metav1.ListOptions{})
-		if err != nil {
-			continue
-		}
-		for _, configuration := range list.Items {
-			webhooks, _, _ := unstructured.NestedSlice(configuration.Object, "webhooks")
-			for _, entry := range webhooks {
-				if fields, ok := entry.(map[string]any); ok && fields["name"] == webhook {
-					return strings.TrimSuffix(resource, "s") + "/" + configuration.GetName(), true
-				}
-			}
-		}
-	}
-	return "", false
 }

@@ -21,3 +21,16 @@ func Some(items []string, most int) string {
 	}
 	return fmt.Sprintf("%s and %d more", strings.Join(items[:most], ", "), len(items)-most)
 }
+
+// Unique keeps the first of each item, and drops the zero value, so that a report says each thing once.
+func Unique[T comparable](items []T) (kept []T) {
+	var zero T
+	seen := map[T]bool{zero: true}
+	for _, item := range items {
+		if !seen[item] {
+			seen[item] = true
+			kept = append(kept, item)
+		}
+	}
+	return kept
+}

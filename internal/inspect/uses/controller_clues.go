@@ -181,14 +181,14 @@ func (in inquiry) cluesIn(g Grant, kind *inventory.Kind) map[clue]string {
 	for _, rule := range g.rules {
 		switch {
 		case !mayChange || !writes(rule):
-		case isCustom(kind.Group) && slices.Contains(rule.APIGroups, kind.Group):
+		case IsCustom(kind.Group) && slices.Contains(rule.APIGroups, kind.Group):
 			if letsChange(rule, kind) {
 				clues[rightsToKind] = fmt.Sprintf("%s lets it change %s", g.Binding.Short(), kind.GroupResource())
 			}
 			if slices.Contains(rule.Resources, kind.Plural+"/finalizers") || slices.Contains(rule.Resources, kind.Plural+"/status") {
 				clues[rightsToSubresource] = ""
 			}
-		case isCustom(in.domain()) && slices.Contains(rule.APIGroups, in.domain()):
+		case IsCustom(in.domain()) && slices.Contains(rule.APIGroups, in.domain()):
 			clues[rightsToDomain] = fmt.Sprintf("%s gives it the API group %s", g.Binding.Short(), in.domain())
 		}
 	}
@@ -228,7 +228,7 @@ func (in inquiry) followLeases(ctx context.Context) {
 		clues := map[clue]string{}
 		if telling(in.manager) && slices.Contains(lease.Value.Metadata.ManagedFields, managedBy{in.manager}) {
 			clues[leaseOfManager] = held + ", which the same field manager writes"
-		} else if isCustom(suffix) && (suffix == in.domain() || suffix == in.Kind.Group) {
+		} else if IsCustom(suffix) && (suffix == in.domain() || suffix == in.Kind.Group) {
 			clues[leaseOfDomain] = held
 		}
 		if len(clues) == 0 {

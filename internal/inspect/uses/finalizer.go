@@ -112,7 +112,7 @@ func scopesServedBy(ctx context.Context, x *Index, workload inventory.ID) []inve
 		for _, kind := range x.inv.Catalog.Kinds {
 			scope := inventory.Scope{Kind: kind.GroupKind(), Namespace: g.Binding.Namespace}
 			meant := func(r rbacv1.PolicyRule) bool {
-				return letsChange(r, kind) && (isCustom(kind.Group) || slices.Contains(r.Resources, kind.Plural))
+				return letsChange(r, kind) && (IsCustom(kind.Group) || slices.Contains(r.Resources, kind.Plural))
 			}
 			reaches := kind.Namespaced || scope.Namespace == ""
 			if reaches && !kind.Ignored && !x.inv.Listed(scope) && slices.ContainsFunc(g.rules, meant) {

@@ -92,8 +92,8 @@ func letsChange(rule rbacv1.PolicyRule, kind *inventory.Kind) bool {
 	return writes(rule) && allows(rule.APIGroups, kind.Group) && allows(rule.Resources, kind.Plural)
 }
 
-// isCustom reports whether an API group is not one of Kubernetes' own, to which many accounts have rights.
-func isCustom(group string) bool {
+// IsCustom reports whether an API group is not one of Kubernetes' own, to which many accounts have rights.
+func IsCustom(group string) bool {
 	builtIn := strings.HasSuffix(group, ".k8s.io") && group != VolumeSnapshot.Group && group != "gateway.networking.k8s.io"
 	return strings.Contains(group, ".") && !builtIn
 }

@@ -12,7 +12,10 @@ import (
 	"github.com/cascadegc/cascadegc/propagation"
 )
 
-const relinkRisk = "Each object is linked to whatever now has its owner's name. Without --yes the command only shows that."
+func relink(action, command string) Fix {
+	return cure(action, "Each object is linked to whatever now has its owner's name. Without --yes the command only shows that.",
+		command)
+}
 
 // guarded blames a guard. For an object that only an owner protects, the record is that owner.
 func (x *explainer) guarded(n graph.Node, hold propagation.Hold, record graph.Node) {
@@ -27,16 +30,21 @@ func (x *explainer) guarded(n graph.Node, hold propagation.Hold, record graph.No
 }
 
 func (x *explainer) protected(n, protector graph.Node) {
-	cause := Cause{
-		Type: Protected, Summary: "The annotation " + annotations.Protect + " keeps it out of every cascade",
-		Risk: "Somebody wanted it kept. Without the annotation it is deleted at once, with all that it owns.",
-	}
+	cause := Cause{Type: Protected, Summary: "The annotation " + annotations.Protect + " keeps it out of every cascade"}
 	if n.Marks().Protected {
 		protector = n
 	} else {
 		cause.Summary = fmt.Sprintf("The annotation %s on %s keeps all that it owns", annotations.Protect, protector.Identity())
 	}
-	x.blame(n, cause, x.Speller.Kubectl(kubectl.On("annotate", inventory.IDOf(protector), annotations.Protect+"-")...))
+	unprotect := cure("", "Somebody wanted it kept. Without the annotation it is deleted at once, with all that it owns.",
+		x.Speller.Kubectl(kubectl.On("annotate", inventory.IDOf(protector), annotations.Protect+"-")...)).ending(protector)
+	if _, emptying := x.terminatingContainer(n); emptying || !x.repairable(n) {
+		x.blame(n, cause, unprotect)
+		return
+	}
+	cause.Summary += ", and its owner has been installed again"
+	unprotect.Stage, unprotect.Action = LastResort, "If the new owner is not to have it, remove the protection."
+	x.blame(n, cause, relink("Link it to the new owner. It stays protected.", check.RepairCommand(x.Speller, n.Namespace())), unprotect)
 }
 
 // breaker offers the fix that cannot delete what the breaker has saved.
@@ -51,8 +59,7 @@ func (x *explainer) breaker(n, record graph.Node) {
 		Summary: fmt.Sprintf("The breaker is tripped %s: too many owners went missing unseen (%s)", holds.Describe(namespace), id),
 		Advice: "After a restore, the fix relinks the objects and ends the hold. If they are garbage, let them go with: " +
 			holds.ReleaseCommand(x.Speller, id, namespace),
-		Risk: relinkRisk,
-	}, repair)
+	}, relink("", repair))
 }
 
 func (x *explainer) suspended(n, record graph.Node) {
@@ -60,10 +67,10 @@ func (x *explainer) suspended(n, record graph.Node) {
 	cause := Cause{
 		Type: Suspended, Summary: "Collection is suspended by " + record.Identity().String(),
 		Advice: "After a restore, first relink the objects to their owners: " + check.RepairCommand(x.Speller, terms.Namespace),
-		Risk:   "All that it holds back is collected. With --dry-run, gc resume only shows what that is.",
 	}
 	if terms.Reason != "" {
 		cause.Summary += " (" + terms.Reason + ")"
 	}
-	x.blame(n, cause, holds.ResumeCommand(x.Speller, x.inv, record))
+	x.blame(n, cause, cure("", "All that it holds back is collected. With --dry-run, gc resume only shows what that is.",
+		holds.ResumeCommand(x.Speller, x.inv, record)))
 }

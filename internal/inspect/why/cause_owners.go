@@ -17,14 +17,15 @@ import (
 // examine blames the causes that hold the object itself, and returns its state
 // in words and the objects that it waits for.
 func (x *explainer) examine(ctx context.Context, n graph.Node) (string, []graph.Node) {
+	if x.stranded(ctx, n) && n.Phase() == graph.Live {
+		return "left behind by its namespace", nil
+	}
 	if n.Phase() != graph.Live {
 		return x.examineTerminating(ctx, n)
 	}
 	step := x.rules.AsDependent(n, x.inv.Now)
-	for _, container := range x.inv.Containers(n) {
-		if container.Phase() != graph.Live {
-			return x.examineContent(ctx, n, container, step)
-		}
+	if container, emptying := x.terminatingContainer(n); emptying {
+		return x.examineContent(ctx, n, container, step)
 	}
 	switch {
 	case step.Hold != propagation.NotHeld:
@@ -37,10 +38,10 @@ func (x *explainer) examine(ctx context.Context, n graph.Node) (string, []graph.
 		x.overdue(ctx, n, step)
 		return "it stays, and has yet to be freed: " + step.Reason(), nil
 	}
-	return x.examineOwners(n, step)
+	return x.examineOwners(ctx, n, step)
 }
 
-func (x *explainer) examineOwners(n graph.Node, step propagation.Step) (string, []graph.Node) {
+func (x *explainer) examineOwners(ctx context.Context, n graph.Node, step propagation.Step) (string, []graph.Node) {
 	var owners []graph.Node
 	owned := false
 	for e := range n.Owners() {
@@ -48,56 +49,66 @@ func (x *explainer) examineOwners(n graph.Node, step propagation.Step) (string, 
 		if owner, ok := e.Owner(); ok {
 			owners = append(owners, owner)
 		} else {
-			x.missingOwner(n, e)
+			x.missingOwner(ctx, n, e)
 		}
 	}
 	if !owned {
 		x.notDeleted(n, "and it has no owner")
 		return "not deleted, and it has no owner", nil
 	}
-	if slices.ContainsFunc(owners, func(owner graph.Node) bool { return x.seen[owner] && owns(n, owner) }) {
+	if slices.ContainsFunc(owners, func(owner graph.Node) bool { return x.seen[owner] && x.ownEachOther(n, owner) }) {
 		x.notDeleted(n, "and it is in a cycle of objects that own each other")
 	}
 	return "not deleted: " + step.Reason(), owners
 }
 
-func owns(n, other graph.Node) bool {
-	return n == other || slices.Contains(slices.Collect(other.Ancestors()), n)
+func (x *explainer) ownEachOther(a, b graph.Node) bool {
+	if x.cycleOf == nil {
+		x.cycleOf = map[graph.Node]int{}
+		for i, members := range x.inv.Graph.Cycles() {
+			for _, member := range members {
+				x.cycleOf[member] = i + 1
+			}
+		}
+	}
+	return x.cycleOf[a] != 0 && x.cycleOf[a] == x.cycleOf[b]
 }
 
 func (x *explainer) notDeleted(n graph.Node, detail string) {
+	if r, ok := x.releaseOf[n]; ok {
+		x.installed(n, r)
+		return
+	}
 	id := inventory.IDOf(n)
 	cause := Cause{
 		Type: NotDeleted, Summary: fmt.Sprintf("Nobody has deleted %s, %s", id, detail),
-		Advice: "See what would go with it: " + x.Speller.GC(kubectl.On("plan", id)...),
-		Risk:   "All that it owns is deleted too.",
+		Advice: "See what would go with it: " + x.Speller.GC(kubectl.On("plan", id)...), expected: true,
 	}
 	if n != x.top {
 		cause.Type, cause.Summary = LivingOwner, fmt.Sprintf("Nobody has deleted the owner %s, %s", id, detail)
 	}
-	x.blame(n, cause, x.Speller.Kubectl(kubectl.On("delete", id)...))
+	x.blame(n, cause, cure("", "All that it owns is deleted too.", x.Speller.Kubectl(kubectl.On("delete", id)...)).ending(n))
 }
 
-func (x *explainer) missingOwner(n graph.Node, e graph.Edge) {
-	id, kind := inventory.IDOf(n), e.Referent().Kind
+func (x *explainer) missingOwner(ctx context.Context, n graph.Node, e graph.Edge) {
+	kind := e.Referent().Kind
 	switch propagation.StateOf(e) {
 	case propagation.Unresolvable:
-		x.blame(n, Cause{
-			Type: UnresolvableOwner, Summary: "The " + propagation.Describe(e),
-			Advice: "No collector can prove that owner gone, so none deletes its dependents. " +
-				"Install its kind again, or delete them yourself.",
-			Risk: "The owner may still exist and need them, and all that they own is deleted too.",
-		}, x.Speller.Kubectl(kubectl.On("delete", id)...))
+		x.unresolvable(ctx, n, e)
 	case propagation.Unknown:
+		var rights []string
 		for _, gap := range x.inv.Gaps {
 			if gap.Hides(kind) && x.outage(n, gap) {
 				return
 			}
+			if gap.Hides(kind) && gap.Cause == inventory.Forbidden {
+				rights = append(rights, x.right("list", kind, n.Namespace()))
+			}
 		}
 		x.blame(n, Cause{
 			Type: UnknownOwner, Summary: fmt.Sprintf("The owner %s could not be read, so it may well exist", e.Referent()),
-			Advice: "Look for it with rights, or in a dump, that cover its kind.", Risk: onlyReads,
-		}, x.Speller.Kubectl(kubectl.On("get", inventory.IDFrom(e.Referent()))...))
+			Advice: "Look for it with rights, or in a dump, that cover its kind.", Rights: rights, expected: true,
+		}, look("", x.Speller.Kubectl(kubectl.On("get", inventory.IDFrom(e.Referent()))...)))
 	default:
 	}
 }
@@ -107,19 +118,23 @@ func (x *explainer) overdue(ctx context.Context, n graph.Node, step propagation.
 	if step.Action == propagation.ReleaseCycle { // the write that follows from it
 		step.Action, step.Finalizer = propagation.RemoveFinalizer, graph.FinalizerForeground
 	}
-	var patch kube.Patch // nil tries a DELETE as a dry run, also if no write is due yet
-	if write, err := writes.For(step); err == nil {
-		patch = kube.PatchFor(n.Object(), write)
+	w := write{byCollector: true} // a DELETE, also if no write is due yet
+	if due, err := writes.For(step); err == nil {
+		w.patch, w.finalizer = kube.PatchFor(n.Object(), due), due.Finalizer
 	}
-	if x.refused(ctx, n, patch) || (n.Phase().Cascading() || awaited(n)) && x.outages(n, false) {
+	if x.refused(ctx, n, w) || (n.Phase().Cascading() || awaited(n)) && x.outages(n, false) {
 		return
 	}
 	if step.Dangling && x.repairable(n) {
 		x.replacedOwner(n)
 		return
 	}
-	cause := x.unattended(n, "No collector has taken the step that is due", notActing)
-	if step.Dangling && !strings.Contains(cause.Advice, danglingWaits) {
-		cause.Advice += " " + danglingWaits
+	if x.collectorRefused(ctx, n) || n.Phase().Cascading() && x.hiddenDependents(ctx, n) {
+		return
+	}
+	held := x.unattended(n, "No collector has taken the step that is due", notActing)
+	held.note(x.warnings(ctx, held.ID)...)
+	if step.Dangling && !strings.Contains(held.cause.Advice, danglingWaits) {
+		held.cause.Advice += " " + danglingWaits
 	}
 }

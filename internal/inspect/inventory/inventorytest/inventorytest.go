@@ -23,10 +23,13 @@ func Of(objects iter.Seq[graph.Object]) *inventory.Inventory {
 	return inv
 }
 
-// Metadata is that of a live object, whose kinds are all at version v1.
+// Metadata is that of an object, whose kinds are all at version v1.
 func Metadata(o graph.Object) *metav1.ObjectMeta {
 	meta := &metav1.ObjectMeta{Namespace: o.Namespace, Name: o.Name, UID: o.UID, ResourceVersion: o.Version}
 	meta.Finalizers = o.Finalizers
+	if !o.Deadline.IsZero() {
+		meta.DeletionTimestamp = &metav1.Time{Time: o.Deadline}
+	}
 	if o.Marks != nil && o.Marks.Protected {
 		meta.Annotations = map[string]string{annotations.Protect: "true"}
 	}

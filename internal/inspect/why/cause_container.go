@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/cascadegc/cascadegc/graph"
 	"github.com/cascadegc/cascadegc/internal/inspect/inventory"
@@ -15,7 +14,7 @@ import (
 )
 
 // examineContainer explains a terminating namespace or CRD.
-func (x *explainer) examineContainer(n graph.Node) (string, []graph.Node) {
+func (x *explainer) examineContainer(ctx context.Context, n graph.Node) (string, []graph.Node) {
 	contents, blamed := x.inv.Contents(n), false
 	if scope, ok := x.inv.Holds(n); ok && n.Kind() == inventory.CRD {
 		for _, gap := range x.inv.Gaps {
@@ -23,7 +22,7 @@ func (x *explainer) examineContainer(n graph.Node) (string, []graph.Node) {
 		}
 	} else if n.Kind() == inventory.Namespace {
 		blamed = x.outages(n, true)
-		blamed = x.specFinalizers(n) || blamed
+		blamed = x.specFinalizers(ctx, n) || blamed
 		if record, suspended := propagation.SuspensionOf(n, x.inv.Now); suspended {
 			x.guarded(n, propagation.Suspended, record)
 			blamed = true
@@ -33,7 +32,7 @@ func (x *explainer) examineContainer(n graph.Node) (string, []graph.Node) {
 		return "it still holds " + phrase.Count(len(contents), "object"), contents
 	}
 	o := n.Object()
-	if !blamed && (len(o.Finalizers) == 0 || slices.Contains(o.Finalizers, inventory.CRDFinalizer)) {
+	if !blamed && (len(o.Finalizers) == 0 || slices.Contains(o.Finalizers, inventory.CRDFinalizer)) && !x.hiddenDependents(ctx, n) {
 		x.nobodyEmpties(n, n)
 	}
 	reason := "nothing that could be read is left in it"
@@ -46,17 +45,20 @@ func (x *explainer) examineContainer(n graph.Node) (string, []graph.Node) {
 }
 
 // specFinalizers blames the finalizers that a namespace has besides those in its metadata.
-func (x *explainer) specFinalizers(n graph.Node) bool {
-	standard := func(f string) bool { return f == inventory.NamespaceFinalizer }
-	foreign := slices.DeleteFunc(slices.Clone(x.inv.Facts(n).Finalizers), standard)
-	if len(foreign) > 0 {
+func (x *explainer) specFinalizers(ctx context.Context, n graph.Node) (blamed bool) {
+	id := inventory.IDOf(n)
+	for _, finalizer := range x.inv.Facts(n).Finalizers {
+		if finalizer == inventory.NamespaceFinalizer {
+			continue
+		}
+		blamed = true
 		x.blame(n, Cause{
-			Type: Finalizer, Summary: "The namespace's spec.finalizers still has " + strings.Join(foreign, " and "),
-			Advice: "Its controller removes it after cleaning up. As a last resort, remove it in the editor that the command opens.",
-			Risk:   "The clean-up is skipped. Leave the entry \"kubernetes\", or the content stays in storage, unseen.",
-		}, x.Speller.Kubectl(kubectl.On("edit", inventory.IDOf(n), "--subresource=finalize")...))
+			Type: Finalizer, Summary: "The namespace's spec.finalizers still has " + finalizer,
+			Advice: "The platform that put it there removes it after cleaning up. See whether that is still installed.",
+		}, lastResort("Remove "+finalizer+" from the namespace's spec.", cleanUpSkipped,
+			x.Speller.RemoveSpecFinalizer(id, finalizer))).note(x.warnings(ctx, id)...)
 	}
-	return len(foreign) > 0
+	return blamed
 }
 
 // examineContent finds out why an object of a terminating container has not been deleted.
@@ -79,7 +81,7 @@ func (x *explainer) examineContent(ctx context.Context, n, container graph.Node,
 			return reason + ": the Pods there go first", pods
 		}
 	}
-	if !x.refused(ctx, n, nil) {
+	if !x.refused(ctx, n, write{}) && !x.emptierRefused(ctx, n, container) {
 		x.nobodyEmpties(n, container)
 	}
 	return reason, nil
@@ -100,7 +102,17 @@ func (x *explainer) nobodyEmpties(n, container graph.Node) {
 		return
 	}
 	x.blame(n, Cause{
-		Type: NoCollector, Summary: summary, Risk: onlyReads,
+		Type: NoCollector, Summary: summary,
 		Advice: "That is the API server's job. The CRD's conditions say how far it has come.",
-	}, x.Speller.Kubectl(kubectl.On("describe", inventory.IDOf(container))...))
+	}, look("", x.Speller.Kubectl(kubectl.On("describe", inventory.IDOf(container))...)))
+}
+
+// terminatingContainer is the object's namespace or CRD, if one is being deleted.
+func (x *explainer) terminatingContainer(n graph.Node) (graph.Node, bool) {
+	for _, container := range x.inv.Containers(n) {
+		if container.Phase() != graph.Live {
+			return container, true
+		}
+	}
+	return graph.Node{}, false
 }
