@@ -24,7 +24,7 @@ type limits struct {
 func defaultLimits() limits {
 	return limits{
 		total: 32 << 30, value: 32 << 20, zipInRAM: 512 << 20, expansion: 250, allowance: 64 << 20,
-		archives: 3, lists: 16, objects: 10_000_000, files: 5_000_000, parts: 750_000, strays: 1_000_000,
+		archives: 3, lists: 16, objects: 10_000_000, files: 5_000_000, parts: 600_000, strays: 1_000_000,
 	}
 }
 
