@@ -91,6 +91,6 @@ func (o *output) draw(inv *inventory.Inventory, forest *tree.Tree, preview *plan
 	case asMermaid:
 		return render.Mermaid(out, forest, preview)
 	default:
-		return render.HTML(out, inv, forest, preview)
+		return render.HTML(o.cmd.Context(), out, inv, forest, preview)
 	}
 }

@@ -65,7 +65,11 @@ that of an object of Flux or Argo CD what the tool deletes with it.`,
 			return err
 		}
 		if out.isDrawing() {
-			err = out.draw(v.Inventory, tree.OfPlan(v.Inventory, preview), preview)
+			forest := tree.OfPlan(v.Inventory, preview)
+			if out.format == asHTML {
+				forest.AddUses(cmd.Context(), v.Inventory)
+			}
+			err = out.draw(v.Inventory, forest, preview)
 		} else {
 			err = from.writePlan(out, preview)
 		}

@@ -38,7 +38,8 @@ func startBrowser(t *testing.T) *browser {
 	require.NoError(t, err)
 	args := []string{
 		"--headless", "--disable-gpu", "--disable-quic", "--no-first-run", "--disable-background-networking", "--disable-component-update",
-		"--disable-sync", "--host-resolver-rules=MAP * ~NOTFOUND", "--remote-debugging-pipe", "--window-size=1280,800", "--user-data-dir=" + profile,
+		"--disable-sync", "--disable-features=BackForwardCache", // so that Back loads the page again
+		"--host-resolver-rules=MAP * ~NOTFOUND", "--remote-debugging-pipe", "--window-size=1280,800", "--user-data-dir=" + profile,
 	}
 	if os.Geteuid() == 0 {
 		args = append(args, "--no-sandbox") // it does not start as root otherwise
@@ -77,6 +78,33 @@ type parameters struct {
 	Expression    string `json:"expression,omitempty"`
 	ReturnByValue bool   `json:"returnByValue,omitempty"`
 	AwaitPromise  bool   `json:"awaitPromise,omitempty"`
+	*screen
+	*input
+	Features []feature `json:"features,omitempty"`
+}
+
+type screen struct {
+	Width  int  `json:"width"`
+	Height int  `json:"height"`
+	Scale  int  `json:"deviceScaleFactor"`
+	Mobile bool `json:"mobile"`
+}
+
+// input is an event of the keyboard or the mouse.
+type input struct {
+	Type      string  `json:"type"`
+	Key       string  `json:"key,omitempty"`
+	Code      int     `json:"windowsVirtualKeyCode,omitempty"`
+	Modifiers int     `json:"modifiers"`
+	X         float64 `json:"x"`
+	Y         float64 `json:"y"`
+	Button    string  `json:"button,omitempty"`
+	Clicks    int     `json:"clickCount,omitempty"`
+}
+
+type feature struct {
+	Name  string `json:"name"`
+	Value string `json:"value"`
 }
 
 type result struct {
@@ -138,8 +166,48 @@ func (b *browser) open(page []byte) {
 	b.t.Helper()
 	path := filepath.Join(b.t.TempDir(), "page.html")
 	require.NoError(b.t, os.WriteFile(path, page, 0o600))
-	b.send("Page.navigate", parameters{URL: (&url.URL{Scheme: "file", Path: path}).String()})
+	b.load("Page.navigate", parameters{URL: (&url.URL{Scheme: "file", Path: path}).String()})
+}
+
+// load sends a command that leads to another page, and waits until that is shown.
+func (b *browser) load(method string, params parameters) {
+	b.t.Helper()
+	b.send(method, params)
 	b.await(func(m message) bool { return m.Method == "Page.loadEventFired" })
+	evaluate[bool](b, `new Promise((done) => requestAnimationFrame(() => setTimeout(() => done(true))))`)
+}
+
+func (b *browser) resize(width, height int) {
+	b.t.Helper()
+	b.call("Emulation.setDeviceMetricsOverride", parameters{screen: &screen{Width: width, Height: height, Scale: 1}})
+}
+
+// The keys that tests press.
+var (
+	tab      = input{Key: "Tab", Code: 9}
+	shiftTab = input{Key: "Tab", Code: 9, Modifiers: 8}
+	escape   = input{Key: "Escape", Code: 27}
+)
+
+func (b *browser) key(key input) {
+	b.t.Helper()
+	for _, key.Type = range []string{"rawKeyDown", "keyUp"} {
+		b.call("Input.dispatchKeyEvent", parameters{input: &key})
+	}
+}
+
+// clickOn moves the mouse to the element that an expression gives, and clicks.
+func (b *browser) clickOn(element string) {
+	b.t.Helper()
+	at := evaluate[[2]float64](b, `((e) => {
+		e.scrollIntoView({block: "nearest", inline: "nearest"});
+		const box = e.getBoundingClientRect();
+		return [box.x + box.width / 2, box.y + box.height / 2];
+	})(`+element+`)`)
+	b.call("Input.dispatchMouseEvent", parameters{input: &input{Type: "mouseMoved", X: at[0], Y: at[1]}})
+	for _, event := range []string{"mousePressed", "mouseReleased"} {
+		b.call("Input.dispatchMouseEvent", parameters{input: &input{Type: event, X: at[0], Y: at[1], Button: "left", Clicks: 1}})
+	}
 }
 
 // evaluate returns the value of an expression in the page, or of the promise that it gives.

@@ -21,7 +21,12 @@ import (
 func pageOf(t *testing.T, inv *inventory.Inventory, preview *plan.Plan) []byte {
 	t.Helper()
 	var page bytes.Buffer
-	require.NoError(t, HTML(&page, inv, tree.Over(inv, inv.Objects()), preview))
+	forest := tree.Over(inv, inv.Objects())
+	if preview != nil {
+		forest = tree.OfPlan(inv, preview)
+	}
+	forest.AddUses(t.Context(), inv)
+	require.NoError(t, HTML(t.Context(), &page, inv, forest, preview))
 	return page.Bytes()
 }
 
@@ -34,14 +39,20 @@ func (b *browser) fates() map[string]string {
 
 func (b *browser) click(selector string) {
 	b.t.Helper()
-	evaluate[string](b, fmt.Sprintf(`document.querySelector(%q).click()`, selector))
+	b.clickOn(fmt.Sprintf(`document.querySelector(%q)`, selector))
 }
 
 // press clicks one of the buttons of the named object.
 func (b *browser) press(name, button string) {
 	b.t.Helper()
-	evaluate[string](b, fmt.Sprintf(
-		`[...document.querySelectorAll(".name")].find((e) => e.textContent === %q).closest(".node").querySelector(%q).click()`, name, button))
+	b.clickOn(fmt.Sprintf(
+		`[...document.querySelectorAll(".name")].find((e) => e.textContent === %q).closest(".node").querySelector(%q)`, name, button))
+}
+
+// names lists the objects that have a class, such as "match".
+func (b *browser) names(class string) []string {
+	b.t.Helper()
+	return evaluate[[]string](b, fmt.Sprintf(`[...document.querySelectorAll(".%s .name")].map((e) => e.textContent)`, class))
 }
 
 func (b *browser) search(text string) {
@@ -59,11 +70,21 @@ func TestThePageInABrowser(t *testing.T) {
 	run := func(name string, test func(*testing.T, *browser)) {
 		t.Run(name, func(t *testing.T) {
 			shared.t, shared.faults = t, nil
+			shared.resize(1280, 800)
 			test(t, shared)
 			assert.Empty(t, shared.faults)
 		})
 	}
 	run("colours, folds and searches", coloursFoldsAndSearches)
+	run("draws uses and what breaks", drawsUsesAndWhatBreaks)
+	run("takes targets as the commands do", takesTargetsAsTheCommandsDo)
+	run("folds the matches of a search", foldsTheMatchesOfASearch)
+	run("keeps a choice until it is cleared", keepsAChoiceUntilItIsCleared)
+	run("shows the policy that it colours by", showsThePolicyThatItColoursBy)
+	run("says that a dump is partial", saysThatADumpIsPartial)
+	run("draws all that it counts", drawsAllThatItCounts)
+	run("lets Tab reach every object on a phone", letsTabReachEveryObject)
+	run("has enough contrast", hasEnoughContrast)
 	run("keeps markup as text", keepsMarkupAsText)
 	run("draws only what is in sight", drawsOnlyWhatIsInSight)
 }
@@ -127,8 +148,10 @@ func drawsOnlyWhatIsInSight(t *testing.T, b *browser) {
 	assert.Len(t, b.fates(), 1, "a long run starts folded")
 
 	b.press("n0", ".choose")
+	assert.Equal(t, "4999 of these are folded away.", b.text("#unseen"))
 	b.click("#unfold-all")
 	assert.Equal(t, "5000 deleted, 0 orphaned, 0 kept", b.text("#tally"))
+	assert.Empty(t, b.text("#unseen"))
 	atTop := b.fates()
 	evaluate[bool](b, `new Promise((done) => {
 		const view = document.querySelector("#viewport");

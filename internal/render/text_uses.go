@@ -24,7 +24,11 @@ func (p *page) uses(forest *tree.Tree) {
 		p.section(span{bold, fmt.Sprintf("In use (%d):", len(entries))})
 		p.outline("  ", entries)
 	}
-	if unread := unreadForUses(forest); len(unread) > 0 {
+	gaps := forest.UsesPartial
+	if len(entries) == 0 { // then it is no news that a dump lacks something
+		gaps = slices.DeleteFunc(slices.Clone(gaps), func(g inventory.Gap) bool { return g.Cause == inventory.NotInDump })
+	}
+	if unread := beyond(forest.Partial, gaps); len(unread) > 0 {
 		p.section(span{faint, "There may be more uses. Not read: " + phrase.Some(unread, p.most(len(unread), 5)) + "."})
 	}
 }
@@ -62,11 +66,10 @@ func manner(use uses.Use) string {
 	return ""
 }
 
-// unreadForUses leaves out what the notice of a partial answer says, and what a dump lacks, which is no surprise.
-func unreadForUses(forest *tree.Tree) (subjects []string) {
-	for _, gap := range forest.UsesPartial {
-		said := slices.ContainsFunc(forest.Partial, func(g inventory.Gap) bool { return g.Subject() == gap.Subject() })
-		if !said && (gap.Cause != inventory.NotInDump || len(forest.Uses) > 0) {
+// beyond names the gaps that are not among those that have been said.
+func beyond(said, gaps []inventory.Gap) (subjects []string) {
+	for _, gap := range gaps {
+		if !slices.ContainsFunc(said, func(g inventory.Gap) bool { return g.Subject() == gap.Subject() }) {
 			subjects = append(subjects, gap.Subject())
 		}
 	}

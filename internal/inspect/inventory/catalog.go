@@ -77,6 +77,31 @@ func (c *Catalog) Match(typeName string) []*Kind {
 	return append(byName, byAlias...)
 }
 
+// Spellings lists the types that [Catalog.Match] takes for the kind, and its categories, for a search that runs without gc.
+// A dump may not say which versions are served, and so the one that an object was read at counts too.
+func (k *Kind) Spellings(version string) []string {
+	qualifiers := []string{""}
+	for group := "." + k.Group; len(group) > 1; group = group[:strings.LastIndexByte(group, '.')] {
+		qualifiers = append(qualifiers, group)
+	}
+	for _, v := range append([]string{version}, k.Versions...) {
+		if v != "" {
+			qualifiers = append(qualifiers, "."+v+"."+k.Group)
+		}
+		if v != "" && k.Group == "" {
+			qualifiers = append(qualifiers, "."+v)
+		}
+	}
+	spellings := slices.Clone(k.Categories)
+	for _, name := range append([]string{strings.ToLower(k.Kind), k.Plural}, k.Aliases...) {
+		for _, qualifier := range qualifiers {
+			spellings = append(spellings, name+qualifier)
+		}
+	}
+	slices.Sort(spellings)
+	return slices.Compact(spellings)
+}
+
 func looksLikeVersion(s string) bool { return len(s) > 1 && s[0] == 'v' && '0' <= s[1] && s[1] <= '9' }
 
 // category lists the kinds that a name such as "all" stands for.

@@ -13,6 +13,7 @@ import (
 
 	"github.com/cascadegc/cascadegc/graph"
 	"github.com/cascadegc/cascadegc/internal/inspect/inventory"
+	"github.com/cascadegc/cascadegc/internal/inspect/phrase"
 )
 
 // Policy is a propagation policy as --cascade spells it.
@@ -160,7 +161,11 @@ func (p *Plan) add(s *simulation, n graph.Node) {
 	case story.deployedBy != nil && story.spared == "":
 		p.Kept = append(p.Kept, Item{ID: id, Reason: story.deployedBy.Identity().String() + ", which deployed it, stays"})
 	default:
-		p.Kept = append(p.Kept, Item{ID: id, Reason: cmp.Or(story.spared, s.rules.AsDependent(left, s.inv.Now).Reason())})
+		reason := s.rules.AsDependent(left, s.inv.Now).Reason()
+		if story.moreOwners > 0 {
+			reason += "; it also keeps " + phrase.Count(story.moreOwners, "other owner")
+		}
+		p.Kept = append(p.Kept, Item{ID: id, Reason: cmp.Or(story.spared, reason)})
 	}
 }
 

@@ -17,11 +17,17 @@ type Planner struct {
 	gitops *gitops.Index
 
 	released map[bool]map[string][]released // by whether they are namespaced, and by their release's namespace
+	crowds   map[graph.Node]*crowd
+	steady   map[graph.Node]bool
+	work     int
 }
 
 // NewPlanner reads nothing yet. The inventory of a dump needs its details.
 func NewPlanner(inv *inventory.Inventory) *Planner {
-	return &Planner{inv: inv, uses: uses.New(inv), gitops: gitops.New(inv), released: map[bool]map[string][]released{}}
+	return &Planner{
+		inv: inv, uses: uses.New(inv), gitops: gitops.New(inv), released: map[bool]map[string][]released{},
+		crowds: map[graph.Node]*crowd{}, steady: map[graph.Node]bool{},
+	}
 }
 
 // Make is [Planner.Make] for a single plan.

@@ -46,6 +46,7 @@ type story struct {
 	after                    int    // the last step that it had to wait for
 	requested                moment // of its first DELETE
 	deployedBy               *gitops.App
+	moreOwners               int // that stay, and were not copied
 	prunedBy                 []*pruning
 }
 
@@ -69,7 +70,7 @@ func (pl *Planner) newSimulation(ctx context.Context, targets []graph.Node, ende
 		emptying: map[inventory.Scope]*container{}, emptied: map[types.UID]*container{}, prunings: map[types.UID]*pruning{},
 	}
 	s.findReach(ctx, pl.gitops, targets)
-	s.copyReach()
+	s.copyReach(pl)
 	return s
 }
 
@@ -98,7 +99,7 @@ func (s *simulation) findReach(ctx context.Context, apps *gitops.Index, targets 
 }
 
 // copyReach also copies all owners, since one that is on its way out keeps nothing alive.
-func (s *simulation) copyReach() {
+func (s *simulation) copyReach(pl *Planner) {
 	pending := slices.Clone(s.reach)
 	for record := range s.inv.Graph.Suspensions() {
 		pending = append(pending, record)
@@ -109,7 +110,8 @@ func (s *simulation) copyReach() {
 		if _, copied := s.g.Node(n.UID()); copied || s.ended.removes(n) {
 			continue
 		}
-		o := s.ended.after(n)
+		o, references := pl.references(n, s)
+		pl.work += max(1, len(references))
 		if inventory.IsContainer(o.Kind) {
 			o.Finalizers = append(o.Finalizers, untilEmpty)
 		}
@@ -120,7 +122,7 @@ func (s *simulation) copyReach() {
 		if n.Phase() != graph.Live {
 			s.held = append(s.held, n.UID())
 		}
-		for e := range n.Owners() {
+		for _, e := range references {
 			referent := e.Referent()
 			s.g.SetKind(referent.Kind, e.OwnerKind())
 			if owner, ok := e.Owner(); ok {
