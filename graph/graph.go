@@ -98,6 +98,8 @@ func New() *Graph {
 func (g *Graph) Reset() {
 	*g = Graph{
 		kinds: g.kinds, lowerCased: g.lowerCased, start: g.start, now: g.now, lastRequest: g.lastRequest,
+		nodes: g.nodes.emptied(), referents: g.referents.emptied(), edges: g.edges.emptied(),
+		kindNames: g.kindNames.emptied(), namespaces: g.namespaces.emptied(),
 		features: g.features, needs: newNeedIndex(), annotated: map[nodeID]bool{}, namespaceNodes: map[string]nodeID{},
 		ended:          recent[Identity]{limit: 4096},
 		otherReferents: map[referentKey]referentID{},

@@ -40,6 +40,15 @@ func (s *slab[ID, T]) remove(id ID) {
 	s.free = append(s.free, id)
 }
 
+// emptied keeps the first chunk, which is most of what a small graph costs to make.
+func (s *slab[ID, T]) emptied() slab[ID, T] {
+	if len(s.chunks) == 0 {
+		return slab[ID, T]{}
+	}
+	clear(s.chunks[0][:min(int(s.last)+1, chunkSize)])
+	return slab[ID, T]{chunks: []*[chunkSize]T{s.chunks[0]}}
+}
+
 // A symbol stands for an interned value. Zero stands for the zero value.
 type symbol uint32
 
@@ -53,6 +62,8 @@ type interned[V comparable] struct {
 	value   V
 	holders int
 }
+
+func (in *interner[V]) emptied() interner[V] { return interner[V]{entries: in.entries.emptied()} }
 
 func (in *interner[V]) find(value V) (symbol, bool) {
 	var zero V

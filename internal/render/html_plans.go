@@ -145,7 +145,7 @@ func (b *pageBuilder) effects(preview *plan.Plan) (effects [][4]int) {
 	}
 	for _, v := range described(preview.Volumes) {
 		effect := map[plan.DataFate]int{plan.DataDestroyed: dataDestroyed, plan.DataKept: dataKept, plan.DataUnknown: dataUnknown}[v.Data]
-		add(effect, v.ID, v.BoundTo, strings.TrimLeft(v.Size+" "+v.Policy+": "+v.Reason, " :"))
+		add(effect, v.ID, v.BoundTo, strings.TrimLeft(v.Size+", "+v.Policy+"; "+v.Reason, ",; "))
 	}
 	for effect, list := range [][]plan.Effect{
 		breaks: preview.Breaks, hangs: preview.Hangs, comesBack: preview.Recreated, leftBehind: preview.LeftBehind,

@@ -55,11 +55,13 @@ func (p *page) usersOf(all []uses.Use) entry {
 	return e
 }
 
-// manner is empty for a use that is certain and needed.
+// manner is empty for a use that a spec states, and needs.
 func manner(use uses.Use) string {
 	switch {
 	case use.Guess:
 		return " (a guess, for the finalizer " + use.Via + ")"
+	case use.Relation == uses.DependsOn:
+		return " (by depends-on)"
 	case use.Optional:
 		return " (optional)"
 	}

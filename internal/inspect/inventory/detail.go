@@ -20,6 +20,8 @@ type DetailSpec struct {
 	Kinds []schema.GroupKind
 	// Saved puts the detail into snapshots.
 	Saved bool
+	// Shared gives equal details one value, which is decoded once and must not be changed.
+	Shared bool
 	// Only, if set, spares a dump's reader the other objects, whose detail is then the zero value.
 	// It is given the name, the namespace, the owners, the finalizers and the deletion timestamp.
 	Only func(*metav1.ObjectMeta) bool
@@ -100,7 +102,7 @@ func (d Detail[T]) List(ctx context.Context, inv *Inventory, scope Scope) (items
 func (d Detail[T]) ListWhere(ctx context.Context, inv *Inventory, scope Scope, fields string) (items []Item[T], complete bool) {
 	records, complete := inv.listDetail(ctx, DetailQuery{Detail: d.spec, Scope: scope, Fields: fields})
 	for _, r := range records {
-		items = append(items, itemOf[T](r))
+		items = append(items, d.itemOf(inv, r))
 	}
 	return items, complete
 }
@@ -112,7 +114,7 @@ func (d Detail[T]) Get(ctx context.Context, inv *Inventory, id ID) (Item[T], Pre
 	if presence == Present && id.UID != "" && r.ID.UID != id.UID {
 		return Item[T]{}, Missing
 	}
-	return itemOf[T](r), presence
+	return d.itemOf(inv, r), presence
 }
 
 // record is an Item whose value is still JSON, which takes less memory.
@@ -121,12 +123,27 @@ type record struct {
 	value string
 }
 
-func itemOf[T any](r record) Item[T] {
-	item := Item[T]{Header: r.Header}
-	if r.value != "" {
-		_ = json.Unmarshal([]byte(r.value), &item.Value, detailOptions) // prune wrote it
+// mostShared bounds the values that are kept decoded.
+const mostShared = 1 << 13
+
+func (d Detail[T]) itemOf(inv *Inventory, r record) Item[T] {
+	if r.value == "" {
+		return Item[T]{Header: r.Header}
 	}
-	return item
+	decoded, _ := inv.details.decoded[d.spec].(map[string]*T)
+	value := decoded[r.value]
+	if value == nil {
+		value = new(T)
+		_ = json.Unmarshal([]byte(r.value), value, detailOptions) // prune wrote it
+	}
+	if d.spec.Shared {
+		if decoded == nil || len(decoded) > mostShared {
+			decoded = map[string]*T{}
+			inv.details.decoded[d.spec] = decoded
+		}
+		decoded[r.value] = value
+	}
+	return Item[T]{r.Header, *value}
 }
 
 // existence is the detail that every object has.
@@ -162,6 +179,7 @@ func (inv *Inventory) DetailGaps() []Gap { return sortedGaps(slices.Clone(inv.de
 type details struct {
 	kept    keptDetails
 	fetched fetchedDetails
+	decoded map[*DetailSpec]any // for a shared Detail[T], a map[string]*T
 	gaps    []Gap
 }
 

@@ -85,6 +85,7 @@ func New(catalog *Catalog, keepMetadata bool) *Inventory {
 	return &Inventory{
 		Graph: NewGraph(now), Catalog: catalog, Now: now, keepMetadata: keepMetadata, listed: map[Scope]bool{},
 		usualShapes: map[schema.GroupKind]shape{}, shapes: map[graph.Node]unique.Handle[shape]{}, extras: map[graph.Node]*extra{},
+		details: details{decoded: map[*DetailSpec]any{}},
 	}
 }
 

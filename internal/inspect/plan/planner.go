@@ -20,6 +20,7 @@ type Planner struct {
 	crowds   map[graph.Node]*crowd
 	steady   map[graph.Node]bool
 	work     int
+	spare    *graph.Graph // the copy that the last plan was made in
 }
 
 // NewPlanner reads nothing yet. The inventory of a dump needs its details.
@@ -43,7 +44,18 @@ func (pl *Planner) Make(ctx context.Context, targets []graph.Node, policy Policy
 		return nil, err
 	}
 	newForecast(pl, s, p).addEffects(ctx)
+	pl.spare = s.g
 	return p, ctx.Err()
+}
+
+func (pl *Planner) emptyGraph() *graph.Graph {
+	g := pl.spare
+	if g == nil {
+		return inventory.NewGraph(pl.inv.Now)
+	}
+	pl.spare = nil
+	g.Reset()
+	return g
 }
 
 // Cascade is Make without the effects, and so costs less.

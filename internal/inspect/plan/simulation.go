@@ -65,7 +65,7 @@ func (m moment) before(other moment) bool {
 func (pl *Planner) newSimulation(ctx context.Context, targets []graph.Node, ended Ended) *simulation {
 	inv := pl.inv
 	s := &simulation{
-		inv: inv, rules: inventory.Rules(), g: inventory.NewGraph(inv.Now), ended: ended,
+		inv: inv, rules: inventory.Rules(), g: pl.emptyGraph(), ended: ended,
 		stories: map[types.UID]*story{}, absent: map[graph.Identity]bool{},
 		emptying: map[inventory.Scope]*container{}, emptied: map[types.UID]*container{}, prunings: map[types.UID]*pruning{},
 	}

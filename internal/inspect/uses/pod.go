@@ -11,7 +11,7 @@ import (
 )
 
 // Pods is what Pods use, and how they are.
-var Pods = saved[Pod]("pod", inventory.Pod)
+var Pods = inventory.NewDetail[Pod](inventory.DetailSpec{Name: "pod", Kinds: kinds{inventory.Pod}, Saved: true, Shared: true})
 
 // Pod is the detail of a Pod.
 type Pod struct {

@@ -15,7 +15,7 @@ type kinds = []schema.GroupKind
 type relation struct {
 	name  Relation
 	users kinds // empty for any
-	used  kinds
+	used  kinds // empty for any
 	// acrossNamespaces means that a namespaced user may use an object in another namespace.
 	acrossNamespaces bool
 	finder

@@ -34,6 +34,7 @@ const (
 	BindingSubject    Relation = "binding-subject"
 	BudgetPod         Relation = "budget-pod"
 	FinalizerWorkload Relation = "finalizer-workload"
+	DependsOn         Relation = "depends-on" // as its annotation says
 )
 
 var relations = named([]*relation{
@@ -71,4 +72,5 @@ var relations = named([]*relation{
 		finder: from(Bindings, bindingSubjects)},
 	{name: BudgetPod, users: kinds{PodDisruptionBudget}, used: kinds{inventory.Pod}, finder: search(Budgets, budgetPods)},
 	{name: FinalizerWorkload, used: backendKinds, finder: byFinalizers},
+	{name: DependsOn, finder: byDependsOn},
 })

@@ -140,6 +140,10 @@ var relationCases = map[Relation]struct{ objects, want []string }{
 			object("v1 Pod a labels: {app: a}", "spec: {}"), object("v1 Pod b labels: {app: b}", "spec: {}")},
 		[]string{"Pod shop/a optional present"},
 	},
+	DependsOn: {
+		[]string{object("v1 ConfigMap user annotations: {cascadegc.io/depends-on: /namespaces/shop/Secret/a}", ""), object("v1 Secret a", "")},
+		[]string{"Secret shop/a present"},
+	},
 	FinalizerWorkload: {
 		[]string{cache("cache-operator"), deployment("cache-operator", 1, 1)},
 		[]string{"Deployment.apps shop/cache-operator guess present"},

@@ -103,7 +103,7 @@ func (x *Index) Of(ctx context.Context, user inventory.ID, only ...Relation) []U
 func (x *Index) Users(ctx context.Context, used inventory.ID, only ...Relation) []Use {
 	var found []Use
 	for _, r := range chosen(only) {
-		if !slices.Contains(r.used, used.GroupKind()) {
+		if len(r.used) > 0 && !slices.Contains(r.used, used.GroupKind()) {
 			continue
 		}
 		for _, scope := range r.scopesOfUsers(ctx, x, used) {
@@ -155,7 +155,7 @@ func (x *Index) Around(ctx context.Context, objects []inventory.ID) []Use {
 
 // Routine reports whether Kubernetes gives the use to every Pod, so that it says nothing about this one.
 func (u Use) Routine() bool {
-	return u.Relation != BindingSubject && (u.Used.GroupKind() == ServiceAccount && u.Used.Name == "default" ||
+	return u.Relation != BindingSubject && u.Relation != DependsOn && (u.Used.GroupKind() == ServiceAccount && u.Used.Name == "default" ||
 		u.Used.GroupKind() == inventory.ConfigMap && u.Used.Name == "kube-root-ca.crt")
 }
 
