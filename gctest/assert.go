@@ -115,21 +115,27 @@ func (l *Loaded) assert(subject string, fault func(now snapshot, member int) str
 	c.Settle()
 	var now snapshot
 	var faults []string
+	var faulty []int
 	const interval = 50 * time.Millisecond
 	// The only error is the timeout, and the faults say more.
 	_ = wait.PollUntilContextTimeout(context.Background(), interval, c.timeout, true, func(context.Context) (bool, error) {
-		now, faults = l.read(), nil
+		now, faults, faulty = l.read(), nil, nil
 		for i, m := range l.tree.members {
 			if text := fault(now, i); text != "" {
-				faults = append(faults, m.name+" "+text+"\n")
+				faults, faulty = append(faults, m.name+" "+text+"\n"), append(faulty, i)
 			}
 		}
 		return len(faults) == 0 || c.settle != nil, nil
 	})
-	if len(faults) > 0 {
-		c.t.Errorf("gctest: %s:\n%s\n%s", subject, shortened(strings.Join(faults, "")), shortened(l.describe(now)))
+	if len(faults) == 0 {
+		return true
 	}
-	return len(faults) == 0
+	sections := []string{shortened(strings.Join(faults, "")), shortened(l.describe(now))}
+	if chain := l.why(now, faulty); chain != "" {
+		sections = append(sections, "Why they are still there:\n"+shortened(chain))
+	}
+	c.t.Errorf("gctest: %s:\n%s", subject, strings.Join(sections, "\n"))
+	return false
 }
 
 func (l *Loaded) describe(state snapshot) string {

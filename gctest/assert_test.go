@@ -49,7 +49,7 @@ var shop = gctest.MustParse(`
 	  settings
 `)
 
-func TestAFailedAssertionPrintsTheFaultsAndTheTree(t *testing.T) {
+func TestAFailedAssertionPrintsTheFaultsTheTreeAndWhy(t *testing.T) {
 	assert.Equal(t, `gctest: deleting web (Foreground):
 web should be gone
 web-1 should not be terminating
@@ -64,6 +64,13 @@ Deployment/web  # terminating, held by foregroundDeletion
   settings nonblocking  # freed from web
 Job/backup
   settings
+
+Why they are still there:
+Deployment.apps test/web: terminating: it waits in the foreground for 1 dependent
+  ReplicaSet.apps test/web-1: terminating: it waits in the foreground for 1 dependent
+    Pod test/b: terminating: held by the finalizer example.com/hold
+ConfigMap test/settings: not deleted: owner Job.batch test/backup exists
+  Job.batch test/backup: not deleted, and it has no owner
 `, failureOf(t, func(tb testing.TB) {
 		assert.False(t, gctest.NewFake(tb, nil).Load("test", shop).AssertRemoves("web", foreground, "settings"))
 	}))
@@ -94,6 +101,7 @@ func TestAnObjectThatOutlivesItsOwnerIsALeak(t *testing.T) {
 func TestAFailureOnAHugeTreeIsShort(t *testing.T) {
 	failure := failureOf(t, func(t testing.TB) { gctest.NewFake(t, nil).Load("test", gctest.Fan(500)).AssertRemaining() })
 	assert.Equal(t, 2, strings.Count(failure, "and 300 more lines\n"))
+	assert.Less(t, strings.Count(failure, "\n"), 620)
 }
 
 func TestLoadingTwiceNamesTheClash(t *testing.T) {

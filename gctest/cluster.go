@@ -2,10 +2,13 @@ package gctest
 
 import (
 	"context"
+	"sync/atomic"
 	"testing"
 	"time"
 
 	"k8s.io/client-go/dynamic"
+
+	"github.com/cascadegc/cascadegc/graph"
 )
 
 // patience is how long a test waits for a cluster. Only a failing test takes that long.
@@ -18,8 +21,11 @@ const parallelWriters = 16
 type Cluster struct {
 	t     testing.TB
 	store store
-	// settle is nil if the collector is out of our hands.
+	// settle, pause and view are nil if the collector is out of our hands.
 	settle  func(context.Context) error
+	pause   func(paused bool) error
+	view    func(look func(*graph.Graph))
+	paused  atomic.Bool
 	timeout time.Duration
 	// writers is how many requests may be under way at once. One keeps a run repeatable.
 	writers int
@@ -38,7 +44,7 @@ func Connect(t testing.TB, client dynamic.Interface) *Cluster {
 // still there and why.
 func (c *Cluster) Settle() {
 	c.t.Helper()
-	if c.settle == nil {
+	if c.settle == nil || c.paused.Load() {
 		return
 	}
 	ctx, cancel := context.WithTimeout(context.Background(), c.timeout)

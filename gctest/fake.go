@@ -19,7 +19,8 @@ import (
 // Fake is client-go's fake clients on one store that deletes as a cluster does:
 // with policies, finalizers, preconditions and cascades. Each write returns
 // when all that follows from it is done, so there is nothing to wait for.
-// Pods get no grace period. The clients are safe for concurrent use.
+// As on envtest, a Pod on a node stays terminating until it is deleted with no grace period.
+// The clients are safe for concurrent use.
 type Fake struct {
 	*Cluster
 	// Clientset and Dynamic record the test's requests, not those of a cascade, and take reactors as usual.
@@ -54,7 +55,7 @@ func NewFake(t testing.TB, scheme *runtime.Scheme, objects ...runtime.Object) *F
 	f.Cluster = &Cluster{
 		// A client of its own keeps trees out of the test's actions and reactors.
 		t: t, store: dynamicStore{newDynamicClient(f.server)}, timeout: patience, writers: 1,
-		settle: func(context.Context) error { return nil },
+		settle: func(context.Context) error { return nil }, pause: f.server.SetPaused, view: f.server.View,
 	}
 	if err := f.server.Seed(objects...); err != nil {
 		f.must(fmt.Errorf("add the objects to the fake: %w", err))
@@ -66,6 +67,9 @@ func NewFake(t testing.TB, scheme *runtime.Scheme, objects ...runtime.Object) *F
 // kinds, on the same store, so that cascades cross between them. Its kinds must
 // be in the scheme and its objects given to [NewFake]: its own Tracker is not used.
 func (f *Fake) Attach(client clienttesting.FakeClient) { f.server.Tracker(f.scheme).Serve(client) }
+
+// SkipGracePeriods makes each later deletion of a Pod end as if a kubelet had stopped it at once.
+func (f *Fake) SkipGracePeriods() { f.server.SkipGracePeriods() }
 
 func withBuiltin(own *runtime.Scheme) *runtime.Scheme {
 	if own == nil {

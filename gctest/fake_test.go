@@ -406,3 +406,20 @@ func TestFakeLetsAnOwnerThatWasMissingAppear(t *testing.T) {
 	}
 	assert.Equal(t, []string{"owned", "owner"}, configMapNames(t, f))
 }
+
+func TestFakeCanSkipGracePeriods(t *testing.T) {
+	pod := func(name string) *corev1.Pod {
+		return &corev1.Pod{ObjectMeta: metav1.ObjectMeta{Namespace: "test", Name: name}, Spec: corev1.PodSpec{NodeName: "node"}}
+	}
+	f := gctest.NewFake(t, nil, pod("slow"), pod("quick"))
+	pods := f.Clientset.CoreV1().Pods("test")
+	require.NoError(t, pods.Delete(t.Context(), "slow", metav1.DeleteOptions{}))
+	f.SkipGracePeriods()
+	require.NoError(t, pods.Delete(t.Context(), "quick", metav1.DeleteOptions{}))
+
+	left, err := pods.List(t.Context(), metav1.ListOptions{})
+	require.NoError(t, err)
+	require.Len(t, left.Items, 1)
+	assert.Equal(t, "slow", left.Items[0].Name)
+	assert.Equal(t, ptr.To[int64](30), left.Items[0].DeletionGracePeriodSeconds)
+}

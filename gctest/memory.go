@@ -24,7 +24,7 @@ func InMemory(t testing.TB, options ...Option) *Cluster {
 	}
 	memory, s := memcluster.New(served...), settingsFor(t, options)
 	c := &Cluster{t: t, store: memoryStore{memory, memory.Client("test")}, timeout: s.timeout, writers: 1}
-	c.must(c.runCollector(memory.Config(), s.collector))
+	c.must(c.runCollector(memory.Config(), s))
 	return c
 }
 

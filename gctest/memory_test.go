@@ -6,6 +6,7 @@ import (
 	"log/slog"
 	"testing"
 	"testing/synctest"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -55,9 +56,44 @@ func TestAFinalizerHoldsAForegroundDeletion(t *testing.T) {
 	})
 }
 
+func TestNothingIsCollectedDuringAPause(t *testing.T) {
+	inEachCluster(t, func(t *testing.T, c *gctest.Cluster) {
+		for _, namespace := range []string{"first", "second"} {
+			tree := c.Load(namespace, gctest.Chain(2))
+			c.Pause()
+			c.Pause()
+			tree.Delete("n0", foreground)
+			tree.AssertRemaining("n0", "n1")
+			c.Resume()
+			c.Resume()
+			tree.AssertRemaining()
+		}
+	})
+}
+
+func TestAPausedCollectorStaysIdle(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		c := gctest.InMemory(t, quiet, gctest.Paused())
+		tree := c.Load("test", gctest.Chain(2))
+		tree.Delete("n0", background)
+		time.Sleep(time.Minute)
+		tree.AssertRemaining("n1")
+		c.Resume()
+		tree.AssertRemaining()
+
+		c.Pause()
+		tree = c.Load("test", gctest.Chain(2))
+		tree.Delete("n0", background)
+		time.Sleep(time.Minute)
+		tree.AssertRemaining("n1")
+	})
+}
+
 func TestBadOptionsEndTheTest(t *testing.T) {
 	assert.Contains(t, failureOf(t, func(t testing.TB) { gctest.InMemory(t, gctest.WithCollector(collector.Options{Workers: -1})) }), "workers is negative")
 	assert.Contains(t, failureOf(t, func(t testing.TB) { gctest.Start(t, nil) }), "no client configuration")
+	assert.Contains(t, failureOf(t, func(t testing.TB) { gctest.InMemory(t, gctest.WithNamespaces("")) }), "namespace")
+	assert.Contains(t, failureOf(t, func(t testing.TB) { gctest.Connect(t, nil).Pause() }), "cannot be paused")
 }
 
 // BenchmarkCascade times a tree of 1,000 objects from the DELETE until Settle returns.

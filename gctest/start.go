@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -23,9 +24,11 @@ import (
 type Option func(*settings)
 
 type settings struct {
-	collector collector.Options
-	timeout   time.Duration
-	kubelet   bool
+	collector  collector.Options
+	timeout    time.Duration
+	kubelet    bool
+	paused     bool
+	namespaces []string
 }
 
 // WithKubelet plays the parts of a cluster that envtest lacks and that deletions
@@ -33,6 +36,15 @@ type settings struct {
 // when no such Pod uses it, and a terminating volume when its PVC is gone.
 // It starts no Pod and binds no PVC.
 func WithKubelet() Option { return func(s *settings) { s.kubelet = true } }
+
+// WithNamespaces confines the collector, and the kubelet of [WithKubelet], to these namespaces, which need
+// not exist yet. The rest of the cluster, cluster-scoped objects included, is as if no collector ran.
+func WithNamespaces(first string, more ...string) Option {
+	return func(s *settings) { s.namespaces = append(append(s.namespaces, first), more...) }
+}
+
+// Paused starts as after [Cluster.Pause], for a suite in which only some tests call [Cluster.Resume].
+func Paused() Option { return func(s *settings) { s.paused = true } }
 
 // WithTimeout sets how long [Cluster.Settle] may take. The default is a minute.
 func WithTimeout(timeout time.Duration) Option { return func(s *settings) { s.timeout = timeout } }
@@ -47,6 +59,7 @@ func settingsFor(t testing.TB, options []Option) settings {
 	for _, apply := range options {
 		apply(&s)
 	}
+	s.collector.Namespaces = slices.Concat(s.collector.Namespaces, s.namespaces)
 	if s.collector.Logger == nil {
 		s.collector.Logger = slog.New(slog.NewTextHandler(testLog{t}, nil))
 	}
@@ -75,11 +88,14 @@ func Start(t testing.TB, config *rest.Config, options ...Option) *Cluster {
 	t.Cleanup(hangUp)
 	core, err := c.connect(config)
 	c.must(err)
-	c.must(c.runCollector(config, s.collector))
+	var others []func(context.Context)
+	k := &kubelet{core: core, log: s.collector.Logger, namespaces: s.collector.Namespaces}
+	if s.kubelet {
+		others = append(others, k.run)
+	}
+	c.must(c.runCollector(config, s, others...))
 	c.background(func(ctx context.Context) { whenStopping(ctx, core.RESTClient(), hangUp) })
 	if s.kubelet {
-		k := &kubelet{core: core, log: s.collector.Logger, namespaces: s.collector.Namespaces}
-		c.background(k.run)
 		c.settle = k.settleWith(c.settle)
 	}
 	return c
@@ -108,15 +124,33 @@ func (c *Cluster) connect(config *rest.Config) (corev1client.CoreV1Interface, er
 	return core, nil
 }
 
-func (c *Cluster) runCollector(config *rest.Config, options collector.Options) error {
+// runCollector also runs the others, which pause with it.
+func (c *Cluster) runCollector(config *rest.Config, s settings, others ...func(context.Context)) error {
+	options := s.collector
 	options.AdmissionLag = cmp.Or(options.AdmissionLag, time.Second) // a test has one API server
+	options.Standby = true
 	gc, err := collector.New(config, options)
 	if err != nil {
 		return err
 	}
-	c.settle = gc.Settle
 	ended := make(chan error, 1)
 	c.background(func(ctx context.Context) { ended <- gc.Run(ctx) })
+	writers := &loops{all: append(others, gc.Lead)}
+	c.t.Cleanup(writers.stop)
+	c.settle, c.view = gc.Settle, gc.View
+	c.pause = func(paused bool) error {
+		if paused {
+			writers.stop()
+			return nil
+		}
+		writers.start()
+		// Until it leads, Settle would find nothing queued.
+		return wait.PollUntilContextTimeout(context.Background(), time.Millisecond, patience, true,
+			func(context.Context) (bool, error) { return gc.Status().Leading, nil })
+	}
+	if err := c.setPaused(s.paused || s.collector.Standby); err != nil {
+		return fmt.Errorf("start the collector: %w", err)
+	}
 	limit := max(c.timeout, patience)
 	select {
 	case <-gc.Ready():

@@ -14,7 +14,6 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	applycorev1 "k8s.io/client-go/applyconfigurations/core/v1"
-	"k8s.io/client-go/rest"
 	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/client/fake"
@@ -90,11 +89,8 @@ func (op *operator) state(t *testing.T) string {
 // The operators advance together, so that they share the server's waits.
 func TestRequestsEndAlikeOnTheServerAndOnControllerRuntimesFake(t *testing.T) {
 	const seeds, steps = 24, 25
-	config := rest.CopyConfig(world.Plane.Config)
-	config.QPS = -1
-	live, err := client.New(config, client.Options{})
-	require.NoError(t, err)
-	server, faked := gctest.Start(t, config, quiet, gctest.WithTimeout(world.Patience)), crfake.Build(t, fake.NewClientBuilder())
+	live := liveClient(t)
+	server, faked := gctest.Start(t, world.Plane.Config, quiet, gctest.WithTimeout(world.Patience)), crfake.Build(t, fake.NewClientBuilder())
 
 	var pairs [seeds][2]*operator
 	var histories [seeds][]string

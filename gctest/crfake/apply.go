@@ -23,7 +23,7 @@ func (r requests) interceptApplies(funcs *interceptor.Funcs) {
 	// (ctx, client, subresource, configuration, options...)
 	setFunc(funcs, "SubResourceApply", func(in []reflect.Value) error {
 		subresource := reflect.ValueOf(in[1].Interface().(client.Client).SubResource(in[2].String()))
-		return r.do(hints{subresource: true}, func() error { return apply(subresource, in[0], in[3], in[4]) })
+		return r.do(hints{subresource: true, rewrite: true}, func() error { return apply(subresource, in[0], in[3], in[4]) })
 	})
 }
 

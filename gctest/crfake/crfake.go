@@ -18,11 +18,15 @@ import (
 // Client is a fake client whose deletions cascade. It is safe for concurrent use.
 type Client struct {
 	client.WithWatch
-	// Cluster loads trees into the client's store.
+	// Cluster loads trees into the client's store, and pauses its cascades.
 	Cluster *gctest.Cluster
 
 	plain client.WithWatch
+	fake  *gctest.Fake
 }
+
+// SkipGracePeriods is [gctest.Fake.SkipGracePeriods].
+func (c *Client) SkipGracePeriods() { c.fake.SkipGracePeriods() }
 
 // AddIndex is [fake.AddIndex], which before controller-runtime 0.25 takes no client but the plain one.
 func (c *Client) AddIndex(o runtime.Object, field string, extract client.IndexerFunc) error {
@@ -51,7 +55,7 @@ func Build(t testing.TB, builder *fake.ClientBuilder) *Client {
 		c = interceptor.NewClient(c, *interceptors)
 		builder.WithInterceptorFuncs(*interceptors) // before 0.22, a builder can be used again
 	}
-	return &Client{WithWatch: c, Cluster: f.Cluster, plain: plain}
+	return &Client{WithWatch: c, Cluster: f.Cluster, plain: plain, fake: f}
 }
 
 func isIntercepted(c client.WithWatch) bool {

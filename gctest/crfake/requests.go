@@ -33,17 +33,27 @@ func (r requests) do(h hints, call func() error) error {
 // write completes the caller's object, which the plain client does not read back.
 func (r requests) write(h hints, o client.Object, call func() error) error {
 	return r.do(h, func() error {
-		version := o.GetResourceVersion()
+		version, deadline := o.GetResourceVersion(), o.GetDeletionTimestamp()
+		if h.hideDeletion {
+			o.SetDeletionTimestamp(nil)
+		}
 		if err := call(); err != nil {
 			o.SetResourceVersion(version)
+			o.SetDeletionTimestamp(deadline)
 			return err
 		}
 		if stored := r.store.Written(); stored != nil {
 			o.SetUID(stored.GetUID())
 			o.SetDeletionTimestamp(stored.GetDeletionTimestamp())
+			o.SetDeletionGracePeriodSeconds(stored.GetDeletionGracePeriodSeconds())
 		}
 		return nil
 	})
+}
+
+// forUpdate lets an update leave out the deletionTimestamp, as the server does.
+func forUpdate(o client.Object) hints {
+	return hints{hideDeletion: o.GetDeletionTimestamp() == nil || inGracePeriod(o)}
 }
 
 func (r requests) intercept(plain client.WithWatch) client.WithWatch {
@@ -59,12 +69,11 @@ func (r requests) intercept(plain client.WithWatch) client.WithWatch {
 			return r.write(hints{}, o, func() error { return c.Create(ctx, o, opts...) })
 		},
 		Update: func(ctx context.Context, c client.WithWatch, o client.Object, opts ...client.UpdateOption) error {
-			h := hints{hideDeletion: o.GetDeletionTimestamp() == nil}
-			return r.write(h, o, func() error { return c.Update(ctx, o, opts...) })
+			return r.write(forUpdate(o), o, func() error { return c.Update(ctx, o, opts...) })
 		},
 		Patch: func(ctx context.Context, c client.WithWatch, o client.Object, patch client.Patch, opts ...client.PatchOption) error {
-			h := hints{hideDeletion: patch.Type() == types.ApplyPatchType}
-			return r.do(h, func() error { return c.Patch(ctx, o, patch, opts...) })
+			h := hints{hideDeletion: patch.Type() == types.ApplyPatchType, rewrite: true}
+			return r.write(h, o, func() error { return c.Patch(ctx, o, patch, opts...) })
 		},
 		SubResourceGet: func(ctx context.Context, c client.Client, name string, o, body client.Object,
 			opts ...client.SubResourceGetOption) error {
@@ -72,11 +81,16 @@ func (r requests) intercept(plain client.WithWatch) client.WithWatch {
 		},
 		SubResourceUpdate: func(ctx context.Context, c client.Client, name string, o client.Object,
 			opts ...client.SubResourceUpdateOption) error {
-			return r.do(hints{}, func() error { return c.SubResource(name).Update(ctx, o, opts...) })
+			stored := o
+			if body := new(client.SubResourceUpdateOptions).ApplyOptions(opts).SubResourceBody; body != nil && name != "scale" {
+				stored = body
+			}
+			return r.write(forUpdate(stored), stored, func() error { return c.SubResource(name).Update(ctx, o, opts...) })
 		},
 		SubResourcePatch: func(ctx context.Context, c client.Client, name string, o client.Object, patch client.Patch,
 			opts ...client.SubResourcePatchOption) error {
-			return r.do(hints{subresource: true}, func() error { return c.SubResource(name).Patch(ctx, o, patch, opts...) })
+			h := hints{subresource: true, rewrite: true}
+			return r.write(h, o, func() error { return c.SubResource(name).Patch(ctx, o, patch, opts...) })
 		},
 	}
 	r.interceptApplies(&funcs)
@@ -85,7 +99,8 @@ func (r requests) intercept(plain client.WithWatch) client.WithWatch {
 
 func (r requests) watch(ctx context.Context, c client.WithWatch, list client.ObjectList, opts ...client.ListOption,
 ) (w watch.Interface, err error) {
-	err = r.do(hints{}, func() (err error) {
+	h := hints{selectors: *new(client.ListOptions).ApplyOptions(opts).AsListOptions()}
+	err = r.do(h, func() (err error) {
 		w, err = c.Watch(ctx, list, opts...)
 		return err
 	})

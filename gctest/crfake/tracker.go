@@ -8,6 +8,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/watch"
+	"k8s.io/utils/ptr"
 
 	"github.com/cascadegc/cascadegc/gctest/internal/fakeserver"
 	"github.com/cascadegc/cascadegc/internal/annotations"
@@ -25,7 +27,10 @@ type hints struct {
 	// hideDeletion keeps the plain client from its own rules for a terminating object.
 	// By those, it removes one when an apply names no finalizer, whoever else has one.
 	hideDeletion bool
-	subresource  bool
+	// rewrite hides the deletion only of a Pod in its grace period, which the plain client would remove on any write.
+	rewrite     bool
+	subresource bool
+	selectors   metav1.ListOptions // of a watch
 }
 
 // Add is called only while the client is built, when its scheme cannot be read yet.
@@ -36,10 +41,19 @@ func (t *tracker) Add(o runtime.Object) error {
 
 func (t *tracker) Get(gvr schema.GroupVersionResource, ns, name string, _ ...metav1.GetOptions) (runtime.Object, error) {
 	o, err := t.Tracker.Get(gvr, ns, name)
-	if err == nil && t.hideDeletion && t.Written() == nil {
-		o.(metav1.Object).SetDeletionTimestamp(nil)
+	if err != nil || t.Written() != nil {
+		return o, err
 	}
-	return o, err
+	if stored := o.(metav1.Object); t.hideDeletion || t.rewrite && inGracePeriod(stored) {
+		stored.SetDeletionTimestamp(nil)
+	}
+	return o, nil
+}
+
+func inGracePeriod(o metav1.Object) bool { return ptr.Deref(o.GetDeletionGracePeriodSeconds(), 0) > 0 }
+
+func (t *tracker) Watch(gvr schema.GroupVersionResource, ns string, _ ...metav1.ListOptions) (watch.Interface, error) {
+	return t.WatchChanges(gvr, ns, t.selectors)
 }
 
 func (t *tracker) Create(gvr schema.GroupVersionResource, o runtime.Object, ns string, opts ...metav1.CreateOptions) error {

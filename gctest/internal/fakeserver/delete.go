@@ -1,17 +1,12 @@
 package fakeserver
 
 import (
-	"fmt"
 	"maps"
 	"slices"
-	"strings"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/apimachinery/pkg/fields"
-	"k8s.io/apimachinery/pkg/labels"
 
 	"github.com/cascadegc/cascadegc/graph"
 	"github.com/cascadegc/cascadegc/internal/annotations"
@@ -30,7 +25,12 @@ func (s *Server) delete(k key, options metav1.DeleteOptions) error {
 		return err
 	}
 	o := stored.DeepCopy()
-	outcome, err := apiserver.Delete(o, apiserver.TraitsOf(o.GroupVersionKind().GroupKind()), options, time.Now())
+	var outcome apiserver.Outcome
+	if isCRD(o) {
+		outcome, err = apiserver.DeleteCRD(o, options, time.Now())
+	} else {
+		outcome, err = apiserver.Delete(o, s.traitsOf(o), options, time.Now())
+	}
 	if err != nil || outcome == apiserver.Unchanged || len(options.DryRun) > 0 {
 		return err
 	}
@@ -42,50 +42,55 @@ func (s *Server) delete(k key, options metav1.DeleteOptions) error {
 }
 
 func (s *Server) deleteCollection(collection key, options metav1.DeleteOptions, list metav1.ListOptions) error {
-	byLabel, err := labels.Parse(list.LabelSelector)
+	chosen, err := newSelection(collection, list)
 	if err != nil {
 		return err
 	}
-	byField, err := fields.ParseSelector(list.FieldSelector)
-	if err != nil {
-		return err
-	}
-	for _, k := range s.find(collection.holds) {
-		if o := s.objects[k]; byLabel.Matches(labels.Set(o.GetLabels())) && byField.Matches(fieldsOf(o, byField)) {
-			if err := s.delete(k, options); err != nil {
-				return err
-			}
+	for _, k := range s.selected(chosen) {
+		if err := s.delete(k, options); err != nil {
+			return err
 		}
 	}
 	return nil
 }
 
-func fieldsOf(o *object, selector fields.Selector) fields.Set {
-	set := fields.Set{}
-	for _, r := range selector.Requirements() {
-		if value, found, _ := unstructured.NestedFieldNoCopy(o.Object, strings.Split(r.Field, ".")...); found {
-			set[r.Field] = fmt.Sprint(value)
-		}
-	}
-	return set
+// SetPaused stops or resumes what the collector would do. The server's own work goes on.
+func (s *Server) SetPaused(paused bool) error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.paused = paused
+	return s.collect()
 }
 
-// collect does all that the collector would.
+// collect does all that follows from the writes so far.
 func (s *Server) collect() error {
 	for {
-		if err := fixpoint.Run(s.graph, propagation.Rules{}, time.Now(), world{s}); err != nil {
+		before := s.revision
+		if err := s.emptyCRDs(); err != nil {
 			return err
 		}
-		before := s.revision
-		for _, namespace := range slices.Sorted(maps.Keys(s.emptying)) {
-			if err := s.empty(namespace); err != nil {
-				return err
-			}
+		if err := s.playCollector(); err != nil {
+			return err
 		}
 		if s.revision == before {
 			return nil
 		}
 	}
+}
+
+func (s *Server) playCollector() error {
+	if s.paused {
+		return nil
+	}
+	if err := fixpoint.Run(s.graph, propagation.Rules{}, time.Now(), world{s}); err != nil {
+		return err
+	}
+	for _, namespace := range slices.Sorted(maps.Keys(s.emptying)) {
+		if err := s.empty(namespace); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // empty makes a pass over a terminating namespace, or else removes it.

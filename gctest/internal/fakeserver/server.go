@@ -1,7 +1,7 @@
 // Package fakeserver is the store behind the fake clients. It deletes as
 // kube-apiserver does, and finishes every cascade before a write returns.
 //
-// There are no grace periods: it is as if the kubelet stopped each Pod at once.
+// It has no kubelet, so a Pod in its grace period stays until it is deleted with none.
 package fakeserver
 
 import (
@@ -17,7 +17,6 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
-	"k8s.io/apimachinery/pkg/watch"
 
 	"github.com/cascadegc/cascadegc/graph"
 	"github.com/cascadegc/cascadegc/internal/model/apiserver"
@@ -43,6 +42,9 @@ type Server struct {
 	emptying map[string]bool // the terminating namespaces
 	// namespaced has the kinds seen in a namespace. Tests do not always give one.
 	namespaced map[schema.GroupKind]bool
+	undefining map[key]schema.GroupKind // the terminating CRDs that wait for their objects
+
+	paused, skipsGrace bool
 
 	revision uint64
 	history  []change
@@ -56,6 +58,7 @@ func New(typer runtime.ObjectTyper, kinds []schema.GroupVersionKind) *Server {
 	s := &Server{
 		typer: typer, objects: map[key]*object{}, keys: map[types.UID]key{}, graph: graph.New(), revision: 1,
 		kinds: map[schema.GroupVersionResource]string{}, emptying: map[string]bool{}, namespaced: map[schema.GroupKind]bool{},
+		undefining: map[key]schema.GroupKind{},
 	}
 	for _, kind := range kinds {
 		s.kinds[keyFor(guessResource(kind), "", "").resource] = kind.Kind
@@ -70,6 +73,13 @@ func (s *Server) KindOf(resource schema.GroupVersionResource) string {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	return s.kinds[keyFor(resource, "", "").resource]
+}
+
+// View calls look with the graph of every object, which it must neither change nor keep.
+func (s *Server) View(look func(*graph.Graph)) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	look(s.graph)
 }
 
 // newUID returns the next of a sequence that is the same in each run.
@@ -124,10 +134,7 @@ func (s *Server) commit(k key, o *object) {
 
 // put gives the object a resource version, unless it comes with a new one.
 func (s *Server) put(k key, o *object) {
-	old, event := s.objects[k], watch.Modified
-	if old == nil {
-		event = watch.Added
-	}
+	old := s.objects[k]
 	s.revision++
 	if version := o.GetResourceVersion(); version == "" || old != nil && version == old.GetResourceVersion() {
 		o.SetResourceVersion(strconv.FormatUint(s.revision, 10))
@@ -144,17 +151,20 @@ func (s *Server) put(k key, o *object) {
 	if k.resource == namespaceResource && o.GetDeletionTimestamp() != nil {
 		s.emptying[k.name] = true
 	}
-	s.publish(event, k, o)
+	if isCRD(o) {
+		s.noteCRD(k, o)
+	}
+	s.publish(k, old, o)
 }
 
 func (s *Server) remove(k key) {
-	o := s.objects[k].DeepCopy()
+	o := s.objects[k]
 	delete(s.objects, k)
+	delete(s.undefining, k)
 	s.revision++
-	o.SetResourceVersion(strconv.FormatUint(s.revision, 10))
 
 	n, _ := s.graph.Node(o.GetUID())
 	s.graph.Advance(time.Now())
 	s.graph.ProveAbsent(n.Identity())
-	s.publish(watch.Deleted, k, o)
+	s.publish(k, o, nil)
 }

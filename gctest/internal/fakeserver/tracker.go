@@ -87,12 +87,16 @@ func (t *Tracker) Get(gvr schema.GroupVersionResource, ns, name string, _ ...met
 
 // List returns copies in the order of their namespaces and names.
 func (t *Tracker) List(gvr schema.GroupVersionResource, kind schema.GroupVersionKind, ns string,
-	_ ...metav1.ListOptions) (runtime.Object, error) {
+	opts ...metav1.ListOptions) (runtime.Object, error) {
+	chosen, err := newSelection(keyFor(gvr, ns, ""), first(opts))
+	if err != nil {
+		return nil, err
+	}
 	defer t.lock()()
 	list := &unstructured.UnstructuredList{}
 	list.SetGroupVersionKind(kind.GroupVersion().WithKind(kind.Kind + "List"))
 	list.SetResourceVersion(strconv.FormatUint(t.Server.revision, 10))
-	for _, k := range t.Server.find(keyFor(gvr, ns, "").holds) {
+	for _, k := range t.Server.selected(chosen) {
 		list.Items = append(list.Items, *t.Server.objects[k])
 	}
 	return decode(t.scheme, list)

@@ -14,14 +14,29 @@ import (
 )
 
 type change struct {
-	revision uint64
-	event    watch.EventType
-	key      key
-	object   *object
+	revision      uint64
+	key           key
+	before, after *object // nil if there is none
 }
 
-func (s *Server) publish(event watch.EventType, k key, o *object) {
-	c := change{s.revision, event, k, o}
+// seenThrough gives a selection's event, or no object. An object that enters
+// the selection is added, and one that leaves it is deleted as it last was.
+func (c change) seenThrough(chosen selection) (watch.EventType, *object) {
+	switch was, is := chosen.matches(c.key, c.before), chosen.matches(c.key, c.after); {
+	case was && is:
+		return watch.Modified, c.after
+	case is:
+		return watch.Added, c.after
+	case was:
+		last := c.before.DeepCopy()
+		last.SetResourceVersion(strconv.FormatUint(c.revision, 10))
+		return watch.Deleted, last
+	}
+	return "", nil
+}
+
+func (s *Server) publish(k key, before, after *object) {
+	c := change{s.revision, k, before, after}
 	s.history = append(s.history, c)
 	s.watchers = slices.DeleteFunc(s.watchers, (*watcher).stopped)
 	for _, w := range s.watchers {
@@ -41,20 +56,34 @@ func (s *Server) Close() {
 // Watch starts after the options' resource version, with the present objects
 // if they name none, and with the next change if there are no options.
 func (t *Tracker) Watch(gvr schema.GroupVersionResource, ns string, opts ...metav1.ListOptions) (watch.Interface, error) {
-	if streaming := first(opts).SendInitialEvents; streaming != nil && *streaming {
+	return t.watch(gvr, ns, first(opts), len(opts) == 0)
+}
+
+// WatchChanges starts with the next change, and takes only the selectors from the options.
+func (t *Tracker) WatchChanges(gvr schema.GroupVersionResource, ns string, options metav1.ListOptions) (watch.Interface, error) {
+	return t.watch(gvr, ns, options, true)
+}
+
+func (t *Tracker) watch(gvr schema.GroupVersionResource, ns string, options metav1.ListOptions,
+	fromNow bool) (watch.Interface, error) {
+	if streaming := options.SendInitialEvents; streaming != nil && *streaming {
 		return nil, apierrors.NewBadRequest("the fake has no streaming lists") // so a reflector lists
+	}
+	chosen, err := newSelection(keyFor(gvr, ns, ""), options)
+	if err != nil {
+		return nil, err
 	}
 	defer t.lock()()
 	s := t.Server
 	w := &watcher{
-		collection: keyFor(gvr, ns, ""), scheme: schemeFor(t.scheme, gvr.GroupVersion()),
+		chosen: chosen, scheme: schemeFor(t.scheme, gvr.GroupVersion()),
 		events: make(chan watch.Event, watch.DefaultChanSize), stop: make(chan struct{}),
 	}
-	switch version := first(opts).ResourceVersion; {
-	case len(opts) == 0:
+	switch version := options.ResourceVersion; {
+	case fromNow:
 	case version == "" || version == "0":
-		for _, k := range s.find(w.collection.holds) {
-			w.offer(change{event: watch.Added, key: k, object: s.objects[k]})
+		for _, k := range s.selected(chosen) {
+			w.offer(change{key: k, after: s.objects[k]})
 		}
 	default:
 		after, err := strconv.ParseUint(version, 10, 64)
@@ -86,10 +115,10 @@ func schemeFor(scheme *runtime.Scheme, version schema.GroupVersion) *runtime.Sch
 // A watcher has an event in its channel by the time that the write returns.
 // What does not fit waits in a backlog, where client-go's watcher would panic.
 type watcher struct {
-	collection key
-	scheme     *runtime.Scheme
-	events     chan watch.Event
-	stop       chan struct{}
+	chosen selection
+	scheme *runtime.Scheme
+	events chan watch.Event
+	stop   chan struct{}
 
 	mu      sync.Mutex
 	backlog []watch.Event // while it has any, drain runs
@@ -124,11 +153,12 @@ func (w *watcher) closeIfIdle() {
 func (w *watcher) offer(c change) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	if w.stopped() || !w.collection.holds(c.key) {
+	eventType, seen := c.seenThrough(w.chosen)
+	if w.stopped() || seen == nil {
 		return
 	}
-	o, err := decode(w.scheme, c.object)
-	event := watch.Event{Type: c.event, Object: o}
+	o, err := decode(w.scheme, seen)
+	event := watch.Event{Type: eventType, Object: o}
 	if err != nil {
 		event = watch.Event{Type: watch.Error, Object: &apierrors.NewInternalError(err).ErrStatus}
 	}

@@ -112,6 +112,9 @@ func (s *Server) begin(k key, o *object) error {
 	if s.emptying[k.namespace] {
 		return terminating(k)
 	}
+	if err := s.refuseIfUndefining(k, o); err != nil {
+		return err
+	}
 	o.SetDeletionTimestamp(nil)
 	o.SetDeletionGracePeriodSeconds(nil)
 	// Tests choose UIDs, but an object that is copied or created again is a new one.

@@ -9,6 +9,7 @@ import (
 
 	"github.com/cascadegc/cascadegc/graph"
 	"github.com/cascadegc/cascadegc/internal/kube"
+	"github.com/cascadegc/cascadegc/internal/model/apiserver"
 )
 
 // The kinds whose objects mean more than their owner references say.
@@ -28,7 +29,7 @@ var (
 // namespace's is in its spec.
 const (
 	NamespaceFinalizer = "kubernetes"
-	CRDFinalizer       = "customresourcecleanup.apiextensions.k8s.io"
+	CRDFinalizer       = apiserver.CRDFinalizer
 )
 
 // IsContainer reports whether the kind is that of namespaces or of CRDs.

@@ -87,6 +87,24 @@ func Delete(o metav1.Object, traits Traits, options metav1.DeleteOptions, now ti
 	return Unchanged, nil
 }
 
+// CRDFinalizer keeps a deleted CRD until the server has removed its objects.
+const CRDFinalizer = "customresourcecleanup.apiextensions.k8s.io"
+
+// DeleteCRD is Delete for a CRD, whose first DELETE ignores the policy.
+func DeleteCRD(o metav1.Object, options metav1.DeleteOptions, now time.Time) (Outcome, error) {
+	if o.GetDeletionTimestamp() != nil {
+		return Delete(o, Traits{}, options, now)
+	}
+	if err := checkPreconditions(o, options.Preconditions); err != nil {
+		return Unchanged, err
+	}
+	o.SetDeletionTimestamp(ptr.To(metav1.NewTime(now.Truncate(time.Second))))
+	if !slices.Contains(o.GetFinalizers(), CRDFinalizer) {
+		o.SetFinalizers(append(o.GetFinalizers(), CRDFinalizer))
+	}
+	return Updated, nil
+}
+
 // Finished reports whether nothing holds a deleted object any longer, so that
 // the server removes it in place of storing it.
 func Finished(o metav1.Object) bool {
