@@ -37,6 +37,9 @@ func (s *Server) delete(k key, options metav1.DeleteOptions) error {
 	if k.resource == namespaceResource {
 		o.Object["status"] = map[string]any{"phase": string(corev1.NamespaceTerminating)}
 	}
+	if outcome == apiserver.Removed && s.traitsOf(o).Graceful && !o.GetDeletionTimestamp().Equal(stored.GetDeletionTimestamp()) {
+		s.put(k, o) // watchers see a Pod terminating, even with no grace period
+	}
 	s.commit(k, o)
 	return nil
 }
