@@ -17,6 +17,7 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/watch"
+	applycorev1 "k8s.io/client-go/applyconfigurations/core/v1"
 	"k8s.io/client-go/dynamic"
 	corev1client "k8s.io/client-go/kubernetes/typed/core/v1"
 	"k8s.io/client-go/rest"
@@ -293,4 +294,31 @@ func TestWatchesSelectAlikeOnTheServerAndOnTheFakes(t *testing.T) {
 
 	assert.Equal(t, want, throughClientGo(t, gctest.NewFake(t, nil).Clientset.CoreV1().Pods(namespace)).events(t, namespace))
 	assert.Equal(t, want, throughControllerRuntime(t, crfake.Build(t, fake.NewClientBuilder()), namespace).events(t, namespace))
+}
+
+// controller-runtime's specs for its own fake expect the opposite of the first two.
+func TestMetadataIsKeptAlikeOnTheServerAndOnTheFake(t *testing.T) {
+	t.Parallel()
+	ctx, namespace := t.Context(), world.New(t).Namespace
+	for name, api := range map[string]corev1client.ConfigMapInterface{
+		"the server": corev1client.NewForConfigOrDie(world.Plane.Config).ConfigMaps(namespace),
+		"the fake":   gctest.NewFake(t, nil).Clientset.CoreV1().ConfigMaps(namespace),
+	} {
+		o := &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Name: "created"}, Data: map[string]string{"a": "b"}}
+		o, err := api.Create(ctx, o, metav1.CreateOptions{FieldManager: "test"})
+		require.NoError(t, err, name)
+		assert.NotEmpty(t, o.UID, name)
+
+		o.ManagedFields = []metav1.ManagedFieldsEntry{}
+		o, err = api.Update(ctx, o, metav1.UpdateOptions{})
+		require.NoError(t, err, name)
+		assert.Len(t, o.ManagedFields, 1, "on %s, an empty list clears nothing", name)
+
+		terminating := applycorev1.ConfigMap("applied", namespace).WithDeletionTimestamp(metav1.Now())
+		_, err = api.Apply(ctx, terminating, metav1.ApplyOptions{FieldManager: "test"})
+		require.NoError(t, err, name)
+		o, err = api.Get(ctx, "applied", metav1.GetOptions{})
+		require.NoError(t, err, name)
+		assert.NotNil(t, o.DeletionTimestamp, name)
+	}
 }

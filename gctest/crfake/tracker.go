@@ -8,6 +8,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/util/managedfields"
 	"k8s.io/apimachinery/pkg/watch"
 	"k8s.io/utils/ptr"
 
@@ -35,6 +36,9 @@ type hints struct {
 
 // Add is called only while the client is built, when its scheme cannot be read yet.
 func (t *tracker) Add(o runtime.Object) error {
+	if err := managedfields.ValidateManagedFields(o.(metav1.Object).GetManagedFields()); err != nil && hasApply() {
+		return fmt.Errorf("invalid managedFields: %w", err)
+	}
 	t.seeds = append(t.seeds, o)
 	return nil
 }

@@ -102,7 +102,7 @@ func (s *Server) empty(namespace string) error {
 	var content []graph.Object
 	for _, member := range s.find(func(k key) bool { return k.namespace == namespace }) {
 		if n, _ := s.graph.Node(s.objects[member].GetUID()); apiserver.Finished(s.objects[member]) {
-			s.remove(member) // only a seed can be terminating with nothing to hold it
+			s.remove(member) // it was seeded or applied as terminating, with nothing to hold it
 		} else {
 			content = append(content, n.Object())
 		}

@@ -123,9 +123,9 @@ func (s *Server) admit(k key, o *object) error {
 	return apiserver.Validate(o.GroupVersionKind().GroupKind(), o)
 }
 
-// commit stores an object, or removes it if its deletion is finished.
+// commit stores an object, or removes it if its deletion is finished. A new one is always stored.
 func (s *Server) commit(k key, o *object) {
-	if apiserver.Finished(o) && k.resource != namespaceResource {
+	if s.objects[k] != nil && apiserver.Finished(o) && k.resource != namespaceResource {
 		s.remove(k)
 	} else {
 		s.put(k, o)

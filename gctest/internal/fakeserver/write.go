@@ -46,7 +46,7 @@ func (t *Tracker) store(resource schema.GroupVersionResource, in runtime.Object,
 		o.SetResourceVersion("")
 	}
 	if stored == nil {
-		err = s.begin(k, o)
+		err = s.begin(k, o, w)
 	} else {
 		err = apiserver.Update(o.GroupVersionKind().GroupKind(), stored, o)
 		o.SetResourceVersion(stored.GetResourceVersion())
@@ -94,6 +94,9 @@ func (w write) merge(stored, given *object) (*object, error) {
 	if stored != nil {
 		live = stored.DeepCopy()
 	}
+	if !w.apply && len(live.GetManagedFields()) == 0 {
+		live.SetUID("") // or a seed would pass for an object from before managedFields, whose updates are not tracked
+	}
 	var merged runtime.Object
 	var err error
 	if manager := fieldManager(given.GroupVersionKind()); w.apply {
@@ -108,15 +111,17 @@ func (w write) merge(stored, given *object) (*object, error) {
 }
 
 // begin prepares an object for its creation.
-func (s *Server) begin(k key, o *object) error {
+func (s *Server) begin(k key, o *object, w write) error {
 	if s.emptying[k.namespace] {
 		return terminating(k)
 	}
 	if err := s.refuseIfUndefining(k, o); err != nil {
 		return err
 	}
-	o.SetDeletionTimestamp(nil)
-	o.SetDeletionGracePeriodSeconds(nil)
+	if !w.apply { // the server clears them only on a POST
+		o.SetDeletionTimestamp(nil)
+		o.SetDeletionGracePeriodSeconds(nil)
+	}
 	// Tests choose UIDs, but an object that is copied or created again is a new one.
 	for o.GetUID() == "" || s.keys[o.GetUID()] != (key{}) {
 		o.SetUID(s.newUID())
