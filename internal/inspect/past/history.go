@@ -90,7 +90,7 @@ func changed(before, after moment) goals {
 	for uid, was := range before {
 		is, exists := after[uid]
 		if !exists || !is.DeletionTimestamp.Equal(was.DeletionTimestamp) ||
-			!reflect.DeepEqual(is.OwnerReferences, was.OwnerReferences) {
+			!reflect.DeepEqual(deleted.References(&is), deleted.References(&was)) {
 			differing[uid] = deleted.ParseVersion(is.ResourceVersion)
 		}
 	}

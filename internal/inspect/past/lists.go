@@ -52,6 +52,7 @@ func (h *history) compareLists(ctx context.Context, from, to deleted.Version) er
 func withMetadata(state *unstructured.Unstructured, other moment, uid types.UID) *unstructured.Unstructured {
 	state = state.DeepCopy()
 	state.SetOwnerReferences(other[uid].OwnerReferences)
+	state.SetAnnotations(other[uid].Annotations)
 	state.SetFinalizers(other[uid].Finalizers)
 	state.SetDeletionTimestamp(other[uid].DeletionTimestamp)
 	state.SetDeletionGracePeriodSeconds(other[uid].DeletionGracePeriodSeconds)

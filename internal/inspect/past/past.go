@@ -10,11 +10,13 @@ import (
 	"context"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"golang.org/x/sync/errgroup"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/fields"
 	"k8s.io/client-go/dynamic"
 	"k8s.io/client-go/metadata"
 
@@ -99,6 +101,30 @@ func (s Server) Present(ctx context.Context, query deleted.Query) ([]metav1.Part
 		return err
 	})
 	return present, gaps, err
+}
+
+// OwnsElsewhere reports whether an object outside a namespace had an annotated owner inside it at a version.
+// A kind that cannot be listed at that version any more is judged by its present objects.
+func (s Server) OwnsElsewhere(ctx context.Context, namespace string, at deleted.Version) (bool, error) {
+	var found atomic.Bool
+	_, err := s.eachKind(ctx, deleted.Query{}, func(r resource) error {
+		if r.kind.Namespaced {
+			r.selector = fields.OneTermNotEqualSelector("metadata.namespace", namespace).String()
+		}
+		look := func(page *metav1.PartialObjectMetadataList) {
+			for i := range page.Items {
+				if deleted.OwnedFrom(namespace, page.Items[i].Namespace, deleted.References(&page.Items[i])...) {
+					found.Store(true)
+				}
+			}
+		}
+		_, err := pages(ctx, r.metadata.List, r.at(at), look)
+		if expired(err) {
+			_, err = pages(ctx, r.metadata.List, r.at(0), look)
+		}
+		return err
+	})
+	return found.Load(), err
 }
 
 // eachKind makes a gap of each kind that fails.

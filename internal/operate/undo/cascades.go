@@ -61,7 +61,7 @@ func group(record *deleted.Record, namespace string) *Deletions {
 		inOrder[i] = &record.Objects[i]
 	}
 	slices.SortStableFunc(inOrder, func(a, b *deleted.Object) int {
-		return cmp.Or(cmp.Compare(a.Began, b.Began), len(a.State.GetOwnerReferences())-len(b.State.GetOwnerReferences()))
+		return cmp.Or(cmp.Compare(a.Began, b.Began), len(deleted.References(a.State))-len(deleted.References(b.State)))
 	})
 	list := &Deletions{Cascades: []Cascade{}, Gaps: append([]deleted.Gap{}, record.Gaps...)}
 	x, claimed := newIndex(record), sets.New[types.UID]()

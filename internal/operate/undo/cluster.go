@@ -40,7 +40,7 @@ func newCluster(catalog *inventory.Catalog, present []metadata, unread []deleted
 	for i := range present {
 		if o := &present[i]; !gone[o.UID] {
 			c.byName[nameOf(identityOf(o))] = o
-			for _, ref := range o.OwnerReferences {
+			for _, ref := range deleted.References(o) {
 				c.byOwner[ref.UID] = append(c.byOwner[ref.UID], o)
 			}
 		}
@@ -71,7 +71,10 @@ func succeeds(holder metav1.Object, id graph.Identity) bool {
 }
 
 // owner names the object that a reference from that namespace means.
-func (c *cluster) owner(ref metav1.OwnerReference, namespace string) graph.Identity {
+func (c *cluster) owner(ref deleted.Reference, namespace string) graph.Identity {
+	if ref.Annotated {
+		namespace = ref.Namespace
+	}
 	id := graph.Identity{
 		UID: ref.UID, Kind: schema.FromAPIVersionAndKind(ref.APIVersion, ref.Kind).GroupKind(), Namespace: namespace, Name: ref.Name,
 	}
@@ -81,20 +84,31 @@ func (c *cluster) owner(ref metav1.OwnerReference, namespace string) graph.Ident
 	return id
 }
 
-// toBeOrphaned lists the references that a running orphan deletion has yet to remove.
-func (c *cluster) toBeOrphaned(taken []*deleted.Object, record *deleted.Record) (unlinks []deleted.Unlink) {
-	known := map[[2]types.UID]bool{}
-	for _, u := range record.Unlinks {
-		known[[2]types.UID{u.UID, u.Reference.UID}] = true
-	}
-	for _, owner := range taken {
-		uid := owner.State.GetUID()
-		for _, o := range c.byOwner[uid] {
-			if owner.Orphaned && !known[[2]types.UID{o.UID, uid}] {
+// referencesTo lists the references that still name a deleted owner, as if they had been lost with it.
+func (c *cluster) referencesTo(owner *deleted.Object) (unlinks []deleted.Unlink) {
+	for _, o := range c.byOwner[owner.State.GetUID()] {
+		for _, ref := range deleted.References(o) {
+			if ref.UID == owner.State.GetUID() {
 				unlinks = append(unlinks, deleted.Unlink{
 					UID: o.UID, Group: identityOf(o).Kind.Group, Kind: o.Kind, Namespace: o.Namespace, Name: o.Name,
-					Reference: o.OwnerReferences[indexOf(o.OwnerReferences, uid)], At: owner.Began,
+					Reference: ref, At: owner.Began,
 				})
+			}
+		}
+	}
+	return unlinks
+}
+
+// toBeOrphaned lists the references that a running orphan deletion has yet to remove.
+func (c *cluster) toBeOrphaned(taken []*deleted.Object, record *deleted.Record) (unlinks []deleted.Unlink) {
+	known := map[deleted.Edge]bool{}
+	for _, u := range record.Unlinks {
+		known[u.Edge()] = true
+	}
+	for _, owner := range taken {
+		for _, u := range c.referencesTo(owner) {
+			if owner.Orphaned && !known[u.Edge()] {
+				unlinks = append(unlinks, u)
 			}
 		}
 	}

@@ -40,6 +40,9 @@ func (d *draft) write() {
 	}
 	d.remove("metadata", "annotations", annotations.DeletionKey)
 	d.remove("metadata", "annotations", annotations.Acknowledged)
+	if len(annotations.OwnersOf(d.was)) > 0 { // they are written anew, and a collector then ties them to the new UID
+		annotations.SetOwners(d.object, "")
+	}
 	if d.was.GetDeletionTimestamp() != nil { // or else they were its own choice of policy
 		d.object.SetFinalizers(slices.DeleteFunc(d.was.GetFinalizers(), isPolicy))
 	}

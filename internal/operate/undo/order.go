@@ -22,7 +22,7 @@ func order(steps []*Step) []*Step {
 		for i := range s.links {
 			switch l := &s.links[i]; {
 			case l.owner == nil || l.owner.Action != Create:
-			case s.Action != Relink && precedes != nil && precedes(l.was):
+			case s.Action != Relink && precedes != nil && precedes(l.was.OwnerReference):
 				l.late = true
 			default:
 				waitsFor[s]++

@@ -3,7 +3,6 @@ package undo
 import (
 	"slices"
 
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/cascadegc/cascadegc/internal/inspect/inventory"
@@ -93,7 +92,7 @@ type Step struct {
 
 // link is a reference to put back.
 type link struct {
-	was metav1.OwnerReference
+	was deleted.Reference
 	// The owner is a step of the plan, or else has this UID.
 	owner *Step
 	uid   types.UID

@@ -114,8 +114,8 @@ func (p *planner) leaveWhatWasGoing(taken []*deleted.Object) {
 	for more := true; more; {
 		more = false
 		for _, o := range taken {
-			s, refs := p.steps[o.State.GetUID()], o.State.GetOwnerReferences()
-			if s.Action != Create || len(refs) == 0 || slices.ContainsFunc(refs, func(ref metav1.OwnerReference) bool {
+			s, refs := p.steps[o.State.GetUID()], deleted.References(o.State)
+			if s.Action != Create || len(refs) == 0 || slices.ContainsFunc(refs, func(ref deleted.Reference) bool {
 				return !going[ref.UID] && !p.wentBefore(p.cluster.owner(ref, s.Object.Namespace))
 			}) {
 				continue
@@ -134,27 +134,23 @@ func (p *planner) wentBefore(owner graph.Identity) bool {
 }
 
 // lostReferences gives, by dependent, the references that went with an owner that this or another undo brings back.
-func (p *planner) lostReferences(record *deleted.Record) map[types.UID][]metav1.OwnerReference {
-	lost := map[types.UID][]metav1.OwnerReference{}
+func (p *planner) lostReferences(record *deleted.Record) map[types.UID][]deleted.Reference {
+	lost := map[types.UID][]deleted.Reference{}
 	for _, u := range record.Unlinks {
 		owner := p.cluster.successor(p.cluster.owner(u.Reference, u.Namespace))
 		undone := owner != nil && owner.UID != u.Reference.UID
-		if u.At >= p.Version && (undone || p.taken[u.Reference.UID] != nil) && indexOf(lost[u.UID], u.Reference.UID) < 0 {
+		if u.At >= p.Version && (undone || p.taken[u.Reference.UID] != nil) && u.Reference.IndexIn(lost[u.UID]) < 0 {
 			lost[u.UID] = append(lost[u.UID], u.Reference)
 		}
 	}
 	return lost
 }
 
-func indexOf(refs []metav1.OwnerReference, owner types.UID) int {
-	return slices.IndexFunc(refs, func(ref metav1.OwnerReference) bool { return ref.UID == owner })
-}
-
 // restore works out the content and the owners of an object that is to be created or finished.
-func (p *planner) restore(s *Step, o *deleted.Object, lost []metav1.OwnerReference) {
-	refs := o.State.GetOwnerReferences()
+func (p *planner) restore(s *Step, o *deleted.Object, lost []deleted.Reference) {
+	refs := deleted.References(o.State)
 	for _, ref := range lost {
-		if i := indexOf(refs, ref.UID); i >= 0 {
+		if i := ref.IndexIn(refs); i >= 0 {
 			refs[i] = ref
 		} else {
 			refs = append(refs, ref)
@@ -181,7 +177,7 @@ func (p *planner) restore(s *Step, o *deleted.Object, lost []metav1.OwnerReferen
 }
 
 // link adds a reference to a step if its owner is there or will be. Any other would get the object collected.
-func (p *planner) link(s *Step, ref metav1.OwnerReference) {
+func (p *planner) link(s *Step, ref deleted.Reference) {
 	id := p.cluster.owner(ref, s.Object.Namespace)
 	l := link{was: ref}
 	if p.taken[ref.UID] != nil {
@@ -219,14 +215,13 @@ func (p *planner) relinkSurvivors(taken []*deleted.Object, record *deleted.Recor
 		}
 	}
 	for _, owner := range taken {
-		uid := owner.State.GetUID()
-		for _, dependent := range p.cluster.byOwner[uid] {
-			p.relink(identityOf(dependent), dependent.OwnerReferences[indexOf(dependent.OwnerReferences, uid)])
+		for _, u := range p.cluster.referencesTo(owner) {
+			p.relink(u.Identity(), u.Reference)
 		}
 	}
 }
 
-func (p *planner) relink(dependent graph.Identity, ref metav1.OwnerReference) {
+func (p *planner) relink(dependent graph.Identity, ref deleted.Reference) {
 	if p.taken[ref.UID] == nil {
 		return
 	}
@@ -241,31 +236,33 @@ func (p *planner) relink(dependent graph.Identity, ref metav1.OwnerReference) {
 		}
 		return
 	}
-	linked := owner.NewUID != "" && indexOf(now.OwnerReferences, owner.NewUID) >= 0
-	if linked || s != nil && slices.ContainsFunc(s.links, func(l link) bool { return l.owner == owner }) {
+	has := deleted.References(now)
+	planned := func(l link) bool { return l.owner == owner && l.was.Annotated == ref.Annotated }
+	if ref.To(owner.NewUID).IndexIn(has) >= 0 || s != nil && slices.ContainsFunc(s.links, planned) {
 		return
 	}
 	if s == nil {
 		s = p.add(&Step{Object: inventory.IDFrom(dependent), Action: Exists, NewUID: now.UID})
 	}
-	if rival := rivalController(now.OwnerReferences, ref, owner.NewUID); rival != nil {
+	if rival := rivalController(has, ref, owner.NewUID); rival != nil {
 		s.Warnings = append(s.Warnings,
 			fmt.Sprintf("it is not linked to %s, since %s/%s controls it now", owner.Object.Short(), rival.Kind, rival.Name))
 		return
 	}
 	if p.link(s, ref); len(s.links) > 0 {
 		s.Action = Relink
-		s.stale = s.stale || indexOf(now.OwnerReferences, ref.UID) >= 0
+		s.stale = s.stale || ref.IndexIn(has) >= 0
 	}
 }
 
 // rivalController is the controller that stands in the way of a reference. An object can have only one.
-func rivalController(refs []metav1.OwnerReference, ref metav1.OwnerReference, newUID types.UID) *metav1.OwnerReference {
-	rival := metav1.GetControllerOf(&metav1.ObjectMeta{OwnerReferences: refs})
-	if rival == nil || !ptr.Deref(ref.Controller, false) || rival.UID == ref.UID || rival.UID == newUID {
-		return nil
+func rivalController(refs []deleted.Reference, ref deleted.Reference, newUID types.UID) *deleted.Reference {
+	for i, rival := range refs {
+		if ptr.Deref(ref.Controller, false) && ptr.Deref(rival.Controller, false) && rival.UID != ref.UID && rival.UID != newUID {
+			return &refs[i]
+		}
 	}
-	return rival
+	return nil
 }
 
 func (p *planner) obstacle() Obstacle {

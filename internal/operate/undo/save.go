@@ -35,8 +35,19 @@ func (u *Undo) openFile(ctx context.Context) (err error) {
 	if err != nil {
 		return fmt.Errorf("%w. It is not overwritten: choose another file with --save", err)
 	}
-	u.Earlier, err = withEarlier(ctx, u.Earlier, u.query, &saved.Record)
-	return err
+	u.Earlier = withSaved{u.Earlier, &saved.Record}
+	return nil
+}
+
+// withSaved is a source, which may be nil, and a file that was saved after it was read.
+type withSaved struct{ earlier, saved deleted.Source }
+
+func (w withSaved) Read(ctx context.Context, query deleted.Query) (*deleted.Record, error) {
+	record, err := w.saved.Read(ctx, query)
+	if err != nil {
+		return nil, err
+	}
+	return withEarlier(ctx, w.earlier, query, record)
 }
 
 func defaultFolder() (string, error) {

@@ -20,16 +20,39 @@ import (
 )
 
 // scope is where the root's deletion can have reached, as far as the caller may look.
-func (u *Undo) scope(ctx context.Context, root *deleted.Object) deleted.Query {
+func (u *Undo) scope(ctx context.Context, root *deleted.Object) (deleted.Query, error) {
 	id := root.Identity()
 	query := deleted.Query{Namespace: id.Namespace, Since: root.Began - 1}
-	if id.Kind == namespaceKind {
-		configMaps := u.Server.Metadata.Resource(corev1.SchemeGroupVersion.WithResource("configmaps"))
-		if _, err := configMaps.List(ctx, metav1.ListOptions{Limit: 1}); apierrors.IsForbidden(err) {
-			query.Namespace, query.ClusterScoped = id.Name, true
-		}
+	configMaps := u.Server.Metadata.Resource(corev1.SchemeGroupVersion.WithResource("configmaps"))
+	_, err := configMaps.List(ctx, metav1.ListOptions{Limit: 1})
+	tenant := apierrors.IsForbidden(err)
+	if tenant && id.Kind == namespaceKind {
+		query.Namespace, query.ClusterScoped = id.Name, true
 	}
-	return query
+	if tenant || id.Namespace == "" {
+		return query, nil
+	}
+	elsewhere, err := u.ownsElsewhere(ctx, query)
+	if elsewhere {
+		query.Namespace = ""
+	}
+	return query, err
+}
+
+// ownsElsewhere spares most undos the reading of every other namespace's past.
+func (u *Undo) ownsElsewhere(ctx context.Context, query deleted.Query) (bool, error) {
+	earlier, err := withEarlier(ctx, u.Earlier, deleted.Query{Since: query.Since}, &deleted.Record{})
+	if err != nil {
+		return false, err
+	}
+	if slices.ContainsFunc(earlier.Objects, func(o deleted.Object) bool {
+		return deleted.OwnedFrom(query.Namespace, o.State.GetNamespace(), deleted.References(o.State)...)
+	}) || slices.ContainsFunc(earlier.Unlinks, func(unlink deleted.Unlink) bool {
+		return deleted.OwnedFrom(query.Namespace, unlink.Namespace, unlink.Reference)
+	}) {
+		return true, nil
+	}
+	return u.Server.OwnsElsewhere(ctx, query.Namespace, query.Since)
 }
 
 // survey reads the present and then the past, saves what it found, and plans. In that order,
@@ -61,6 +84,7 @@ func (u *Undo) survey(ctx context.Context) (*Plan, error) {
 	if err := u.file.Save(u.path); err != nil {
 		return nil, fmt.Errorf("save the deleted objects, for which --save chooses another file: %w", err)
 	}
+	u.readOwnersElsewhere(ctx, taken, now)
 	u.readVolumes(ctx, taken, now)
 	plan := newPlan(taken, record, now, u.Options)
 	plan.Saved = u.path
@@ -192,11 +216,30 @@ func relevant(record *deleted.Record, taken []*deleted.Object, living []deleted.
 		}
 	}
 	for _, o := range record.Objects { // what the CRD's objects owned is known to be theirs only once they are
-		if awaitsCRD && !uids.Has(o.State.GetUID()) && len(o.State.GetOwnerReferences()) > 0 {
+		if awaitsCRD && !uids.Has(o.State.GetUID()) && len(deleted.References(o.State)) > 0 {
 			kept.Objects = append(kept.Objects, o)
 		}
 	}
 	return kept
+}
+
+// readOwnersElsewhere adds the annotated owners that are outside the namespace that was listed.
+func (u *Undo) readOwnersElsewhere(ctx context.Context, taken []*deleted.Object, now *cluster) {
+	asked := sets.New[name]()
+	for _, o := range taken {
+		for _, ref := range deleted.References(o.State) {
+			id := now.owner(ref, o.State.GetNamespace())
+			if u.query.Covers(id, o.Began) || id.Namespace == "" || asked.Has(nameOf(id)) {
+				continue
+			}
+			asked.Insert(nameOf(id))
+			found, gaps, _ := u.Server.Present(ctx, deleted.Query{Namespace: id.Namespace, Kind: id.Kind, Name: id.Name})
+			now.unread = append(now.unread, gaps...)
+			if len(found) > 0 {
+				now.byName[nameOf(id)] = &found[0]
+			}
+		}
+	}
 }
 
 func (u *Undo) readVolumes(ctx context.Context, taken []*deleted.Object, now *cluster) {

@@ -12,6 +12,7 @@ import (
 	"github.com/cascadegc/cascadegc/internal/annotations"
 	"github.com/cascadegc/cascadegc/internal/inspect/holds"
 	"github.com/cascadegc/cascadegc/internal/operate/suspension"
+	"github.com/cascadegc/cascadegc/internal/record/deleted"
 )
 
 const (
@@ -66,7 +67,7 @@ func (u *Undo) suspend(ctx context.Context, plan *Plan) error {
 func (u *Undo) frontier() []types.UID {
 	owners, roots := sets.New[types.UID](), sets.New(u.root.UID)
 	for _, o := range u.doomed {
-		for _, ref := range o.OwnerReferences {
+		for _, ref := range deleted.References(o) {
 			owners.Insert(ref.UID)
 		}
 	}

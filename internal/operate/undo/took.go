@@ -40,7 +40,7 @@ func newIndex(record *deleted.Record) index {
 		x.byNamespace[id.Namespace] = append(x.byNamespace[id.Namespace], o)
 		x.byKind[id.Kind] = append(x.byKind[id.Kind], o)
 		x.byName[nameOf(id)] = append(x.byName[nameOf(id)], o)
-		for _, ref := range o.State.GetOwnerReferences() {
+		for _, ref := range deleted.References(o.State) {
 			x.byOwner[ref.UID] = append(x.byOwner[ref.UID], o)
 		}
 	}

@@ -78,8 +78,11 @@ func (u *Undo) Find(ctx context.Context, target graph.Identity) (_ graph.Identit
 	}
 	root := &u.found.Objects[0]
 	u.root = root.Identity()
-	u.query = u.scope(ctx, root)
-	return u.root, u.openFile(ctx)
+	if err := u.openFile(ctx); err != nil {
+		return u.root, err
+	}
+	u.query, err = u.scope(ctx, root)
+	return u.root, err
 }
 
 // Plan saves what the deletion that was found took, and says what would undo it. It changes nothing in the cluster.

@@ -25,6 +25,7 @@ import (
 	"github.com/cascadegc/cascadegc/internal/annotations"
 	"github.com/cascadegc/cascadegc/internal/inspect/inventory"
 	"github.com/cascadegc/cascadegc/internal/inspect/past"
+	"github.com/cascadegc/cascadegc/internal/record/deleted"
 )
 
 const (
@@ -163,7 +164,11 @@ func (w *writer) create(ctx context.Context, s *Step) error {
 		return err
 	}
 	mark := annotations.Restored{From: id.UID, Unfinished: s.linksLate() || s.draft.status != nil || s.draft.applied()}
-	o.SetOwnerReferences(refs)
+	native, annotated := deleted.Split(refs)
+	o.SetOwnerReferences(native)
+	if annotated != "" {
+		annotations.SetOwners(o, annotated)
+	}
 	s.draft.set(mark.Encode(), "metadata", "annotations", annotations.RestoredKey(id.Kind))
 	if s.draft.volume != "" {
 		if err := w.reserve(ctx, s.draft.volume, id); err != nil {
@@ -227,20 +232,20 @@ func (w *writer) reserve(ctx context.Context, volume string, pvc graph.Identity)
 }
 
 // references adds the step's links to an object's references, in place of those that have the old UIDs.
-func (s *Step) references(has []metav1.OwnerReference, late bool) ([]metav1.OwnerReference, error) {
+func (s *Step) references(has []deleted.Reference, late bool) ([]deleted.Reference, error) {
 	refs := slices.Clone(has)
 	for _, l := range s.links {
 		if l.late && !late || l.owner != nil && l.owner.barred {
 			continue
 		}
-		ref := l.was
-		if ref.UID = l.ownerUID(); ref.UID == "" {
+		ref := l.was.To(l.ownerUID())
+		if ref.UID == "" {
 			return nil, fmt.Errorf("its owner %s is not back", l.owner.Object.Short())
 		}
 		if rival := rivalController(refs, l.was, ref.UID); rival != nil {
 			return nil, fmt.Errorf("%s/%s controls it now", rival.Kind, rival.Name)
 		}
-		switch old, current := indexOf(refs, l.was.UID), indexOf(refs, ref.UID); {
+		switch old, current := l.was.IndexIn(refs), ref.IndexIn(refs); {
 		case current < 0 && old < 0:
 			refs = append(refs, ref)
 		case current < 0:
@@ -297,20 +302,29 @@ func (w *writer) finish(ctx context.Context, s *Step) error {
 
 var errReplaced = errors.New("it was deleted meanwhile")
 
-func (s *Step) secondWrite(now *metadata) (_ []byte, err error) {
+func (s *Step) secondWrite(now *metadata) ([]byte, error) {
 	if now.UID != s.NewUID {
 		return nil, errReplaced
 	}
 	var patch secondWrite
 	patch.Metadata.ResourceVersion = now.ResourceVersion
-	if patch.Metadata.OwnerReferences, err = s.references(now.OwnerReferences, true); err != nil {
+	refs, err := s.references(deleted.References(now), true)
+	if err != nil {
 		return nil, err
+	}
+	native, annotated := deleted.Split(refs)
+	patch.Metadata.OwnerReferences, patch.Metadata.Annotations = native, map[string]string{}
+	if slices.ContainsFunc(s.links, func(l link) bool { return l.was.Annotated }) && annotated != "" {
+		if now.Annotations[annotations.OwnersKey] != "" && len(annotations.OwnersOf(now)) == 0 {
+			return nil, fmt.Errorf("its annotation %s is faulty or a copy, and is not overwritten", annotations.OwnersKey)
+		}
+		patch.Metadata.Annotations[annotations.OwnersKey] = annotated
 	}
 	if s.draft == nil {
 		return json.Marshal(patch)
 	}
 	mark := annotations.Restored{From: s.Object.UID}
-	patch.Metadata.Annotations = map[string]string{annotations.RestoredKey(s.Object.GroupKind()): mark.Encode()}
+	patch.Metadata.Annotations[annotations.RestoredKey(s.Object.GroupKind())] = mark.Encode()
 	if s.draft.unsuspend {
 		patch.Spec = &jobSpec{}
 	}

@@ -7,7 +7,6 @@ import (
 	"strconv"
 	"time"
 
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
@@ -79,8 +78,8 @@ type Unlink struct {
 	Namespace string    `json:"namespace,omitempty"`
 	Name      string    `json:"name"`
 	// Reference is as it was before.
-	Reference metav1.OwnerReference `json:"reference"`
-	At        Version               `json:"at"`
+	Reference Reference `json:"reference"`
+	At        Version   `json:"at"`
 }
 
 // Identity names the dependent.

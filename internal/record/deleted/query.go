@@ -80,12 +80,12 @@ func Merge(earlier, later *Record) *Record {
 	}
 	slices.SortStableFunc(merged.Objects, func(a, b Object) int { return cmp.Compare(a.Began, b.Began) })
 
-	unlinked := map[[2]types.UID]bool{}
+	unlinked := map[Edge]bool{}
 	for _, u := range earlier.Unlinks {
-		unlinked[[2]types.UID{u.UID, u.Reference.UID}] = true
+		unlinked[u.Edge()] = true
 	}
 	for _, u := range later.Unlinks {
-		if !unlinked[[2]types.UID{u.UID, u.Reference.UID}] {
+		if !unlinked[u.Edge()] {
 			merged.Unlinks = append(merged.Unlinks, u)
 		}
 	}

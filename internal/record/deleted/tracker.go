@@ -31,7 +31,7 @@ func (t *Tracker) Saw(state *unstructured.Unstructured, at Version) {
 	before := t.last[state.GetUID()]
 	t.last[state.GetUID()] = state
 	if before != nil {
-		t.Record.Unlinks = append(t.Record.Unlinks, Unlinks(before, state.GetOwnerReferences(), at)...)
+		t.Record.Unlinks = append(t.Record.Unlinks, Unlinks(before, state, at)...)
 	}
 	marked := state.GetDeletionTimestamp()
 	if marked == nil {
@@ -67,13 +67,11 @@ func (t *Tracker) begin(state *unstructured.Unstructured, at Version) *Object {
 	return &t.Record.Objects[i]
 }
 
-// Unlinks lists the references that an object loses, or that stop blocking, when it is left with these.
-func Unlinks(before *unstructured.Unstructured, left []metav1.OwnerReference, at Version) (unlinks []Unlink) {
-	for _, ref := range before.GetOwnerReferences() {
-		kept := slices.ContainsFunc(left, func(now metav1.OwnerReference) bool {
-			return now.UID == ref.UID && (ptr.Deref(now.BlockOwnerDeletion, false) || !ptr.Deref(ref.BlockOwnerDeletion, false))
-		})
-		if !kept {
+// Unlinks lists the references that an object loses from one state to the next, or that stop blocking.
+func Unlinks(before, after *unstructured.Unstructured, at Version) (unlinks []Unlink) {
+	left := References(after)
+	for _, ref := range References(before) {
+		if i := ref.IndexIn(left); i < 0 || ref.blocks() && !left[i].blocks() {
 			unlinks = append(unlinks, Unlink{
 				UID: before.GetUID(), Group: before.GroupVersionKind().Group, Kind: before.GetKind(),
 				Namespace: before.GetNamespace(), Name: before.GetName(), Reference: ref, At: at,

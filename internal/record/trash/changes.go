@@ -3,7 +3,6 @@ package trash
 import (
 	"bytes"
 	"encoding/json"
-	"reflect"
 	"time"
 
 	bolt "go.etcd.io/bbolt"
@@ -39,7 +38,7 @@ func (t *transaction) watched(s sighting) error {
 	}
 	// A watch may begin before the list that went ahead of it.
 	news := before == nil || before.Metadata.version() < s.at
-	relinked := news && (before == nil || !reflect.DeepEqual(before.Metadata.Owners, s.metadata.Owners))
+	relinked := news && (before == nil || !before.Metadata.sameOwners(s.metadata))
 	if relinked {
 		if err := t.keepUnlinks(before, s); err != nil {
 			return err
@@ -86,10 +85,10 @@ func (t *transaction) before(s sighting) (*bolt.Bucket, *living, error) {
 }
 
 func (t *transaction) keepUnlinks(before *living, s sighting) error {
-	if before == nil || len(before.Metadata.Owners) == 0 {
+	if before == nil || before.Metadata.sameOwners(s.metadata) {
 		return nil
 	}
-	for _, unlink := range deleted.Unlinks(before.Metadata.outline(s.origin), s.metadata.Owners, s.at) {
+	for _, unlink := range deleted.Unlinks(before.Metadata.outline(s.origin), s.metadata.outline(s.origin), s.at) {
 		if err := t.add(&entry{Origin: s.origin, At: s.at, Metadata: s.metadata, Unlink: &unlink.Reference}); err != nil {
 			return err
 		}

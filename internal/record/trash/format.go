@@ -7,6 +7,8 @@ package trash
 import (
 	"bytes"
 	"encoding/json"
+	"maps"
+	"reflect"
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -14,6 +16,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
 
+	"github.com/cascadegc/cascadegc/internal/annotations"
 	"github.com/cascadegc/cascadegc/internal/record/deleted"
 )
 
@@ -71,8 +74,8 @@ type progress struct {
 	Failure string          `json:"failure,omitempty"`
 }
 
-// metadata is all that is ever stored of an object in the clear. It has no
-// annotation or label, since one such as last-applied-configuration may repeat a Secret's data.
+// metadata is all that is ever stored of an object in the clear. It has no label, and no annotation
+// but its owners, since one such as last-applied-configuration may repeat a Secret's data.
 type metadata struct {
 	Namespace       string                  `json:"namespace,omitempty"`
 	Name            string                  `json:"name"`
@@ -83,6 +86,17 @@ type metadata struct {
 	Grace           *int64                  `json:"deletionGracePeriodSeconds,omitempty"`
 	Owners          []metav1.OwnerReference `json:"ownerReferences,omitempty"`
 	Finalizers      []string                `json:"finalizers,omitempty"`
+	Annotated       annotatedOwners         `json:"annotations,omitzero"`
+}
+
+// annotatedOwners is the two annotations that name owners across namespaces.
+type annotatedOwners struct {
+	Owners string `json:"cascadegc.io/owners,omitempty"`
+	Seen   string `json:"cascadegc.io/owners-seen,omitempty"`
+}
+
+func (m metadata) sameOwners(other metadata) bool {
+	return m.Annotated == other.Annotated && reflect.DeepEqual(m.Owners, other.Owners)
 }
 
 func metadataOf(object []byte) (metadata, error) {
@@ -111,6 +125,11 @@ func (m metadata) outline(of origin) *unstructured.Unstructured {
 	o.SetDeletionGracePeriodSeconds(m.Grace)
 	o.SetOwnerReferences(m.Owners)
 	o.SetFinalizers(m.Finalizers)
+	named := map[string]string{annotations.OwnersKey: m.Annotated.Owners, annotations.OwnersSeenKey: m.Annotated.Seen}
+	maps.DeleteFunc(named, func(_, value string) bool { return value == "" })
+	if len(named) > 0 {
+		o.SetAnnotations(named)
+	}
 	return o
 }
 
@@ -129,9 +148,9 @@ type entry struct {
 	At       deleted.Version `json:"at"`
 	Metadata metadata        `json:"metadata,omitzero"`
 
-	Deletion *deletion              `json:"deletion,omitempty"`
-	Unlink   *metav1.OwnerReference `json:"unlink,omitempty"`
-	Gap      *gap                   `json:"gap,omitempty"`
+	Deletion *deletion          `json:"deletion,omitempty"`
+	Unlink   *deleted.Reference `json:"unlink,omitempty"`
+	Gap      *gap               `json:"gap,omitempty"`
 
 	// body is the object as JSON, or that encrypted.
 	body []byte
