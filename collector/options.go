@@ -12,6 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation"
 
 	"github.com/cascadegc/cascadegc/graph"
+	"github.com/cascadegc/cascadegc/propagation"
 )
 
 // Options configures a collector. The zero value collects the whole cluster.
@@ -21,6 +22,9 @@ type Options struct {
 	// OnRecord, if set, is told of each step and of each object that is gone,
 	// one call at a time and in order. Collection waits for it.
 	OnRecord func(Record)
+	// OnGone, if set, sees each object just before it leaves the graph because it is gone, with the step that its
+	// owners called for. Collection stands still meanwhile. It must neither change nor keep its arguments.
+	OnGone func(*graph.Graph, graph.Node, propagation.Step)
 
 	// Workers is the most writes in flight at once, but for those that have hung for a second. The default is 64.
 	Workers int

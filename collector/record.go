@@ -128,6 +128,9 @@ func (c *Collector) onGone(n graph.Node) {
 	}
 	c.continueCascade(n)
 	c.emptier.onGone(n)
+	if c.options.OnGone != nil && !c.graph.Departed(n.Identity()) {
+		c.options.OnGone(c.graph, n, c.rules.AsDependent(n, c.now))
+	}
 	if c.options.OnRecord == nil || !c.leads() || c.graph.Departed(n.Identity()) { // a lagging watch can show its end again
 		return
 	}

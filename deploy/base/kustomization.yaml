@@ -1,4 +1,4 @@
-# There is no `namespace` here: it would move the Role that belongs in kube-system.
+# There is no `namespace` here: it would move the Roles that belong in kube-system and kube-public.
 apiVersion: kustomize.config.k8s.io/v1beta1
 kind: Kustomization
 labels:
@@ -10,3 +10,4 @@ resources:
   - deployment.yaml
   - service.yaml
   - flowschema.yaml
+  - ../notice

@@ -68,6 +68,7 @@ subjects:
   - {kind: ServiceAccount, name: cascadegc, namespace: cascadegc-system}
 ---
 # A tripped breaker is a Lease in kube-system, so that it survives a restart.
+# The leader's record for gc status and its canary are Leases there too.
 apiVersion: rbac.authorization.k8s.io/v1
 kind: Role
 metadata:
@@ -84,5 +85,25 @@ metadata:
   name: cascadegc-breaker
   namespace: kube-system
 roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: cascadegc-breaker}
+subjects:
+  - {kind: ServiceAccount, name: cascadegc, namespace: cascadegc-system}
+---
+# The notice tells tenants that a collector is alive, and which holds reach them.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  name: cascadegc-notice
+  namespace: kube-public
+rules:
+  - apiGroups: [coordination.k8s.io]
+    resources: [leases]
+    verbs: [create]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  name: cascadegc-notice
+  namespace: kube-public
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: cascadegc-notice}
 subjects:
   - {kind: ServiceAccount, name: cascadegc, namespace: cascadegc-system}

@@ -19,6 +19,17 @@ groups:
         labels: {severity: critical}
         annotations:
           summary: Many owners went missing, and their dependents are held. Run gc check, then gc repair or gc resume.
+      # Beside stock it always writes, so this needs a fence, or a day in which it was mostly silent.
+      - alert: CascadegcStockWrites
+        expr: >-
+          max by (job, namespace) (cascadegc_stock_collector{state="writing"}) == 1 and (
+            max by (job, namespace) (cascadegc_fence_installed) == 1 or
+            sum by (job, namespace) (sum_over_time(cascadegc_stock_collector{state="silent"}[1d])) >
+            sum by (job, namespace) (sum_over_time(cascadegc_stock_collector{state="writing"}[1d])))
+        for: 10m
+        labels: {severity: critical}
+        annotations:
+          summary: The stock collector writes although it is fenced or was off, so it can break the promises. Run gc status.
       - alert: CascadegcKindUnreadable
         expr: max by (job, namespace, resource) (cascadegc_unreadable_kind_age_seconds) > 600
         labels: {severity: warning}

@@ -18,6 +18,33 @@ tests:
         eval_time: 1h
         exp_samples: []
 
+  - name: stock writes
+    interval: 1m
+    input_series:
+      - {series: cascadegc_leader, values: 1x120}
+      # Beside it, with a pause while kube-controller-manager restarts
+      - {series: 'cascadegc_stock_collector{job="beside", state="writing"}', values: 1x30 0x3 1x85}
+      - {series: 'cascadegc_stock_collector{job="beside", state="silent"}', values: 0x30 1x3 0x85}
+      - {series: 'cascadegc_fence_installed{job="beside"}', values: 0x120}
+      # Until the fence has risen
+      - {series: 'cascadegc_stock_collector{job="installing", state="writing"}', values: 1x2 0x117}
+      - {series: 'cascadegc_stock_collector{job="installing", state="silent"}', values: 0x2 1x117}
+      - {series: 'cascadegc_fence_installed{job="installing"}', values: 1x120}
+      # Through the fence
+      - {series: 'cascadegc_stock_collector{job="breached", state="writing"}', values: 1x120}
+      - {series: 'cascadegc_stock_collector{job="breached", state="silent"}', values: 0x120}
+      - {series: 'cascadegc_fence_installed{job="breached"}', values: 1x120}
+      # After an upgrade has switched it back on
+      - {series: 'cascadegc_stock_collector{job="back", state="writing"}', values: 0x99 1x20}
+      - {series: 'cascadegc_stock_collector{job="back", state="silent"}', values: 1x99 0x20}
+      - {series: 'cascadegc_fence_installed{job="back"}', values: 0x120}
+    promql_expr_test:
+      - expr: group by (alertname, job) (count_over_time(ALERTS{alertstate="firing"}[2h]))
+        eval_time: 2h
+        exp_samples:
+          - {labels: '{alertname="CascadegcStockWrites", job="breached"}', value: 1}
+          - {labels: '{alertname="CascadegcStockWrites", job="back"}', value: 1}
+
   - name: nothing is scraped
     interval: 1m
     promql_expr_test:

@@ -37,7 +37,7 @@ out foreground and orphan deletions. Each step is one line on standard error.`,
 		Example: `  # Collect the current context's cluster
   gc run
 
-  # See what it would do, and change nothing
+  # See what it would do and where stock does otherwise, and change nothing
   gc run --observe
 
   # Leave out an API group that is broken for good
@@ -61,7 +61,8 @@ func (r *runCommand) addFlags(flags *pflag.FlagSet) {
 		"Collect only in this namespace, which needs only Roles. Repeatable.")
 	flags.BoolVar(&o.IgnoreForbidden, "ignore-forbidden", false,
 		"Leave out the kinds that may not be listed, in place of waiting for them.")
-	flags.BoolVar(&o.Observe, "observe", false, "Decide, log and journal, and write nothing to the cluster.")
+	flags.BoolVar(&o.Observe, "observe", false,
+		"Decide, log and journal, and write nothing to the cluster. End with a verdict on where stock did otherwise.")
 	flags.BoolVar(&o.KeepNamespaces, "keep-namespaces", false, "Leave terminating namespaces to another controller.")
 	flags.IntVar(&o.Workers, "workers", 64, "The most writes in flight at once.")
 	flags.Float64Var(&o.MaxQPS, "max-qps", 0, "The most requests a second. 0 is no limit.")
@@ -95,7 +96,7 @@ func (r *runCommand) addFlags(flags *pflag.FlagSet) {
 	flags.StringVar(&r.HTTP.Address, "listen", "127.0.0.1:0",
 		"Where to serve /healthz, /readyz and /metrics. Port 0 is a free one, which the log names. Empty is nowhere.")
 	flags.StringSliceVar(&r.Serve, "serve", nil,
-		"Also serve graph, journal, pprof or trash. Off loopback they need TLS. Repeatable.")
+		"Also serve graph, journal, pprof, trash or verdict. Off loopback they need TLS. Repeatable.")
 	flags.StringVar(&r.HTTP.CertFile, "tls-cert-file", "",
 		"Serve HTTPS with this certificate. Callers of --serve then need Kubernetes authorisation.")
 	flags.StringVar(&r.HTTP.KeyFile, "tls-key-file", "", "The key of --tls-cert-file.")

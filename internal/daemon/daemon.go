@@ -17,6 +17,7 @@ import (
 	"github.com/cascadegc/cascadegc/internal/daemon/election"
 	"github.com/cascadegc/cascadegc/internal/daemon/metrics"
 	"github.com/cascadegc/cascadegc/internal/daemon/serve"
+	"github.com/cascadegc/cascadegc/internal/daemon/trial"
 	"github.com/cascadegc/cascadegc/internal/daemon/version"
 	"github.com/cascadegc/cascadegc/internal/record/journal"
 	"github.com/cascadegc/cascadegc/internal/record/trash"
@@ -40,6 +41,7 @@ const (
 	serveJournal = "journal"
 	servePprof   = "pprof"
 	serveTrash   = "trash"
+	serveVerdict = "verdict"
 )
 
 // Validate finds the mistakes that need no cluster.
@@ -48,12 +50,15 @@ func (o Options) Validate() error {
 		return errors.New("--workers, --barrier-timeout and --max-grace must be above zero")
 	}
 	for _, name := range o.Serve {
-		if name != serveGraph && name != serveJournal && name != servePprof && name != serveTrash {
-			return fmt.Errorf("--serve has %q, and takes graph, journal, pprof and trash", name)
+		if !slices.Contains([]string{serveGraph, serveJournal, servePprof, serveTrash, serveVerdict}, name) {
+			return fmt.Errorf("--serve has %q, and takes graph, journal, pprof, trash and verdict", name)
 		}
 	}
 	if slices.Contains(o.Serve, serveJournal) && o.Journal.Dir == "" {
 		return errors.New("--serve=journal needs --journal")
+	}
+	if slices.Contains(o.Serve, serveVerdict) && !o.Collector.Observe {
+		return errors.New("--serve=verdict needs --observe")
 	}
 	if o.HTTP.Address == "" && (len(o.Serve) > 0 || o.HTTP.CertFile != "" || o.HTTP.KeyFile != "") {
 		return errors.New("--serve and the TLS flags need an address in --listen")
@@ -80,8 +85,13 @@ func (o Options) Run(ctx context.Context, config *rest.Config, log *slog.Logger)
 	if o.Trash.Required {
 		options.LeadsUntil = onlyWhile(func() error { return recorder.Failure() }, options.LeadsUntil)
 	}
+	comparison := trial.New(log)
+	if options.Observe {
+		options.OnGone = comparison.Gone
+	}
 	options.OnRecord = func(record collector.Record) {
 		counts.Record(record)
+		comparison.Record(record)
 		if writer != nil {
 			writer.Record(record)
 		}
@@ -89,6 +99,16 @@ func (o Options) Run(ctx context.Context, config *rest.Config, log *slog.Logger)
 	c, err := collector.New(config, options)
 	if err != nil {
 		return err
+	}
+	publisher, done, err := o.publisher(config, c, candidate, log)
+	if err != nil {
+		return err
+	}
+	defer done()
+	counts.DescribeStock(publisher.Found)
+	companion := publisher.Run
+	if options.Observe {
+		companion = func(ctx context.Context) { comparison.Run(ctx, c.View) }
 	}
 	var server *serve.Server
 	if o.HTTP.Address != "" {
@@ -123,12 +143,15 @@ func (o Options) Run(ctx context.Context, config *rest.Config, log *slog.Logger)
 		server.Private(trash.Route, recorder.Handler(serve.MayList))
 	}
 	if server != nil {
-		o.addRoutes(server, c, counts)
+		o.addRoutes(server, c, counts, comparison)
 		log.Info("listening", "url", server.URL())
 		parts.Go(func() error { return server.Run(ctx) })
 	}
-	parts.Go(func() error { return runAsElected(ctx, c, candidate) })
+	parts.Go(func() error { return runAsElected(ctx, c, candidate, companion) })
 	err = parts.Wait()
+	if err == nil && options.Observe {
+		comparison.Verdict(c.View).Log(log)
+	}
 	if writer != nil {
 		if err := writer.Close(); err != nil {
 			log.Warn("the journal is incomplete", "error", err)
@@ -154,21 +177,25 @@ func (o Options) candidate(config *rest.Config, log *slog.Logger) (*election.Can
 }
 
 // runAsElected stops the leader's writes before the rest of the collector, so that the last are still reported.
-func runAsElected(ctx context.Context, c *collector.Collector, candidate *election.Candidate) error {
+// The companion runs for as long as the process leads.
+func runAsElected(
+	ctx context.Context, c *collector.Collector, candidate *election.Candidate, companion func(context.Context),
+) (err error) {
 	if candidate == nil {
-		return c.Run(ctx)
+		beside(ctx, companion, func(ctx context.Context) { err = c.Run(ctx) })
+		return err
 	}
 	parts, ctx := errgroup.WithContext(ctx)
 	following, stopFollowing := context.WithCancel(context.WithoutCancel(ctx))
 	parts.Go(func() error { return c.Run(following) })
 	parts.Go(func() error {
 		defer stopFollowing()
-		return candidate.Run(ctx, c.Lead)
+		return candidate.Run(ctx, func(term context.Context) { beside(term, companion, c.Lead) })
 	})
 	return parts.Wait()
 }
 
-func (o Options) addRoutes(server *serve.Server, c *collector.Collector, counts *metrics.Metrics) {
+func (o Options) addRoutes(server *serve.Server, c *collector.Collector, counts *metrics.Metrics, comparison *trial.Trial) {
 	server.Open("/healthz", serve.Health(c))
 	server.Open("/readyz", serve.Readiness(c.Ready()))
 	server.Open("/metrics", counts.Handler(c))
@@ -177,6 +204,9 @@ func (o Options) addRoutes(server *serve.Server, c *collector.Collector, counts 
 	}
 	if slices.Contains(o.Serve, serveJournal) {
 		server.Private(journal.Route, journal.Handler(o.Journal.Dir))
+	}
+	if slices.Contains(o.Serve, serveVerdict) {
+		server.Private("/verdict", comparison.Handler(c.View))
 	}
 	if slices.Contains(o.Serve, servePprof) {
 		// Not pprof.Cmdline: the arguments may hold a token.

@@ -120,7 +120,7 @@ func (g *Gate) Send(ctx context.Context, w Write) (Reply, error) {
 // Limits reports whether a write has to wait for its turn. A guard's own record never does.
 func (g *Gate) Limits(w Write) bool {
 	switch w.Request.(type) {
-	case CreateRecord, PatchRecord:
+	case CreateRecord, PatchRecord, DeleteRecord:
 		return false
 	}
 	return g.options.Limiter != nil && !g.options.Observe

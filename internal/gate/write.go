@@ -92,7 +92,7 @@ func (u UpdateNamespace) send(ctx context.Context, client kube.Client, _ Write) 
 	return Reply{}, err
 }
 
-// CreateRecord makes the Lease that records a hold.
+// CreateRecord makes a Lease that records a hold or describes the collector.
 type CreateRecord struct{ metav1.ObjectMeta }
 
 func (CreateRecord) changesObject() bool { return false }
@@ -101,13 +101,22 @@ func (c CreateRecord) send(ctx context.Context, client kube.Client, w Write) (Re
 	return replyOf(client.Create(ctx, w.Resource, c.ObjectMeta))
 }
 
-// PatchRecord widens or acknowledges the Lease that records a hold.
+// PatchRecord changes such a Lease.
 type PatchRecord kube.Patch
 
 func (PatchRecord) changesObject() bool { return false }
 
 func (p PatchRecord) send(ctx context.Context, client kube.Client, w Write) (Reply, error) {
 	return Patch(p).send(ctx, client, w)
+}
+
+// DeleteRecord removes a Lease in which the collector describes itself. It has the preconditions of a [Delete].
+type DeleteRecord struct{ AnyVersion bool }
+
+func (DeleteRecord) changesObject() bool { return false }
+
+func (d DeleteRecord) send(ctx context.Context, client kube.Client, w Write) (Reply, error) {
+	return Delete{AnyVersion: d.AnyVersion}.send(ctx, client, w)
 }
 
 // Event records a Kubernetes Event.

@@ -6,7 +6,10 @@ import (
 	"fmt"
 	"net/http"
 
+	authenticationv1 "k8s.io/api/authentication/v1"
 	authorizationv1 "k8s.io/api/authorization/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 )
 
 func (c *restClient) MayList(ctx context.Context, r Resource, namespace string) (bool, error) {
@@ -29,4 +32,16 @@ func (c *restClient) MayList(ctx context.Context, r Resource, namespace string) 
 		return false, fmt.Errorf("ask whether %s may be listed: %s", r, status.EvaluationError)
 	}
 	return answer.Status.Allowed, nil
+}
+
+// User is who the server takes the caller for. It is empty if the server does not say.
+func (c *Connection) User(ctx context.Context) string {
+	version, review := authenticationv1.SchemeGroupVersion, &unstructured.Unstructured{}
+	review.SetGroupVersionKind(version.WithKind("SelfSubjectReview"))
+	review, err := c.Dynamic.Resource(version.WithResource("selfsubjectreviews")).Create(ctx, review, metav1.CreateOptions{})
+	if err != nil {
+		return ""
+	}
+	name, _, _ := unstructured.NestedString(review.Object, "status", "userInfo", "username")
+	return name
 }

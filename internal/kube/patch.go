@@ -23,9 +23,12 @@ type Operation struct {
 	Op    string `json:"op"`
 	Path  string `json:"path"`
 	Value string `json:"value,omitempty"`
+	From  string `json:"from,omitempty"`
 }
 
-func onlyFor(o graph.Object) Patch { return Patch{{"test", "/metadata/uid", string(o.UID)}} }
+func operation(op, path, value string) Operation { return Operation{Op: op, Path: path, Value: value} }
+
+func onlyFor(o graph.Object) Patch { return Patch{operation("test", "/metadata/uid", string(o.UID))} }
 
 // MostOperations is the longest patch that the API server takes.
 const MostOperations = 10000
@@ -46,7 +49,7 @@ func DropReferences(o graph.Object, indexes []int) Patch {
 	if len(o.Owners) <= mostTested || o.Version == "" {
 		patch = append(patch, sameReferences(o)...)
 	} else {
-		patch = append(patch, Operation{"test", "/metadata/resourceVersion", o.Version})
+		patch = append(patch, operation("test", "/metadata/resourceVersion", o.Version))
 		if len(indexes) == len(o.Owners) {
 			return append(patch, Operation{Op: "remove", Path: referencesPath})
 		}
@@ -62,14 +65,14 @@ func DropReferences(o graph.Object, indexes []int) Patch {
 func sameReferences(o graph.Object) (patch Patch) {
 	for i, ref := range o.Owners {
 		patch = append(patch,
-			Operation{"test", referencePath(i) + "/uid", string(ref.UID)},
-			Operation{"test", referencePath(i) + "/name", ref.Name},
-			Operation{"test", referencePath(i) + "/kind", ref.Kind.Kind})
+			operation("test", referencePath(i)+"/uid", string(ref.UID)),
+			operation("test", referencePath(i)+"/name", ref.Name),
+			operation("test", referencePath(i)+"/kind", ref.Kind.Kind))
 	}
 	// A patch cannot test a list's length, but it can test where an appended entry lands.
 	end := referencePath(len(o.Owners))
 	return append(patch,
-		Operation{"add", referencesPath + "/-", "end"}, Operation{"test", end, "end"}, Operation{Op: "remove", Path: end})
+		operation("add", referencesPath+"/-", "end"), operation("test", end, "end"), Operation{Op: "remove", Path: end})
 }
 
 // RemoveFinalizer removes each copy of a finalizer, provided that it is still where it was.
@@ -77,10 +80,23 @@ func RemoveFinalizer(o graph.Object, finalizer string) Patch {
 	patch := onlyFor(o)
 	for i, f := range slices.Backward(o.Finalizers) {
 		if path := "/metadata/finalizers/" + strconv.Itoa(i); f == finalizer {
-			patch = append(patch, Operation{"test", path, finalizer}, Operation{Op: "remove", Path: path})
+			patch = append(patch, operation("test", path, finalizer), Operation{Op: "remove", Path: path})
 		}
 	}
 	return patch
+}
+
+// SetSecondReference gives an object with one or two references that one as its second, provided that the first is as it was.
+// A value can only be a string, so the new one begins as a copy of the first, whose flags it keeps.
+func SetSecondReference(o graph.Object, ref metav1.OwnerReference) Patch {
+	first, second := referencePath(0), referencePath(1)
+	patch := append(onlyFor(o), operation("test", first+"/uid", string(o.Owners[0].UID)))
+	if len(o.Owners) == 1 {
+		patch = append(patch, Operation{Op: "copy", From: first, Path: second})
+	}
+	return append(patch,
+		operation("replace", second+"/apiVersion", ref.APIVersion), operation("replace", second+"/kind", ref.Kind),
+		operation("replace", second+"/name", ref.Name), operation("replace", second+"/uid", string(ref.UID)))
 }
 
 var pointerEscapes = strings.NewReplacer("~", "~0", "/", "~1")
@@ -92,9 +108,9 @@ func Annotate(o graph.Object, key, value string) Patch {
 
 func annotationPath(key string) string { return "/metadata/annotations/" + pointerEscapes.Replace(key) }
 
-func setAnnotation(key, value string) Operation { return Operation{"add", annotationPath(key), value} }
+func setAnnotation(key, value string) Operation { return operation("add", annotationPath(key), value) }
 func testAnnotation(key, value string) Operation {
-	return Operation{"test", annotationPath(key), value}
+	return operation("test", annotationPath(key), value)
 }
 func removeAnnotation(key string) Operation {
 	return Operation{Op: "remove", Path: annotationPath(key)}

@@ -18,6 +18,7 @@ func (r Resource) String() string { return r.GroupResource().String() }
 var (
 	Pods        = v1("", "pods", "Pod")
 	Namespaces  = v1("", "namespaces", "Namespace")
+	Leases      = v1("coordination.k8s.io", "leases", "Lease")
 	CRDs        = v1("apiextensions.k8s.io", "customresourcedefinitions", "CustomResourceDefinition")
 	APIServices = v1("apiregistration.k8s.io", "apiservices", "APIService")
 

@@ -1,6 +1,8 @@
 # For overlays/managed or fence: only the namespaces with the label cascadegc.io/fence=true are fenced.
 apiVersion: kustomize.config.k8s.io/v1alpha1
 kind: Component
+resources:
+  - canary.yaml
 patches:
   - target: {kind: ValidatingAdmissionPolicyBinding, name: cascadegc-fence}
     # A namespaceSelector alone would match every cluster-scoped object too.

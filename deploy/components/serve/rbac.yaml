@@ -24,5 +24,5 @@ kind: ClusterRole
 metadata:
   name: cascadegc-reader
 rules:
-  - nonResourceURLs: [/graph, /journal]
+  - nonResourceURLs: [/graph, /journal, /verdict]
     verbs: [get]

@@ -14,7 +14,7 @@ patches:
         path: /rules
         value:
           - {apiGroups: ["*"], resources: ["*"], verbs: [get, list, watch]}
-  - target: {group: rbac.authorization.k8s.io, name: cascadegc-(namespaces|election|breaker)}
+  - target: {group: rbac.authorization.k8s.io, name: cascadegc-(namespaces|election|breaker|notice)}
     patch: |
       $patch: delete
       kind: any

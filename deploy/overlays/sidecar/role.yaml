@@ -16,7 +16,7 @@ rules:
   - apiGroups: [discovery.k8s.io]
     resources: [endpointslices]
     verbs: [get, list, watch, patch, delete]
-  # Suspensions are Leases, and so are the breaker's hold and the election.
+  # Suspensions are Leases, and so are the breaker's hold, the election, and the record and canary for gc status.
   - apiGroups: [coordination.k8s.io]
     resources: [leases]
     verbs: [get, list, watch, patch, delete, create]

@@ -83,6 +83,9 @@ func newCandidate(client coordination.LeasesGetter, options Options, log *slog.L
 	return &Candidate{lease: &lease{Interface: lock, log: log}, duration: options.Duration, log: log}
 }
 
+// Identity is what the Lease calls this process.
+func (c *Candidate) Identity() string { return c.lease.Identity() }
+
 // LeadsUntil is the time up to which no other process can have taken the Lease, with a margin for a request to land.
 func (c *Candidate) LeadsUntil() time.Time {
 	renewed := c.lease.renewed.Load()

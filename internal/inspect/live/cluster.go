@@ -5,10 +5,7 @@ import (
 	"context"
 	"fmt"
 
-	authenticationv1 "k8s.io/api/authentication/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/client-go/dynamic"
@@ -23,6 +20,7 @@ import (
 type Cluster struct {
 	Catalog *inventory.Catalog
 
+	config *rest.Config
 	client *kube.Connection
 	kinds  []*inventory.Kind // those that a collector deletes, for their owners or with their namespace
 	gaps   []inventory.Gap   // the groups that discovery could not read
@@ -39,7 +37,7 @@ func Connect(ctx context.Context, config *rest.Config) (*Cluster, error) {
 		client.Close()
 		return nil, fmt.Errorf("ask %s what it serves: %w", config.Host, err)
 	}
-	c := &Cluster{Catalog: &inventory.Catalog{Discovered: true}, client: client}
+	c := &Cluster{Catalog: &inventory.Catalog{Discovered: true}, config: config, client: client}
 	for version, err := range found.Failed {
 		c.gaps = append(c.gaps, inventory.Gap{
 			Group: version.Group, Version: version.Version, Cause: inventory.APIUnavailable, Reason: err.Error(),
@@ -78,16 +76,7 @@ func (c *Cluster) Metadata() metadata.Interface { return c.client.Metadata }
 func (c *Cluster) Dynamic() dynamic.Interface { return c.client.Dynamic }
 
 // User is who the server takes the caller for. It is empty if the server does not say.
-func (c *Cluster) User(ctx context.Context) string {
-	version, review := authenticationv1.SchemeGroupVersion, &unstructured.Unstructured{}
-	review.SetGroupVersionKind(version.WithKind("SelfSubjectReview"))
-	review, err := c.Dynamic().Resource(version.WithResource("selfsubjectreviews")).Create(ctx, review, metav1.CreateOptions{})
-	if err != nil {
-		return ""
-	}
-	name, _, _ := unstructured.NestedString(review.Object, "status", "userInfo", "username")
-	return name
-}
+func (c *Cluster) User(ctx context.Context) string { return c.client.User(ctx) }
 
 func preferred(kind *inventory.Kind) schema.GroupVersionResource {
 	return kind.GroupResource().WithVersion(kind.Versions[0])
