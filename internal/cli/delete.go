@@ -132,9 +132,11 @@ func (e *deleteCommand) run(ctx context.Context, args []string) error {
 	}
 	d := &deletion.Deletion{Waiter: e.waiter(v, e.timeout), Request: e.request, Verb: e.verb, Wait: e.wait}
 	preview, err := d.Preview(ctx, *e.policy)
-	switch {
-	case err != nil:
+	if err != nil {
 		return err
+	}
+	e.warn(e.adviser.OnDeletion(v.Inventory, preview, d.WindDown && d.Grace != nil))
+	switch {
 	case e.dryRun:
 		if err := e.writePlan(e.out, preview); err != nil {
 			return err
@@ -174,12 +176,6 @@ func (e *deleteCommand) confirm(ctx context.Context, d *deletion.Deletion, previ
 		return exitCode(exitFindings)
 	}
 	return nil
-}
-
-func (e *deleteCommand) warn(cautions []string) {
-	for _, caution := range cautions {
-		e.note("Warning: %s", caution)
-	}
 }
 
 func (e *deleteCommand) validate(ctx context.Context, args []string) error {

@@ -76,6 +76,7 @@ that of an object of Flux or Argo CD what the tool deletes with it.`,
 		if err != nil {
 			return err
 		}
+		from.warn(from.adviser.OnPlan(v.Inventory, preview))
 		return from.failOn(*risks, preview)
 	}
 	return cmd

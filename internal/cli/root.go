@@ -88,7 +88,7 @@ When in doubt, it keeps the object and says why.`,
 	root.SetErr(streams.ErrOut)
 	root.AddCommand(newVersionCommand())
 	root.AddCommand(newDemoCommand())
-	root.AddCommand(newRunCommand())
+	root.AddCommand(newRunCommand(), newStatusCommand())
 	root.AddCommand(newTreeCommand(), newPlanCommand(), newWhyCommand())
 	root.AddCommand(newCheckCommand(), newRepairCommand(), newSnapshotCommand())
 	root.AddCommand(newHistoryCommand())

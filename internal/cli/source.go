@@ -12,6 +12,7 @@ import (
 	"github.com/spf13/cobra"
 	"k8s.io/client-go/rest"
 
+	"github.com/cascadegc/cascadegc/internal/inspect/collectors"
 	"github.com/cascadegc/cascadegc/internal/inspect/dump"
 	"github.com/cascadegc/cascadegc/internal/inspect/inventory"
 	"github.com/cascadegc/cascadegc/internal/inspect/kubectl"
@@ -31,11 +32,12 @@ type source struct {
 	selector      string
 	selection     selection
 	config        *rest.Config // set by connect
+	adviser       collectors.Adviser
 }
 
 // newSource adds kubectl's connection flags and -A to a command.
 func newSource(cmd *cobra.Command) *source {
-	s := &source{cmd: cmd, connection: newConnection(cmd.Flags())}
+	s := &source{cmd: cmd, connection: newConnection(cmd.Flags()), adviser: knowsNothing}
 	cmd.Flags().BoolVarP(&s.allNamespaces, "all-namespaces", "A", false, "look in the whole cluster")
 	cmd.MarkFlagsMutuallyExclusive("namespace", "all-namespaces")
 	s.completeConnection()
@@ -85,7 +87,11 @@ func (s *source) load(ctx context.Context, args []string, needs target.Needs) (*
 	if err != nil {
 		return nil, err
 	}
-	return choice.InCluster(ctx, cluster, s.read, namespace, needs)
+	v, err := choice.InCluster(ctx, cluster, s.read, namespace, needs)
+	if err == nil {
+		s.adviseOn(ctx, v)
+	}
+	return v, err
 }
 
 // namespace is the one that -n or the kubeconfig names, or empty with -A.

@@ -28,7 +28,8 @@ func newSuspendCommand() *cobra.Command {
 It returns when a collector has confirmed that it has stopped there, or says that none did.
 The suspension is a Lease, so it survives restarts and the deletion of the object.
 
-It does not hold the stock collector in kube-controller-manager, and it refuses nobody's DELETE.`,
+It refuses nobody's DELETE, and holds the stock collector only through the policies of deploy/guards.
+It warns where stock can act.`,
 		Example: `  gc suspend deploy/web --for=2h --reason="looking into the outage"
   gc suspend --all
 

@@ -46,6 +46,7 @@ It changes nothing. To find a webhook that refuses a write, it sends that write 
 			}
 		}
 		err = writeReport(out, report, write)
+		from.commentOn(report)
 		if err == nil && *failIfStuck && report.HasStuck() {
 			return exitCode(exitFindings)
 		}

@@ -35,6 +35,8 @@ type Inventory struct {
 	// HoldsHidden means that the reader may not list the Leases in kube-system,
 	// so a suspension or the breaker may hold what seems to be due.
 	HoldsHidden bool
+	// SafeFromStock, if set, reports whether the stock namespace controller is known not to act on a namespace.
+	SafeFromStock func(namespace string) bool
 	// Fetch is set for a cluster, whose details are read when they are asked for.
 	Fetch Fetch
 

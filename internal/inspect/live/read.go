@@ -210,6 +210,9 @@ func (r *reading) readHolds(ctx context.Context) {
 	if err != nil && !r.inv.HoldsHidden {
 		r.inv.AddGap(gapFor(kind, err))
 	}
+	if r.inv.HoldsHidden && r.Namespace != "" {
+		r.inv.HoldsHidden = !r.readPublicHolds(ctx)
+	}
 }
 
 // NoNamespaceError is a namespace that does not exist. A mistyped one must not pass for a clean one.

@@ -51,7 +51,7 @@ func (p *Plan) warn(s *simulation, n graph.Node, story *story) {
 	if n.Marks().Protected && story.direct {
 		add(id, GuardBypassed, "it is protected from cascades, but not from its own DELETE or that of its CRD")
 	}
-	if spared := s.spared(n); spared > 0 {
+	if spared := s.spared(n); spared > 0 && (s.inv.SafeFromStock == nil || !s.inv.SafeFromStock(id.Name)) {
 		const format = "only cascadegc keeps %s in it: the stock namespace controller, if it runs, honours no guard"
 		add(id, GuardBypassed, fmt.Sprintf(format, phrase.Count(spared, "object")))
 	}

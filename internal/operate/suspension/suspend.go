@@ -14,6 +14,7 @@ import (
 	"k8s.io/client-go/util/retry"
 
 	"github.com/cascadegc/cascadegc/internal/annotations"
+	"github.com/cascadegc/cascadegc/internal/inspect/collectors"
 	"github.com/cascadegc/cascadegc/internal/inspect/holds"
 	"github.com/cascadegc/cascadegc/internal/inspect/live"
 	"github.com/cascadegc/cascadegc/internal/operate"
@@ -150,8 +151,18 @@ func (s Operator) SuspendAll(ctx context.Context, chosen []holds.Choice, reason 
 				"only while they exist. Suspend the namespace to hold it all.", MostRoots, len(c.Roots))
 		}
 	}
-	s.Note("This holds cascadegc alone, and not the stock collector in kube-controller-manager.")
+	s.warnOfStock(ctx, chosen)
 	return receipts, nil
+}
+
+func (s Operator) warnOfStock(ctx context.Context, chosen []holds.Choice) {
+	namespace := ""
+	if len(chosen) > 0 && !slices.ContainsFunc(chosen, func(c holds.Choice) bool { return c.Namespace != chosen[0].Namespace }) {
+		namespace = chosen[0].Namespace
+	}
+	if warning := collectors.Read(ctx, s.Cluster, namespace).OnSuspension(namespace); warning != "" {
+		s.Note("%s", warning)
+	}
 }
 
 func (s Operator) warnOfMissingRecord(r Receipt) {
