@@ -57,7 +57,7 @@ func TestForegroundWaitsOutAPodsGracePeriod(t *testing.T) {
 	s.Delete(owner, foreground)
 	s.assertWaiting(owner, pod)
 	assert.Equal(t, ptr.To(int64(300)), s.Get(pod).GetDeletionGracePeriodSeconds())
-	assert.Equal(t, 1, s.proxy.Count(steps.For(pod)))
+	assert.Equal(t, 1, s.proxy.Count(world.Any(world.Delete).For(pod)))
 	require.NoError(t, s.API(pod).Delete(t.Context(), pod.GetName(), *metav1.NewDeleteOptions(0)))
 	s.AwaitGone(owner)
 }
