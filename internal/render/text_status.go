@@ -179,8 +179,6 @@ func (p statusPage) holds() (lines []cell) {
 	for _, h := range p.Holds {
 		state, text := span{yellow, "suspended"}, ": "+h.Target+", for "+p.since(h.Since)
 		switch {
-		case h.State == status.Empty:
-			state, text = span{faint, "empty"}, ": the Lease "+h.Records[0]
 		case h.State == status.Expired:
 			state, text = span{faint, "expired"}, ": "+h.Target+", "+p.since(h.Until)+" ago"
 		case h.Breaker:

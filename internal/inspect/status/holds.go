@@ -14,7 +14,6 @@ import (
 	"github.com/cascadegc/cascadegc/internal/inspect/collectors"
 	"github.com/cascadegc/cascadegc/internal/inspect/holds"
 	"github.com/cascadegc/cascadegc/internal/inspect/inventory"
-	"github.com/cascadegc/cascadegc/internal/inspect/kubectl"
 	"github.com/cascadegc/cascadegc/internal/kube"
 )
 
@@ -45,7 +44,6 @@ type HoldState string
 const (
 	Live    HoldState = "live"
 	Expired HoldState = "expired"
-	Empty   HoldState = "empty" // the Lease has the label and not the annotation, so it holds nothing
 )
 
 func (r *reading) readHolds(ctx context.Context) {
@@ -80,11 +78,6 @@ func (r *reading) readHolds(ctx context.Context) {
 func (r *reading) holdOf(inv *inventory.Inventory, record graph.Node, lease *metav1.ObjectMeta) (_ Hold, relevant bool) {
 	hold := Hold{State: Live, Since: lease.CreationTimestamp.UTC(), Records: []string{lease.Namespace + "/" + lease.Name}}
 	terms := record.Marks().Suspension
-	if terms == nil {
-		hold.State, hold.Target = Empty, "nothing"
-		hold.Resume = r.speller.Kubectl(kubectl.On("delete", inventory.IDOf(record))...)
-		return hold, true
-	}
 	var stored annotations.Suspension
 	_ = json.Unmarshal([]byte(lease.Annotations[annotations.SuspensionKey]), &stored) // the terms' reason says so
 	hold.Breaker, hold.Namespace, hold.Until, hold.id = terms.Breaker, terms.Namespace, terms.Until, terms.ID

@@ -39,7 +39,6 @@ const (
 	OldSuspension     ProblemType = "old-suspension"
 	UnboundSuspension ProblemType = "unbound-suspension"
 	LingeringRecord   ProblemType = "lingering-record"
-	EmptyRecord       ProblemType = "empty-record"
 	ExemptsOnlyStock  ProblemType = "exempts-only-stock"
 )
 
@@ -118,7 +117,7 @@ func (r *reading) stockProblems() {
 		r.add(CannotFence, "The server has no ValidatingAdmissionPolicy, so stock cannot be fenced.",
 			"Upgrade to Kubernetes 1.30, or switch stock off as docs/operations.md says.", "")
 	case r.Collector.State == Running && r.Stock.State == collectors.Active && r.Stock.Proven && r.Fence == nil:
-		r.add(StockActive, "Stock collects beside cascadegc, and can break P2, P3 and P7 to P9.",
+		r.add(StockActive, "Stock collects beside cascadegc, and can break P2, P3 and P7 to P11.",
 			"Fence it as docs/managed.md says, or switch it off. To keep both, use deploy/overlays/beside-stock.",
 			r.speller.Kubectl("apply", "-k", "deploy/anchor")+" && "+r.speller.Kubectl("apply", "-k", "deploy/overlays/managed"))
 	}
@@ -160,9 +159,6 @@ func (r *reading) holdProblems(h Hold) {
 		return own
 	}
 	switch {
-	case h.State == Empty:
-		r.add(EmptyRecord, "The Lease "+h.Records[0]+" has the label of a suspension and no annotation, so it holds nothing.",
-			"Delete it, and suspend with gc suspend.", h.Resume)
 	case h.State == Expired && h.bindsStock && r.Collector.State != Running:
 		r.add(LingeringRecord, subject+" has expired, but binds stock until a collector marks it.", "Remove its record.", h.Resume)
 	case h.State == Expired:

@@ -37,7 +37,6 @@ func TestProblems(t *testing.T) {
 		"stock ignores it":  {collector: chosen, hold: Hold{State: Live, Since: now}, want: []ProblemType{UnboundSuspension}},
 		"expired":           {hold: Hold{State: Expired, bindsStock: true}},
 		"never marked":      {dead: true, hold: Hold{State: Expired, bindsStock: true}, want: []ProblemType{StaleRecord, LingeringRecord}},
-		"only a label":      {hold: Hold{State: Empty, Records: records}, want: []ProblemType{EmptyRecord}},
 	} {
 		facts := &collectors.Facts{Now: now, Policies: collectors.Policies{Fence: c.fence}, Records: []collectors.Record{
 			{Collector: c.collector, Alive: !c.dead, Lease: types.NamespacedName{Namespace: annotations.ClusterRecords, Name: "record"}},

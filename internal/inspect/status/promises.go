@@ -59,6 +59,8 @@ func (r *reading) judgePromises() {
 		{"P7", "protection", protection},
 		{"P8", "suspensions", suspension},
 		{"P9", "the breaker", breaker},
+		{"P10", "what is needed goes last", r.guard(false)},
+		{"P11", "annotated owners, where they count", alone},
 	} {
 		r.Promises = append(r.Promises, Promise{p.id, p.summary, p.holds, p.reason})
 	}
