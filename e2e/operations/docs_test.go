@@ -28,7 +28,7 @@ func TestTheManualHasEveryFlag(t *testing.T) {
 	kubectls := pflag.NewFlagSet("kubectl", pflag.PanicOnError)
 	genericclioptions.NewConfigFlags(false).AddFlags(kubectls)
 	flags := slices.DeleteFunc(find(`(?m)^  (?:-\w, |    )--([a-z-]+)`, ask(world.New(t), "run", "--help")), func(name string) bool {
-		return name == "help" || name != "namespace" && kubectls.Lookup(name) != nil
+		return name == "help" || name == "as-user-extra" || name == "proxy-url" || name != "namespace" && kubectls.Lookup(name) != nil
 	})
 	require.NotEmpty(t, flags)
 	assert.ElementsMatch(t, flags, find("(?m)^\\| `--([a-z-]+)", read(t, manual)))

@@ -21,7 +21,9 @@ func TestTheConnectionFlagsAreKubectls(t *testing.T) {
 	kubectl := genericclioptions.NewConfigFlags(false)
 	kubectl.CacheDir = nil // discovery is never cached
 	kubectl.AddFlags(theirs)
-	assert.Equal(t, spellings(theirs), spellings(ours))
+	newer := []string{"as-user-extra ", "proxy-url "} // than the oldest cli-runtime that this builds with
+	assert.Subset(t, spellings(ours), spellings(theirs))
+	assert.Subset(t, append(spellings(theirs), newer...), spellings(ours))
 }
 
 func TestFlagsOverrideTheKubeconfig(t *testing.T) {

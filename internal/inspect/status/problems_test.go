@@ -12,7 +12,7 @@ import (
 )
 
 func TestProblems(t *testing.T) {
-	now, records := time.Now(), []string{"kube-system/hold"}
+	now := time.Now()
 	fence := &collectors.Fence{Scope: annotations.ClusterFence}
 	silent := annotations.Collector{Canary: annotations.Canary{Stock: annotations.Silent}}
 	writing := annotations.Collector{Canary: annotations.Canary{Stock: annotations.Writing}}

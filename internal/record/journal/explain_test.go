@@ -98,7 +98,7 @@ func TestAChainReachesTheRootAndItsRequest(t *testing.T) {
 		for _, delay := range []time.Duration{0, time.Millisecond} {
 			withRig(t, func(t *testing.T, r *rig) {
 				root := r.Make(widget, "root", r.Make(widget, "staying"))
-				leaf := r.Make(memtest.Pod, "leaf", r.Make(memtest.Gadget, "middle", root))
+				leaf := r.Make(widget, "leaf", r.Make(memtest.Gadget, "middle", root))
 				r.SlowReplies(delay)
 				r.start(collector.Options{})
 				r.request(root, policy)
