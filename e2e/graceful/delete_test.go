@@ -21,7 +21,7 @@ import (
 func TestDeleteWaitsForTheWholeTree(t *testing.T) {
 	for _, policy := range []string{"background", "foreground"} {
 		t.Run(policy, func(t *testing.T) {
-			s := parallelStage(t)
+			s := anyonesStage(t)
 			s.collect()
 			f := s.family(world.Object.Ref)
 			other := s.Create(world.ConfigMap, "other")
@@ -39,7 +39,7 @@ func TestDeleteWaitsForTheWholeTree(t *testing.T) {
 		})
 	}
 	t.Run("orphan", func(t *testing.T) {
-		s := parallelStage(t)
+		s := anyonesStage(t)
 		s.collect()
 		f := s.family(world.Object.Blocking)
 		s.gc("delete", "cm/root", "--cascade=orphan", "--wait")
@@ -50,7 +50,7 @@ func TestDeleteWaitsForTheWholeTree(t *testing.T) {
 }
 
 func TestATimeoutSaysWhy(t *testing.T) {
-	s := parallelStage(t)
+	s := anyonesStage(t)
 	c := s.collect()
 	root := s.Create(world.ConfigMap, "root")
 	held := s.Held(world.Secret, "held", []string{world.Hold}, s.Create(world.Secret, "child", root.Ref()).Ref())
@@ -65,7 +65,7 @@ func TestATimeoutSaysWhy(t *testing.T) {
 }
 
 func TestWaitFollowsADeletionThatStartsLater(t *testing.T) {
-	s := parallelStage(t)
+	s := anyonesStage(t)
 	s.collect()
 	f := s.family(world.Object.Ref)
 	p := s.start("wait", "cm/root")
@@ -81,7 +81,7 @@ func TestWaitFollowsADeletionThatStartsLater(t *testing.T) {
 }
 
 func TestWaitWithASelectorCoversWhatItsTargetsLeft(t *testing.T) {
-	s := parallelStage(t)
+	s := anyonesStage(t)
 	s.collect()
 	labels := map[string]string{"app": "web"}
 	root := s.CreateWith(world.ConfigMap, metav1.ObjectMeta{Name: "root", Labels: labels})
@@ -104,7 +104,7 @@ func TestWaitWithASelectorCoversWhatItsTargetsLeft(t *testing.T) {
 }
 
 func TestSeveralTargetsAndSelectors(t *testing.T) {
-	s := parallelStage(t)
+	s := anyonesStage(t)
 	a, b, spared := s.Create(world.ConfigMap, "a"), s.Create(world.Secret, "b"), s.Create(world.ConfigMap, "spared")
 	labelled := s.CreateWith(world.ConfigMap, metav1.ObjectMeta{Name: "labelled", Labels: map[string]string{"tier": "old"}})
 
@@ -116,7 +116,7 @@ func TestSeveralTargetsAndSelectors(t *testing.T) {
 }
 
 func TestWhatIsRefusedOrADryRunChangesNothing(t *testing.T) {
-	s := parallelStage(t)
+	s := anyonesStage(t)
 	f := s.family(world.Object.Blocking)
 	protected := s.CreateWith(world.ConfigMap, metav1.ObjectMeta{Name: "vault", Annotations: map[string]string{annotations.Protect: "true"}})
 	for message, args := range map[string][]string{
@@ -159,7 +159,9 @@ func (s stage) as(verbs string) stage {
 func TestAWaitThatCannotWorkDeletesNothing(t *testing.T) {
 	s := newStage(t).as(`"delete"`)
 	t.Parallel()
-	assert.Contains(t, s.exits(2, "delete", "ns/"+s.Namespace, "--wait").Stderr.String(), "nothing was deleted: cannot follow")
+	root := s.Create(world.ConfigMap, "root") // a UID could be anywhere, and the user may watch only here
+	assert.Contains(t, s.exits(2, "delete", "uid/"+string(root.GetUID()), "--wait").Stderr.String(), "nothing was deleted: cannot follow")
+	s.AssertAlive(root)
 }
 
 func TestARefusedDeleteLeavesNoRecord(t *testing.T) {
@@ -217,7 +219,7 @@ func (s stage) awaitOnScreen(term terminal, text string) {
 
 func TestATerminalIsAskedWhenDataIsAtStake(t *testing.T) {
 	const question = "[y/N]"
-	s := parallelStage(t)
+	s := anyonesStage(t)
 	s.collect()
 	root := s.Create(world.ConfigMap, "root")
 	s.Create(claim, "data", root.Ref())

@@ -42,6 +42,18 @@ func parallelStage(t *testing.T) stage {
 	return newStage(t)
 }
 
+// stageOf is a parallel stage in which gc runs as the account.
+func stageOf(t *testing.T, account world.Account) stage {
+	s := parallelStage(t)
+	s.kubeconfig = s.Login(account)
+	return s
+}
+
+// anyonesStage is for a test that holds for an admin, a tenant and a CI account alike.
+func anyonesStage(t *testing.T) stage { return stageOf(t, world.AnyAccount(t)) }
+
+func (s stage) asAdmin() stage { return stage{s.World, world.Plane.Kubeconfig} }
+
 func (s stage) collect() *world.Collector { return s.Collect(world.Plane.Config, collector.Options{}) }
 
 func (s stage) command(args ...string) *world.Process {

@@ -40,7 +40,7 @@ func TestStopReachesGrandchildrenAndSparesSurvivors(t *testing.T) {
 }
 
 func TestStopWithoutAGracePeriodLeavesEachItsOwn(t *testing.T) {
-	s := parallelStage(t)
+	s := anyonesStage(t)
 	s.collect()
 	f := s.family(world.Object.Blocking)
 	s.gc("stop", "cm", "root")
@@ -48,7 +48,7 @@ func TestStopWithoutAGracePeriodLeavesEachItsOwn(t *testing.T) {
 }
 
 func TestAskingAgainOnlyShortens(t *testing.T) {
-	s := parallelStage(t)
+	s := anyonesStage(t)
 	c := s.collect()
 	f := s.family(world.Object.Blocking)
 	s.gc("stop", "cm/root", "--grace-period=200s")
@@ -69,7 +69,7 @@ func TestAskingAgainOnlyShortens(t *testing.T) {
 }
 
 func TestCancelGivesOneSecondAndLetsFinalizersRun(t *testing.T) {
-	s := parallelStage(t)
+	s := anyonesStage(t)
 	c := s.collect()
 	f := s.family(world.Object.Blocking)
 	held := s.Held(world.ConfigMap, "held", []string{world.Hold}, f.child.Blocking())
@@ -86,7 +86,7 @@ func TestCancelGivesOneSecondAndLetsFinalizersRun(t *testing.T) {
 func TestTheOperatorClampsTheGracePeriod(t *testing.T) {
 	for asked, given := range map[string]int64{"0": 20, "250": 40} {
 		t.Run(asked, func(t *testing.T) {
-			s := parallelStage(t)
+			s := anyonesStage(t)
 			s.Collect(world.Plane.Config, collector.Options{MinGrace: 20 * time.Second, MaxGrace: 40 * time.Second})
 			f := s.family(world.Object.Blocking)
 			s.gc("stop", "cm/root", "--grace-period", asked)

@@ -48,7 +48,7 @@ func TestASuspensionOutlivesItsRootAndARestart(t *testing.T) {
 }
 
 func TestASuspensionStopsACascadeInFlightAndExpires(t *testing.T) {
-	s := parallelStage(t)
+	s := anyonesStage(t)
 	c := s.collect()
 	root := s.Create(world.ConfigMap, "root")
 	gate := s.Held(world.Secret, "gate", []string{world.Hold}, root.Ref())
@@ -168,7 +168,7 @@ func (s stage) suspend(scope holds.Scope, terms annotations.Suspension) {
 }
 
 func TestSuspendSaysThatNoCollectorConfirmed(t *testing.T) {
-	s := parallelStage(t)
+	s := anyonesStage(t)
 	patient := s.start("suspend")
 	assert.Contains(t, s.exits(1, "suspend", "--timeout=10ms").Stdout.String(), "No collector confirmed")
 	assert.Zero(t, patient.Wait())

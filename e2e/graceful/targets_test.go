@@ -48,7 +48,7 @@ func TestManifestsAreDeletedWholeOrNotAtAll(t *testing.T) {
 }
 
 func TestAKustomizationIsBuiltFirst(t *testing.T) {
-	s, folder := parallelStage(t), t.TempDir()
+	s, folder := anyonesStage(t), t.TempDir()
 	base, built := s.Create(world.ConfigMap, "web"), s.Create(world.ConfigMap, "test-web")
 	run := func(code int, path string) string {
 		p := s.command("delete", "-k", folder)
@@ -70,7 +70,7 @@ func TestAKustomizationIsBuiltFirst(t *testing.T) {
 func TestTheServerMatchesFields(t *testing.T) {
 	unbound := world.BoundPod
 	unbound.Body = `"spec": {"containers": [{"name": "c", "image": "none"}]}`
-	s, elsewhere := parallelStage(t), world.New(t)
+	s, elsewhere := anyonesStage(t), world.New(t)
 	bound, pending, other := s.Create(world.BoundPod, "bound"), s.Create(unbound, "pending"), elsewhere.Create(unbound, "pending")
 
 	assert.Contains(t, s.exits(2, "delete", "pods", "--field-selector=spec.node=").Stderr.String(), "field label not supported")

@@ -90,8 +90,7 @@ const longestReason = 1024
 
 // deleteCommand is what delete, stop and cancel have in common, which is all but their request.
 type deleteCommand struct {
-	*source
-	out  *output
+	*awaiting
 	verb string
 
 	policy     *plan.Policy
@@ -99,71 +98,86 @@ type deleteCommand struct {
 	request    deletion.Request
 	forceAfter time.Duration
 
-	timeout                           time.Duration
-	wait, ignoreNotFound, dryRun, yes bool
+	dryRun                    dryRun
+	wait, ignoreNotFound, yes bool
 }
 
 func newDeleteLike(verb string, cmd *cobra.Command) *deleteCommand {
-	e := &deleteCommand{
-		source: newSource(cmd).withTargets().withSelections(), out: newOutput(cmd, asText, asJSON, asYAML, asMarkdown), verb: verb,
-	}
+	e := &deleteCommand{awaiting: newAwaiting(cmd, asText, asJSON, asYAML, asMarkdown), verb: verb}
 	flags := cmd.Flags()
 	flags.StringVar(&e.request.Reason, "reason", "", "why, for the Events and the journal")
 	flags.BoolVar(&e.wait, "wait", false, "return only when the whole tree is gone")
 	flags.DurationVar(&e.timeout, "timeout", 0, "wait, but give up after this long and say why (default: no limit)")
 	flags.BoolVar(&e.ignoreNotFound, "ignore-not-found", false, "pass over a target that does not exist")
-	flags.BoolVar(&e.dryRun, "dry-run", false, "show the plan, and change nothing")
+	e.dryRun.addFlag(cmd, "show the plan, and change nothing; =server also asks whether the server would accept each DELETE")
 	flags.BoolVarP(&e.yes, "yes", "y", false, "neither show the plan nor ask")
 	e.risks = addFailOnFlag(cmd)
-	cmd.RunE = func(cmd *cobra.Command, args []string) error { return e.run(cmd.Context(), args) }
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		if err := e.validate(cmd.Context(), args); err != nil {
+			return err
+		}
+		if e.dryRun != forReal {
+			return e.run(cmd.Context(), args)
+		}
+		return e.conclude(e.run(cmd.Context(), args))
+	}
 	return e
 }
 
 func (e *deleteCommand) run(ctx context.Context, args []string) error {
-	if err := e.validate(ctx, args); err != nil {
-		return err
-	}
-	v, err := e.load(ctx, args, target.Needs{Details: true, Pruned: true, IgnoreNotFound: e.ignoreNotFound})
+	v, err := e.load(ctx, args, target.Needs{Details: true, Pruned: true, IgnoreNotFound: e.ignoreNotFound, Probe: e.ignoreNotFound})
 	if e.ignoreNotFound && errors.As(err, new(*live.NoNamespaceError)) {
 		e.note("Nothing to delete: %s.", err)
 		return nil
 	} else if err != nil {
 		return err
 	}
-	d := &deletion.Deletion{Waiter: e.waiter(v, e.timeout), Request: e.request, Verb: e.verb, Wait: e.wait}
+	d := &deletion.Deletion{Waiter: e.waiter(v), Request: e.request, Verb: e.verb, Wait: e.wait}
 	preview, err := d.Preview(ctx, *e.policy)
 	if err != nil {
 		return err
 	}
 	e.warn(e.adviser.OnDeletion(v.Inventory, preview, d.WindDown && d.Grace != nil))
 	switch {
-	case e.dryRun:
-		if err := e.writePlan(e.out, preview); err != nil {
-			return err
-		}
-		e.warn(d.Cautions(preview))
-		return e.failOn(*e.risks, preview)
+	case e.dryRun != forReal:
+		return e.showOnly(ctx, d, preview)
 	case len(v.Objects) == 0:
 		d.NoteNothing()
 		return nil
 	}
 	if err := e.failOn(*e.risks, preview); err != nil {
 		e.note("Nothing was deleted. --dry-run shows the plan.")
+		e.outcome.State = deletion.Refused
+		for _, risk := range *e.risks {
+			e.outcome.Objections = append(e.outcome.Objections, preview.Objections(risk)...)
+		}
 		return err
 	}
 	if err := e.confirm(ctx, d, preview); err != nil {
 		return err
 	}
 	defer d.NoteUndo()
-	return e.printIfStuck(d.Run(ctx, preview))
+	return d.Run(ctx, preview)
+}
+
+func (e *deleteCommand) showOnly(ctx context.Context, d *deletion.Deletion, preview *plan.Plan) error {
+	if err := e.writePlan(e.out, preview); err != nil {
+		return err
+	}
+	e.warn(d.Cautions(preview))
+	verdict := e.failOn(*e.risks, preview)
+	if e.dryRun == onServer {
+		return cmp.Or(d.Rehearse(ctx, preview.Policy), verdict)
+	}
+	return verdict
 }
 
 // confirm shows a person the plan, and asks if much is at stake.
 func (e *deleteCommand) confirm(ctx context.Context, d *deletion.Deletion, preview *plan.Plan) error {
 	cautions := d.Cautions(preview)
 	if e.yes || !e.atTerminal() {
-		e.warn(cautions)
-		return warnIfPartial(e.cmd, preview.Partial)
+		e.warn(append(deletion.Stakes(preview), cautions...))
+		return e.warnIfPartial()
 	}
 	if err := e.planAsText(textTo(e.cmd.ErrOrStderr(), e.out.expand), preview); err != nil {
 		return err
@@ -173,6 +187,7 @@ func (e *deleteCommand) confirm(ctx context.Context, d *deletion.Deletion, previ
 	risky := len(cautions) > 0 || deletion.WorthAsking(d.View.Inventory, preview)
 	if risky && !e.ask(ctx, "Delete "+phrase.Count(len(preview.Deleted), "object")+"?") {
 		e.note("Nothing was deleted.")
+		e.outcome.State = deletion.Refused
 		return exitCode(exitFindings)
 	}
 	return nil
@@ -189,8 +204,8 @@ func (e *deleteCommand) validate(ctx context.Context, args []string) error {
 		return errors.New("--force-after cannot be negative")
 	case len(e.request.Reason) > longestReason:
 		return errLongReason
-	case e.out.format != asText && !e.dryRun:
-		return errors.New("-o is the format of the plan, so it needs --dry-run")
+	case e.out.format == asMarkdown && e.dryRun == forReal:
+		return errors.New("-o markdown is a format of the plan, so it needs --dry-run")
 	}
 	if e.cmd.Flags().Changed("force-after") {
 		e.request.ForceAfter = &e.forceAfter

@@ -1,8 +1,11 @@
 package cli
 
 import (
+	"slices"
+
 	"github.com/spf13/cobra"
 
+	"github.com/cascadegc/cascadegc/internal/inspect/inventory"
 	"github.com/cascadegc/cascadegc/internal/inspect/plan"
 )
 
@@ -26,6 +29,10 @@ func (s *source) failOn(risks plan.Risks, preview *plan.Plan) (verdict error) {
 			s.note("The plan fails on %s: %s.", risk, objection)
 			verdict = exitCode(exitFindings)
 		}
+	}
+	hidden := func(u plan.Unknown) bool { return u.Cause == inventory.Forbidden && slices.Contains(risks, u.Risk) }
+	if slices.ContainsFunc(preview.Unknown, hidden) {
+		s.note("To judge by your own namespaces alone, pass --%s=elsewhere.", acceptFlag)
 	}
 	return verdict
 }

@@ -22,6 +22,8 @@ type historyCommand struct {
 	from       journalSource
 	query      journal.Query
 	uid, since string
+	cluster    *connection
+	served     bool // the cluster knows the type
 }
 
 func newHistoryCommand() *cobra.Command {
@@ -29,7 +31,8 @@ func newHistoryCommand() *cobra.Command {
 		Use:   "history [TYPE/NAME | TYPE [NAME] | --uid UID] --journal DIR|URL",
 		Short: "Say what deleted an object, and why",
 		Long: `Say what deleted an object, and why, from the journal that 'gc run --journal' keeps.
-With no object, list what happened. It needs no cluster, and reads no kubeconfig.
+With no object, list what happened. It needs no cluster. If one is at hand, it is asked
+only for what helm/NAME or a CRD's short name stands for.
 
 It exits with 1 if the journal says nothing of the object that was named.`,
 		Example: `  gc history pod/web-5d9c-x7 -n shop --journal ./journal
@@ -40,6 +43,7 @@ It exits with 1 if the journal says nothing of the object that was named.`,
 	}}
 	flags := h.cmd.Flags()
 	h.from.addFlags(flags)
+	h.addClusterFlags()
 	flags.StringVar(&h.uid, "uid", "", "the object with this UID, which tells apart those that shared a name")
 	flags.StringVar(&h.since, "since", "", "only the last 30m, 1h or 7d, or from an RFC 3339 time on")
 	flags.StringVarP(&h.query.Namespace, "namespace", "n", "", "only this namespace, where the default is all")
@@ -110,6 +114,12 @@ func (h *historyCommand) run(ctx context.Context, out *output) error {
 	if err != nil {
 		return err
 	}
+	if history.UnknownType && !dump.IsBuiltIn(h.query.Type) {
+		history, err = h.askCluster(ctx, history)
+		if err != nil {
+			return err
+		}
+	}
 	named, asText := h.query.Name != "" || h.query.UID != "", render.Text.Timeline
 	if named && !h.query.Dependents {
 		asText = render.Text.History
@@ -118,7 +128,7 @@ func (h *historyCommand) run(ctx context.Context, out *output) error {
 		return err
 	}
 	notes := render.Text{Out: h.cmd.ErrOrStderr()}
-	if history.UnknownType && !history.Begins.IsZero() && !dump.IsBuiltIn(h.query.Type) {
+	if history.UnknownType && !history.Begins.IsZero() && !dump.IsBuiltIn(h.query.Type) && !h.served {
 		err = notes.UnknownType(h.query.Type, history)
 	} else {
 		err = notes.HistoryNotes(history)

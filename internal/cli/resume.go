@@ -7,6 +7,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/cascadegc/cascadegc/internal/inspect/holds"
+	"github.com/cascadegc/cascadegc/internal/inspect/inventory"
 	"github.com/cascadegc/cascadegc/internal/inspect/phrase"
 	"github.com/cascadegc/cascadegc/internal/inspect/plan"
 	"github.com/cascadegc/cascadegc/internal/operate/suspension"
@@ -15,8 +16,9 @@ import (
 
 type resuming struct {
 	*scoping
-	out                                 *output
-	breaker, clusterScoped, dryRun, yes bool
+	out                         *output
+	dryRun                      dryRun
+	breaker, clusterScoped, yes bool
 }
 
 func newResumeCommand() *cobra.Command {
@@ -39,7 +41,7 @@ in that namespace alone. It lists the holds that are left.`,
 	r, flags := &resuming{scoping: newScoping(cmd), out: newOutput(cmd, asText, asJSON, asYAML)}, cmd.Flags()
 	flags.BoolVar(&r.breaker, "breaker", false, "end only the breaker's hold; --breaker=false ends only the suspension")
 	flags.BoolVar(&r.clusterScoped, "cluster-scoped", false, "with --breaker, end its hold on cluster-scoped objects alone")
-	flags.BoolVar(&r.dryRun, "dry-run", false, "show what would go, and change nothing")
+	r.dryRun.addFlag(cmd, "show what would go, and change nothing; it also takes kubectl's =client, =server and =none")
 	flags.BoolVarP(&r.yes, "yes", "y", false, "do not ask")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error { return r.run(cmd.Context(), args) }
 	return cmd
@@ -52,7 +54,7 @@ func (r *resuming) validate(args []string) error {
 		return errors.New("--breaker takes no target: choose a namespace with -n")
 	case r.clusterScoped && (!r.breaker || r.all || r.allNamespaces || flags.Changed("namespace")):
 		return errors.New("--cluster-scoped needs --breaker, and goes with none of -n, -A and --all")
-	case r.out.format != asText && !r.dryRun:
+	case r.out.format != asText && r.dryRun == forReal:
 		return errors.New("-o is the format of the preview, so it needs --dry-run")
 	}
 	return nil
@@ -86,7 +88,7 @@ func (r *resuming) run(ctx context.Context, args []string) error {
 	if err != nil {
 		return err
 	}
-	if r.dryRun {
+	if r.dryRun != forReal {
 		err = r.showOnly(ctx, resumption, ending)
 	} else if !ending.Empty() {
 		err = resumption.End(ctx, ending)
@@ -115,7 +117,7 @@ func (r *resuming) confirm(ctx context.Context, ending *suspension.Ending, previ
 		return false, nil
 	}
 	question := "Resume, and let " + phrase.Count(len(preview.AtRisk()), "object") + " go"
-	if len(preview.Partial) > 0 {
+	if len(inventory.Mattering(preview.Partial)) > 0 {
 		question += ", besides what could not be read"
 	}
 	if !r.ask(ctx, question+"?") {
@@ -137,7 +139,7 @@ func (r *resuming) sumUp(ctx context.Context, ending *suspension.Ending, named b
 	if ending.Hidden {
 		r.note("You may not read the Leases in kube-system, so a hold that is recorded there is hidden from you, and stays.")
 	}
-	if !r.dryRun {
+	if r.dryRun == forReal {
 		namespace, _ := r.namespace() // it has worked before
 		r.operator().ListHolds(ctx, namespace)
 	}

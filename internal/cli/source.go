@@ -31,6 +31,7 @@ type source struct {
 	allNamespaces bool
 	selector      string
 	selection     selection
+	accepted      inventory.Acceptance
 	config        *rest.Config // set by connect
 	adviser       collectors.Adviser
 }
@@ -48,14 +49,14 @@ func newSource(cmd *cobra.Command) *source {
 func (s *source) withDumps() *source {
 	s.cmd.Flags().StringArrayVarP(&s.files, "filename", "f", nil,
 		"read a dump in place of a cluster: a file, a folder, an archive, or - for standard input (repeatable)")
-	return s
+	return s.withAcceptance()
 }
 
 // withTargets adds -l and the completion of arguments.
 func (s *source) withTargets() *source {
 	s.cmd.Flags().StringVarP(&s.selector, "selector", "l", "", "choose targets by label, as in -l app=web")
 	s.cmd.ValidArgsFunction = s.completeTarget
-	return s
+	return s.withAcceptance()
 }
 
 // dieOnSignals is the PreRun of a command that only reads. It has nothing to clean up, and
@@ -119,7 +120,11 @@ func (s *source) read(ctx context.Context, cluster *live.Cluster, options live.O
 	options.Progress = func(kindsRead, kinds, objects int) {
 		progress.printf("Reading the cluster: %d of %d kinds, %d objects", kindsRead, kinds, objects)
 	}
-	return cluster.Read(ctx, options)
+	inv, err := cluster.Read(ctx, options)
+	if err != nil {
+		return nil, err
+	}
+	return inv, s.accept(inv)
 }
 
 func (s *source) loadDump(ctx context.Context, choice target.Choice, needs target.Needs) (*target.View, error) {
@@ -143,6 +148,9 @@ func (s *source) loadDump(ctx context.Context, choice target.Choice, needs targe
 	}
 	if stats.NoUID > 0 {
 		s.cmd.PrintErrf("Left out %s with no metadata.uid. %s\n", phrase.Count(stats.NoUID, "object"), s.manifestsHint())
+	}
+	if err := s.accept(inv); err != nil {
+		return nil, err
 	}
 	return choice.InDump(inv, s.connection.namespaceFlag(), needs)
 }

@@ -124,7 +124,7 @@ func (b *pageBuilder) addPartial(forest *tree.Tree, preview *plan.Plan) {
 	if preview != nil {
 		gaps = slices.Concat(gaps, preview.Partial)
 	}
-	for _, gap := range gaps {
+	for _, gap := range inventory.Mattering(gaps) {
 		say(strings.TrimPrefix(gap.Subject()+": "+gap.Reason, ": "))
 	}
 	if unread := beyond(gaps, b.inv.DetailGaps()); len(unread) > 0 {

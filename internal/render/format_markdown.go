@@ -48,7 +48,7 @@ func (d *document) paragraph(format string, args ...any) {
 func (d *document) plan(preview *plan.Plan) {
 	d.paragraph("## Deleting %s with %s", prose(targetsOf(preview)), code("--cascade="+string(preview.Policy)))
 	d.paragraph("**%s.**", tally(preview))
-	d.table("This answer is partial", "Not read|Why", rowsOf(preview.Partial, func(g inventory.Gap) []string {
+	d.table("This answer is partial", "Not read|Why", rowsOf(inventory.Mattering(preview.Partial), func(g inventory.Gap) []string {
 		return []string{code(g.Subject()), prose(g.Reason)}
 	}))
 	d.table("Volumes", "Data|Volume|Size|Policy|Why", rowsOf(described(preview.Volumes), func(v plan.Volume) []string {

@@ -12,7 +12,6 @@ import (
 
 	"github.com/cascadegc/cascadegc/internal/inspect/inventory"
 	"github.com/cascadegc/cascadegc/internal/inspect/kubectl"
-	"github.com/cascadegc/cascadegc/internal/inspect/phrase"
 	"github.com/cascadegc/cascadegc/internal/printable"
 )
 
@@ -127,23 +126,8 @@ func (p *page) table(indent string, rows [][]cell) {
 
 // finish ends a report with what it could not know.
 func (p *page) finish(gaps []inventory.Gap) error {
-	if len(gaps) > 0 {
-		p.section(span{yellow, "This answer is partial."},
-			span{plain, " An owner of a kind that was not read is unknown, not missing."})
-	}
-	var reasons []string
-	subjects := map[string][]string{}
-	for _, gap := range gaps {
-		if subjects[gap.Reason] == nil {
-			reasons = append(reasons, gap.Reason)
-		}
-		subjects[gap.Reason] = append(subjects[gap.Reason], gap.Subject())
-	}
-	for _, reason := range reasons {
-		if named := phrase.Some(subjects[reason], p.most(len(subjects[reason]), 40)); named != "" {
-			reason = named + ": " + reason
-		}
-		p.line(span{plain, "  " + reason})
+	if notice := p.partialNotice(gaps); len(notice) > 0 {
+		p.section(notice...)
 	}
 	return p.out.Flush()
 }

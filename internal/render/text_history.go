@@ -149,9 +149,9 @@ func (t Text) UnknownType(typeName string, h journal.History) error {
 	p.journalWarnings(h)
 	p.line(span{plain, fmt.Sprintf("Unknown type %q: it is not a common kind, nor one that the journal has.", typeName)})
 	if strings.EqualFold(typeName, "helm") {
-		p.line(span{plain, "The journal has no Helm releases: name one of the release's objects, or list its namespace with -n."})
+		p.line(span{plain, "Only a cluster knows a release's objects: name one of them, or list their namespace with -n."})
 	} else {
-		p.line(span{plain, "Without a cluster, a CRD's short names are not known: write its kind or its plural."})
+		p.line(span{plain, "A CRD's short names are not known unless a cluster serves it: write its kind or its plural."})
 	}
 	return p.out.Flush()
 }

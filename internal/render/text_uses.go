@@ -70,7 +70,7 @@ func manner(use uses.Use) string {
 
 // beyond names the gaps that are not among those that have been said.
 func beyond(said, gaps []inventory.Gap) (subjects []string) {
-	for _, gap := range gaps {
+	for _, gap := range inventory.Mattering(gaps) {
 		if !slices.ContainsFunc(said, func(g inventory.Gap) bool { return g.Subject() == gap.Subject() }) {
 			subjects = append(subjects, gap.Subject())
 		}

@@ -92,6 +92,7 @@ func WriteKubeconfig(t *testing.T, config *rest.Config) (path string) {
 	t.Helper()
 	const name = "test"
 	login := &clientcmdapi.AuthInfo{ClientCertificateData: config.CertData, ClientKeyData: config.KeyData, Token: config.BearerToken}
+	login.Impersonate = config.Impersonate.UserName
 	path = filepath.Join(t.TempDir(), "kubeconfig")
 	require.NoError(t, clientcmd.WriteToFile(clientcmdapi.Config{
 		Clusters:       map[string]*clientcmdapi.Cluster{name: {Server: config.Host, CertificateAuthorityData: config.CAData}},

@@ -112,3 +112,11 @@ func unread(inv *inventory.Inventory, id graph.Identity) bool {
 	}
 	return slices.ContainsFunc(inv.Gaps, func(g inventory.Gap) bool { return g.Hides(id.Kind) })
 }
+
+// Named lists what the release installs, with no UIDs.
+func (r *Release) Named(catalog *inventory.Catalog) (ids []graph.Identity) {
+	for _, m := range slices.Concat(r.resources, r.hooks) {
+		ids = append(ids, r.identify(catalog, m))
+	}
+	return ids
+}

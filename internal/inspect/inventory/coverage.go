@@ -31,6 +31,9 @@ type Gap struct {
 	Reason  string   `json:"reason"`
 	// Bypassed means that the kind's objects were read at another version after all.
 	Bypassed bool `json:"bypassed,omitempty"`
+	// Minor means that the answer does not turn on the kind, and Accepted that the user takes it as unread.
+	Minor    bool `json:"minor,omitempty"`
+	Accepted bool `json:"accepted,omitempty"`
 }
 
 // GapCause is why something was missed.
@@ -51,6 +54,16 @@ func (g Gap) Subject() string {
 		return g.groupKind().String()
 	}
 	return schema.GroupVersion{Group: g.Group, Version: g.Version}.String()
+}
+
+// Subjects names what the gaps miss, as far as that is known.
+func Subjects(gaps []Gap) (subjects []string) {
+	for _, g := range gaps {
+		if g.Subject() != "" {
+			subjects = append(subjects, g.Subject())
+		}
+	}
+	return slices.Compact(subjects)
 }
 
 // Hides reports whether objects of the kind may be missing because of the gap.
@@ -74,7 +87,7 @@ func (inv *Inventory) Outages(withinNamespace bool) []Gap {
 
 // Partial lists the gaps that may hide objects.
 func (inv *Inventory) Partial() []Gap {
-	return slices.DeleteFunc(slices.Clone(inv.Gaps), func(g Gap) bool { return g.Bypassed })
+	return inv.weigh(slices.DeleteFunc(slices.Clone(inv.Gaps), func(g Gap) bool { return g.Bypassed }))
 }
 
 // MarkListed records that the inventory has every object of the scope.
@@ -158,6 +171,7 @@ func (inv *Inventory) Finish(absent func(owner graph.Identity) bool) {
 		}
 	}
 	inv.Gaps = sortedGaps(inv.Gaps)
+	inv.findIdleKinds()
 }
 
 func sortedGaps(gaps []Gap) []Gap {
@@ -175,3 +189,6 @@ func (inv *Inventory) NoNode(name string) bool {
 	_, exists := inv.Named(Node, name)
 	return !exists && (inv.Listed(Scope{Kind: Node}) || slices.Contains(inv.noNodes, name))
 }
+
+// MarkNoNamespace records that the server has no namespace of that name, although they may not be listed.
+func (inv *Inventory) MarkNoNamespace(name string) { inv.noNamespaces = append(inv.noNamespaces, name) }

@@ -107,6 +107,15 @@ func (d Detail[T]) ListWhere(ctx context.Context, inv *Inventory, scope Scope, f
 	return items, complete
 }
 
+// Forbidden reports whether a cluster refuses the List. Unlike that, it leaves no gap.
+func (d Detail[T]) Forbidden(ctx context.Context, inv *Inventory, scope Scope) bool {
+	if inv.Fetch == nil || inv.Catalog.ByKind(scope.Kind) == nil {
+		return false
+	}
+	gap := inv.fetch(ctx, DetailQuery{Detail: d.spec, Scope: scope}).gap
+	return gap != nil && gap.Cause == Forbidden
+}
+
 // Get gives one object. If id has a UID, another object of its name does not count.
 // The presence is unknown, too, for an object whose detail cannot be had.
 func (d Detail[T]) Get(ctx context.Context, inv *Inventory, id ID) (Item[T], Presence) {
@@ -173,7 +182,9 @@ func (inv *Inventory) Headers(ctx context.Context, scope Scope) (headers []Heade
 }
 
 // DetailGaps lists what the calls for details have missed so far. An answer that rests on details shows them.
-func (inv *Inventory) DetailGaps() []Gap { return sortedGaps(slices.Clone(inv.details.gaps)) }
+func (inv *Inventory) DetailGaps() []Gap {
+	return inv.weigh(sortedGaps(slices.Clone(inv.details.gaps)))
+}
 
 // details is what an inventory holds of them: those that a dump gave, or those fetched so far from a cluster.
 type details struct {

@@ -37,6 +37,8 @@ type Inventory struct {
 	HoldsHidden bool
 	// SafeFromStock, if set, reports whether the stock namespace controller is known not to act on a namespace.
 	SafeFromStock func(namespace string) bool
+	// Accepted is the kinds that the user does without, if they may not be read.
+	Accepted Acceptance
 	// Fetch is set for a cluster, whose details are read when they are asked for.
 	Fetch Fetch
 
@@ -47,6 +49,8 @@ type Inventory struct {
 	listed       map[Scope]bool
 	aliases      []Alias
 	noNodes      []string
+	noNamespaces []string
+	idleKinds    map[schema.GroupKind]bool
 	contents     map[Scope][]graph.Node
 	details      details
 }

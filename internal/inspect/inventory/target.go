@@ -159,7 +159,8 @@ func (inv *Inventory) Unread(kind *Kind) error {
 func (inv *Inventory) nothingFound(t Target, kinds []*Kind, namespace string) error {
 	var candidates []graph.Node
 	for _, kind := range kinds {
-		if err := inv.Unread(kind); err != nil {
+		proven := kind.GroupKind() == Namespace && slices.Contains(inv.noNamespaces, t.Name)
+		if err := inv.Unread(kind); err != nil && !proven {
 			return err
 		}
 		candidates = append(candidates, inv.index()[Scope{Kind: kind.GroupKind()}]...)

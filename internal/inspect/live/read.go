@@ -32,6 +32,8 @@ type Options struct {
 	Namespace string
 	// Fallback is the namespaces to read of a kind that the caller may not list in the whole cluster.
 	Fallback []string
+	// Sought is namespaces of which the name and the UID will do, if the caller may read no more. See [Cluster.NamespaceUID].
+	Sought []string
 	// KeepMetadata is passed to [inventory.New].
 	KeepMetadata bool
 	// Facts also reads the terminating Pods and namespaces in full, and those Pods' Nodes,
@@ -68,7 +70,7 @@ func (c *Cluster) Read(ctx context.Context, options Options) (*inventory.Invento
 			r.locked(func() { failures = append(failures, err) })
 		}
 	})
-	if len(failures) > 0 && len(failures) == len(kinds) {
+	if len(failures) > 0 && len(failures) == len(kinds) && !r.knowsNamespacesOnly(ctx, failures[0]) {
 		if r.Namespace == "" && apierrors.IsForbidden(failures[0]) {
 			return nil, fmt.Errorf("no kind could be read in the whole cluster, so name a namespace with -n: %w", failures[0])
 		}
@@ -192,6 +194,7 @@ func (r *reading) readNamespaces(ctx context.Context) error {
 		for _, name := range r.Fallback {
 			_, _ = r.get(ctx, kind, "", name) // the list has left a gap already
 		}
+		r.probeNamespaces(ctx)
 	} else if found, err := r.get(ctx, kind, "", r.Namespace); err == nil && found == nil && r.inv.Graph.Len() == 0 {
 		names, _ := r.Names(ctx, kind, "") // they only add a hint
 		return fmt.Errorf("%w%s", &NoNamespaceError{r.Namespace}, inventory.Hint(r.Namespace, names))

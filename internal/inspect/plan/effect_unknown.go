@@ -7,12 +7,13 @@ import (
 
 	"github.com/cascadegc/cascadegc/internal/inspect/gitops"
 	"github.com/cascadegc/cascadegc/internal/inspect/inventory"
+	"github.com/cascadegc/cascadegc/internal/inspect/phrase"
 	"github.com/cascadegc/cascadegc/internal/inspect/uses"
 )
 
 // addPartial says which risks the kinds that could not be listed may hide.
 func (f *forecast) addPartial() {
-	gaps := slices.DeleteFunc(slices.Clone(f.p.Partial), inventory.Gap.Harmless)
+	gaps := slices.DeleteFunc(inventory.Mattering(f.p.Partial), inventory.Gap.Harmless)
 	if len(gaps) == 0 {
 		return
 	}
@@ -20,13 +21,16 @@ func (f *forecast) addPartial() {
 	if f.mayHideData(gaps) {
 		risks = AllRisks()
 	}
+	reason := "the plan is partial, so the deletion may take more"
+	if subjects := inventory.Subjects(gaps); len(subjects) > 0 {
+		reason += " (" + phrase.Some(subjects, 3) + ")"
+	}
 	for _, risk := range risks {
-		f.p.Unknown = append(f.p.Unknown, Unknown{Risk: risk, Reason: "the plan is partial, so the deletion may take more"})
+		f.p.Unknown = append(f.p.Unknown, Unknown{Risk: risk, Reason: reason})
 	}
 }
 
 // mayHideData is false if the unread kinds neither hold data nor lead to any other object.
-// That is so for a tenant, since the role "admin" lacks a few kinds such as PodTemplate.
 func (f *forecast) mayHideData(gaps []inventory.Gap) bool {
 	leads := map[schema.GroupKind]bool{
 		inventory.PVC: true, inventory.PV: true, uses.VolumeSnapshot: true, uses.VolumeSnapshotContent: true,
@@ -48,7 +52,7 @@ func (f *forecast) mayHideData(gaps []inventory.Gap) bool {
 // addUnread says which risks the details that could not be read may hide.
 func (f *forecast) addUnread() {
 	hasPods := f.inv.Listed(inventory.Scope{Kind: inventory.Pod})
-	for _, gap := range f.inv.DetailGaps() {
+	for _, gap := range inventory.Mattering(f.inv.DetailGaps()) {
 		kind := schema.GroupKind{Group: gap.Group, Kind: gap.Kind}
 		// Whoever dumps Pods dumps their workloads too, and a kind that has no objects leaves no trace.
 		absent := gap.Cause == inventory.NotInDump && !f.inv.Listed(inventory.Scope{Kind: kind})

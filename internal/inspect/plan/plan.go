@@ -134,7 +134,8 @@ func (s *simulation) plan() *Plan {
 		slices.SortFunc(list, func(a, b Item) int { return cmp.Or(a.Step-b.Step, a.Compare(b.ID)) })
 	}
 	closeUpSteps(p.Deleted)
-	if len(p.Partial) == 0 && inv.LeavesNamespacesOut() && slices.ContainsFunc(p.Deleted, reachesOtherNamespaces) {
+	if !slices.ContainsFunc(p.Partial, inventory.Gap.Matters) &&
+		inv.LeavesNamespacesOut() && slices.ContainsFunc(p.Deleted, reachesOtherNamespaces) {
 		const reason = "some namespaces were not read, and a cluster-scoped object can own objects in any"
 		p.Partial = append(p.Partial, inventory.Gap{Cause: inventory.NotInDump, Reason: reason})
 	}

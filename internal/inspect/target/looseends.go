@@ -1,11 +1,13 @@
 package target
 
 import (
+	"errors"
 	"fmt"
 	"slices"
 
 	"github.com/cascadegc/cascadegc/graph"
 	"github.com/cascadegc/cascadegc/internal/inspect/inventory"
+	"github.com/cascadegc/cascadegc/internal/printable"
 	"github.com/cascadegc/cascadegc/propagation"
 )
 
@@ -14,7 +16,7 @@ func (v *View) LooseEnds() (ends []graph.Edge, notes []string, err error) {
 	inv := v.Inventory
 	var gone []inventory.Target
 	for _, missing := range v.missing {
-		notes = append(notes, missing.Error())
+		notes = append(notes, printable.Lines(missing)...)
 		gone = append(gone, missing.Target)
 	}
 	switch {
@@ -42,6 +44,19 @@ func (v *View) LooseEnds() (ends []graph.Edge, notes []string, err error) {
 		notes = append(notes, "Objects whose owners are gone may be part of the tree, so the wait includes them.")
 	}
 	return ends, notes, nil
+}
+
+// RequireTargets fails if a target does not exist, or if nothing was chosen.
+func (v *View) RequireTargets() error {
+	for _, r := range v.Releases {
+		if r.Uninstalled {
+			return fmt.Errorf("helm/%s is not installed in namespace %s", r.Name, r.Namespace)
+		}
+	}
+	if len(v.Objects)+len(v.Releases) == 0 {
+		return errors.New("nothing matches in " + v.Scope())
+	}
+	return nil
 }
 
 // Garbage lists what earlier deletions have left in the namespace.

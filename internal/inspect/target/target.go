@@ -66,6 +66,7 @@ type Needs struct {
 	Details        bool // for uses, or any other [inventory.Detail]
 	Pruned         bool // what Flux or Argo CD would delete with a target, in any namespace
 	IgnoreNotFound bool // leave out a named target that does not exist
+	Probe          bool // find a namespace that the caller may delete and not get, by a dry run
 	Remnants       bool // of a Helm release that is uninstalled, take what is still being deleted
 }
 
@@ -98,6 +99,9 @@ func (c Choice) InCluster(ctx context.Context, cluster *live.Cluster, read Reade
 	options := live.Options{Namespace: namespace, KeepMetadata: needs.Metadata || c.Selector != nil, Facts: needs.Facts}
 	if beyond || needWholeCluster(ctx, cluster, v.Releases) {
 		options.Namespace, options.Fallback = "", namespacesMeant(cluster.Catalog, namespace, c.Targets)
+	}
+	if needs.Probe {
+		options.Sought = namespacesMeant(cluster.Catalog, "", c.Targets)
 	}
 	if c.Manifests != nil {
 		options.Namespace, options.Fallback = c.Manifests.reach(cluster.Catalog, namespace)
@@ -167,6 +171,22 @@ func (v *View) find(needs Needs) error {
 		return again
 	})
 	return err
+}
+
+// PartialForDeletion is the gaps that bear on sending a deletion, or on waiting for it.
+// A namespace ends only when it is empty, so there the rest of the cluster does not.
+func (v *View) PartialForDeletion() []inventory.Gap {
+	var namespaces []string
+	for _, n := range v.Objects {
+		if n.Kind() != inventory.Namespace {
+			return v.Inventory.Partial()
+		}
+		namespaces = append(namespaces, n.Identity().Name)
+	}
+	if len(namespaces) == 0 && len(namespacesMeant(v.Inventory.Catalog, "", v.Targets)) != max(len(v.Targets), 1) {
+		return v.Inventory.Partial()
+	}
+	return v.Inventory.PartialWithin(namespaces)
 }
 
 // Scope says in words where a command looked.

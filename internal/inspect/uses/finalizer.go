@@ -104,6 +104,10 @@ func scopesServedBy(ctx context.Context, x *Index, workload inventory.ID) []inve
 		}
 	}
 	_, account := x.stateOf(ctx, workload)
+	// A controller of other namespaces has an account of its own, so a tenant need not doubt every other workload.
+	if account.Name == "default" && Bindings.Forbidden(ctx, x.inv, inventory.Scope{Kind: ClusterRoleBinding}) {
+		return scopes
+	}
 	everywhere, local := x.grantsIn(ctx, ""), x.grantsOf(ctx, inventory.Scope{Kind: RoleBinding})
 	for _, g := range slices.Concat(everywhere.all, local.all) {
 		if account.Name == "" || !g.binds(account) {

@@ -90,3 +90,23 @@ func (x *explainer) rightToHolds() []string {
 	}
 	return []string{x.right("list", uses.Lease, metav1.NamespaceSystem)}
 }
+
+// weighGaps marks the forbidden kinds that cannot be why these objects still exist. That is
+// any, unless one of them waits for dependents or content, or the kind was of use on the way.
+func (x *explainer) weighGaps() {
+	involved := map[schema.GroupKind]bool{uses.Lease: true}
+	for n := range x.seen {
+		if n.Phase().Cascading() || n.Phase() != graph.Live && inventory.IsContainer(n.Kind()) {
+			return
+		}
+		for e := range n.Owners() {
+			involved[e.Referent().Kind] = true
+		}
+	}
+	for i, gap := range x.report.Partial {
+		kind := schema.GroupKind{Group: gap.Group, Kind: gap.Kind}
+		if gap.Cause == inventory.Forbidden && !involved[kind] && !x.needed[kind] && !x.unread(kind) {
+			x.report.Partial[i].Minor = true
+		}
+	}
+}

@@ -129,6 +129,7 @@ func (x *explainer) explain(ctx context.Context, targets []graph.Node) {
 	for _, n := range targets {
 		x.walk(ctx, n)
 	}
+	x.weighGaps()
 }
 
 // Stuck explains every object that is terminating, or that its owners no longer keep.

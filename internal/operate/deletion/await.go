@@ -62,7 +62,13 @@ func (w *Watch) follow(ctx context.Context, windDowns []Receipt, observer Observ
 	defer looks.Stop()
 	substitute, standingIn := newFallback(w, observer), false
 	for {
-		observer.Progressed(w.Progress())
+		if err := w.pollNamespaces(ctx, time.Now()); err != nil {
+			return err
+		}
+		progress, looked := w.look(time.Now())
+		if looked {
+			observer.Progressed(progress)
+		}
 		windDowns = w.unacknowledged(windDowns)
 		var handedOver bool
 		var err error
@@ -77,8 +83,10 @@ func (w *Watch) follow(ctx context.Context, windDowns []Receipt, observer Observ
 		if err != nil || handedOver && !toTheEnd {
 			return err
 		}
-		if finished, err := w.Finished(ctx); finished || err != nil {
-			return err
+		if looked && len(progress.Pending) == 0 {
+			if finished, err := w.Finished(ctx); finished || err != nil {
+				return err
+			}
 		}
 		select {
 		case <-ctx.Done():

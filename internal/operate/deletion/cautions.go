@@ -33,6 +33,34 @@ func suspended(n graph.Node, inv *inventory.Inventory) bool {
 	return found
 }
 
+// Stakes is the warnings of a plan, for a user who is not shown it.
+func Stakes(preview *plan.Plan) (stakes []string) {
+	const most = 5
+	var destroyed, reasons []string
+	for _, v := range preview.Volumes {
+		if v.Data == plan.DataDestroyed {
+			destroyed = append(destroyed, v.String())
+		}
+	}
+	if len(destroyed) > 0 {
+		stakes = append(stakes, "this destroys the data of "+phrase.Some(destroyed, 3)+".")
+	}
+	names := map[string][]string{}
+	for _, w := range preview.Warnings {
+		if names[w.Reason] == nil {
+			reasons = append(reasons, w.Reason)
+		}
+		names[w.Reason] = append(names[w.Reason], w.String())
+	}
+	for _, reason := range reasons[:min(len(reasons), most)] {
+		stakes = append(stakes, phrase.Some(names[reason], 3)+": "+reason+".")
+	}
+	if len(reasons) > most {
+		stakes = append(stakes, fmt.Sprintf("the plan has %s.", phrase.Count(len(reasons)-most, "more warning")))
+	}
+	return stakes
+}
+
 // Cautions says where a request will not do what it seems to.
 func (d *Deletion) Cautions(preview *plan.Plan) (cautions []string) {
 	about := func(objects []graph.Node, applies func(graph.Node) bool, format string) {

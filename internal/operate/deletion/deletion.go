@@ -6,6 +6,9 @@ import (
 	"fmt"
 	"slices"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/utils/ptr"
+
 	"github.com/cascadegc/cascadegc/graph"
 	"github.com/cascadegc/cascadegc/internal/annotations"
 	"github.com/cascadegc/cascadegc/internal/inspect/inventory"
@@ -22,7 +25,8 @@ type Deletion struct {
 	Verb string // as in "Deleting"
 	Wait bool
 
-	sent []inventory.ID
+	sent  []inventory.ID
+	begun []graph.Node // those, and the targets that were gone already
 }
 
 // NoteUndo spells the commands that undo what Run sent. The UID keeps one from undoing a later deletion of the name.
@@ -39,6 +43,7 @@ func (d *Deletion) NoteUndo() {
 // Preview plans the deletion. It refuses all of it if one target is protected.
 func (d *Deletion) Preview(ctx context.Context, policy plan.Policy) (*plan.Plan, error) {
 	const protected = "nothing was deleted: %s is protected by the annotation %s. To delete it, remove that first:"
+	d.Outcome.aimAt(d.View.Objects)
 	var refusals []error
 	for _, n := range d.View.Objects {
 		if n.Marks().Protected {
@@ -67,6 +72,7 @@ func (d *Deletion) Run(ctx context.Context, preview *plan.Plan) error {
 	tree := Planned(d.View.Inventory, preview)
 	if !d.Wait && !d.WindDown {
 		_, err := d.send(ctx, tree)
+		d.recordSent(ctx, preview)
 		return err
 	}
 	w, err := d.follow(ctx, tree)
@@ -78,10 +84,53 @@ func (d *Deletion) Run(ctx context.Context, preview *plan.Plan) error {
 		return fmt.Errorf("nothing was deleted: %w; --wait=false deletes without that", err)
 	}
 	receipts, refused := d.send(ctx, tree)
+	d.recordSent(ctx, preview)
 	if d.Wait && refused == nil {
 		return w.await(ctx, receipts)
 	}
 	return errors.Join(refused, w.handOver(ctx, receipts))
+}
+
+// recordSent plans again if the server refused a target, since its tree then stays.
+func (d *Deletion) recordSent(ctx context.Context, preview *plan.Plan) {
+	d.Outcome.State, d.Outcome.Warnings = Begun, preview.Warnings
+	if len(d.begun) < len(d.View.Objects) {
+		var err error
+		preview, err = plan.NewPlanner(d.View.Inventory).Cascade(context.WithoutCancel(ctx), d.begun, preview.Policy)
+		if err != nil {
+			return // the command fails for the refusal in any case
+		}
+		reached := map[inventory.ID]bool{}
+		for item := range preview.Fates() {
+			reached[item.ID] = true
+		}
+		d.Outcome.Stayed = slices.DeleteFunc(d.Outcome.Stayed, func(item plan.Item) bool { return reached[item.ID] })
+	}
+	d.Outcome.expect(preview)
+}
+
+// Rehearse sends each target's DELETE as a dry run, so that the server's authorization and admission have their say.
+func (d *Deletion) Rehearse(ctx context.Context, policy plan.Policy) (refused error) {
+	for _, n := range d.View.Objects {
+		id := n.Identity()
+		resource, err := d.View.Cluster.Resource(id.Kind)
+		if err != nil {
+			return err
+		}
+		err = d.View.Cluster.Metadata().Resource(resource).Namespace(id.Namespace).Delete(ctx, id.Name, metav1.DeleteOptions{
+			DryRun: []string{metav1.DryRunAll}, PropagationPolicy: ptr.To(policy.Propagation()),
+			GracePeriodSeconds: d.Grace, Preconditions: &metav1.Preconditions{UID: &id.UID},
+		})
+		switch {
+		case ctx.Err() != nil:
+			return ctx.Err()
+		case err != nil:
+			refused = errors.Join(refused, fmt.Errorf("the server would not delete %s: %w", id, err))
+		default:
+			d.Note("%s %s (server dry run)", d.Verb, id)
+		}
+	}
+	return refused
 }
 
 // send goes on after a target that is refused, as kubectl does. It returns the
@@ -104,12 +153,14 @@ func (d *Deletion) send(ctx context.Context, tree Tree) (receipts []Receipt, ref
 		switch receipt, err := d.Send(ctx, d.View.Cluster.Metadata(), resource, n.Identity()); {
 		case errors.Is(err, ErrGone): // perhaps with an earlier target
 			d.Say("%s is gone already", n.Identity())
+			d.begun = append(d.begun, n)
 		case err != nil:
 			refused = errors.Join(refused, fmt.Errorf("cannot delete %s: %w", n.Identity(), err))
+			d.Outcome.Stayed = append(d.Outcome.Stayed, plan.Item{ID: inventory.IDOf(n), Reason: err.Error()})
 		default:
 			d.Say("%s %s", d.Verb, n.Identity())
 			d.warnOfReceipt(receipt)
-			d.sent = append(d.sent, inventory.IDOf(n))
+			d.sent, d.begun = append(d.sent, inventory.IDOf(n)), append(d.begun, n)
 			overruled = overruled || receipt.Overruled
 			if d.WindDown && !suspended(n, d.View.Inventory) {
 				receipts = append(receipts, receipt)

@@ -28,14 +28,45 @@ type Tree struct {
 	Departed []graph.Identity
 }
 
-// kinds is those that the tree is known to have objects of.
-func (t Tree) kinds() map[schema.GroupKind]bool {
-	kinds := map[schema.GroupKind]bool{}
+func (t Tree) scope() string {
+	if t.Namespace == "" {
+		return "the whole cluster"
+	}
+	return "namespace " + t.Namespace
+}
+
+// namespaces is the roots that are namespaces, by name.
+func (t Tree) namespaces() map[string]graph.Identity {
+	namespaces := map[string]graph.Identity{}
 	for _, id := range t.Roots {
-		kinds[id.Kind] = true
+		if id.Kind == inventory.Namespace {
+			namespaces[id.Name] = id
+		}
+	}
+	return namespaces
+}
+
+// namespaceOf is the object's namespace, or its name if it is one.
+func namespaceOf(id graph.Identity) string {
+	if id.Kind == inventory.Namespace {
+		return id.Name
+	}
+	return id.Namespace
+}
+
+// kinds is those that must be watched to see the tree's end. The end of a namespace vouches for all that was in it.
+func (t Tree) kinds() map[schema.GroupKind]bool {
+	kinds, namespaces := map[schema.GroupKind]bool{}, t.namespaces()
+	add := func(id graph.Identity) {
+		if _, vouched := namespaces[namespaceOf(id)]; !vouched {
+			kinds[id.Kind] = true
+		}
+	}
+	for _, id := range t.Roots {
+		add(id)
 	}
 	for _, o := range t.Expected {
-		kinds[o.Kind] = true
+		add(o.Identity)
 	}
 	return kinds
 }
@@ -120,14 +151,14 @@ func Planned(inv *inventory.Inventory, preview *plan.Plan) Tree {
 	return tree
 }
 
-// Awaited is the tree of a deletion that somebody else has sent or will send.
+// Awaited is the tree of a deletion that somebody else has sent or will send, and its likely plan.
 // The loose ends are references to owners in it that are gone already.
-func Awaited(ctx context.Context, inv *inventory.Inventory, roots []graph.Node, looseEnds []graph.Edge) (Tree, error) {
-	tops := slices.Concat(roots, target.Doomed(inv, looseEnds))
+func Awaited(ctx context.Context, inv *inventory.Inventory, roots []graph.Node, ends []graph.Edge) (Tree, *plan.Plan, error) {
+	tops := slices.Concat(roots, target.Doomed(inv, ends))
 	tops = slices.DeleteFunc(tops, func(n graph.Node) bool { return n.Phase() == graph.Orphaning })
 	preview, err := plan.NewPlanner(inv).Cascade(ctx, tops, plan.Background)
 	if err != nil {
-		return Tree{}, err
+		return Tree{}, nil, err
 	}
 	tree := Planned(inv, preview)
 	tree.Roots = nil
@@ -135,10 +166,10 @@ func Awaited(ctx context.Context, inv *inventory.Inventory, roots []graph.Node, 
 		tree.Roots = append(tree.Roots, n.Identity())
 	}
 	seen := map[graph.Identity]bool{}
-	for _, e := range looseEnds {
+	for _, e := range ends {
 		if owner := e.Referent(); !seen[owner] {
 			seen[owner], tree.Departed = true, append(tree.Departed, owner)
 		}
 	}
-	return tree, nil
+	return tree, preview, nil
 }

@@ -4,9 +4,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 	"time"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
 	"github.com/cascadegc/cascadegc/graph"
 	"github.com/cascadegc/cascadegc/internal/inspect/inventory"
@@ -23,6 +26,7 @@ type Waiter struct {
 	View    *target.View
 	Timeout time.Duration // zero is none
 	Display Display
+	Outcome *Outcome // is filled in on the way
 }
 
 // Display shows the progress of a wait.
@@ -31,7 +35,7 @@ type Display interface {
 	Clear()
 }
 
-// StuckError is a wait that timed out, and why.
+// StuckError is a wait that timed out, and why. Report is nil if the caller may not read what is left.
 type StuckError struct{ Report *why.Report }
 
 func (*StuckError) Error() string { return ErrTimeout.Error() }
@@ -42,10 +46,12 @@ func (r Waiter) Await(ctx context.Context, looseEnds []graph.Edge) error {
 		r.Say("Nothing to wait for.")
 		return nil
 	}
-	tree, err := Awaited(ctx, r.View.Inventory, r.View.Objects, looseEnds)
+	tree, preview, err := Awaited(ctx, r.View.Inventory, r.View.Objects, looseEnds)
 	if err != nil {
 		return err
 	}
+	r.Outcome.aimAt(r.View.Objects)
+	r.Outcome.expect(preview)
 	w, err := r.follow(ctx, tree)
 	if err != nil {
 		return err
@@ -64,7 +70,7 @@ type waiting struct {
 }
 
 func (r Waiter) follow(ctx context.Context, tree Tree) (*waiting, error) {
-	watch, err := Follow(ctx, r.Config, tree)
+	watch, err := Follow(ctx, r.Config, tree, r.View.Cluster.NamespaceUID)
 	return &waiting{Waiter: r, Watch: watch}, err
 }
 
@@ -75,6 +81,7 @@ func (w *waiting) await(ctx context.Context, windDowns []Receipt) error {
 	began := time.Now()
 	err := w.Watch.Await(ctx, windDowns, w.Timeout, w)
 	w.Display.Clear()
+	w.correct(w.Outcome, err == nil)
 	switch {
 	case ctx.Err() != nil:
 		return errInterrupted
@@ -90,6 +97,7 @@ func (w *waiting) await(ctx context.Context, windDowns []Receipt) error {
 	if unreadable := w.Unreadable(); len(unreadable) > 0 {
 		w.Note("Warning: a part of the tree may be left in what could not be read: %s", strings.Join(unreadable, ", "))
 	}
+	w.Outcome.State = Done
 	w.Say("Done: %s gone after %s.", phrase.Count(w.Progress().Gone, "object"), time.Since(began).Round(100*time.Millisecond))
 	return nil
 }
@@ -115,21 +123,34 @@ func (w *waiting) handOver(ctx context.Context, windDowns []Receipt) error {
 func (w *waiting) explainTimeout(ctx context.Context) error {
 	progress := w.Progress()
 	w.Note("%s: timed out after %s: %s", w.Speller.Program, w.Timeout, progress)
-	inv, err := w.View.Cluster.Read(ctx, live.Options{Namespace: w.View.Inventory.Namespace, Facts: true})
-	if err != nil {
+	namespaces := slices.Sorted(maps.Keys(w.poll.roots))
+	inv, err := w.View.Cluster.Read(ctx, live.Options{Namespace: w.View.Inventory.Namespace, Fallback: namespaces, Facts: true})
+	if apierrors.IsForbidden(err) && len(namespaces) > 0 {
+		return w.cannotExplain(namespaces)
+	} else if err != nil {
 		return err
 	}
+	inv.Accepted = w.View.Inventory.Accepted
 	var left []graph.Node
 	for _, id := range progress.Pending {
 		if n, ok := inv.Graph.Node(id.UID); ok {
 			left = append(left, n)
 		}
 	}
+	if len(left) == 0 && len(namespaces) > 0 && !inv.Listed(inventory.Scope{Kind: inventory.Namespace}) {
+		return w.cannotExplain(namespaces)
+	}
 	now := &target.View{Inventory: inv, Cluster: w.View.Cluster}
 	for _, r := range w.View.Releases {
 		now.Releases = append(now.Releases, &target.Release{Release: r.Release, Objects: r.Find(inv)})
 	}
 	return &StuckError{why.ExplainView(ctx, now, left, w.Speller)}
+}
+
+func (w *waiting) cannotExplain(namespaces []string) error {
+	w.Note("The cause is hidden from you: you may not get namespace %s, or list what is in it. Someone who may can run: %s",
+		phrase.Some(namespaces, 3), w.Speller.GC("why", "namespace/"+namespaces[0]))
+	return &StuckError{}
 }
 
 func (w *waiting) Progressed(p Progress) {

@@ -31,7 +31,10 @@ type Watch struct {
 	tree        Tree
 	informers   *informers.Informers
 	client      kube.Client
+	kinds       map[schema.GroupKind]bool // the tree's
 	unwatchable map[schema.GroupKind]bool
+	pace        pace
+	poll        namespacePoll
 	stop        context.CancelFunc
 	stopped     chan struct{}
 	err         error // of the informers, once stopped is closed
@@ -50,10 +53,13 @@ type Progress struct {
 
 // Follow starts watching every kind that the caller may read and that could be
 // part of the tree. Call it before the DELETE, and Close the result.
-func Follow(ctx context.Context, config *rest.Config, tree Tree) (*Watch, error) {
+func Follow(ctx context.Context, config *rest.Config, tree Tree, lookUp NamespaceLookup) (*Watch, error) {
 	config = rest.CopyConfig(config)
 	config.Timeout = 0 // it would cut off the watches
-	w := &Watch{tree: tree, graph: graph.New(), members: tree.members(), stopped: make(chan struct{})}
+	w := &Watch{
+		tree: tree, kinds: tree.kinds(), graph: graph.New(), members: tree.members(), stopped: make(chan struct{}),
+		poll: namespacePoll{lookUp: lookUp, roots: tree.namespaces(), ended: map[string]bool{}},
+	}
 	var err error
 	w.client, err = kube.New(config)
 	if err != nil {
@@ -128,25 +134,50 @@ func (w *Watch) locked(f func()) {
 
 // Progress is as the watches show it now, which may be a little behind.
 func (w *Watch) Progress() (p Progress) {
+	w.locked(func() { p = w.survey() })
+	return p
+}
+
+// look is Progress, if the pace allows it.
+func (w *Watch) look(now time.Time) (p Progress, looked bool) {
 	w.locked(func() {
-		p.Total = len(w.members) - len(w.tree.Departed)
-		for range w.members.gone(w.graph) {
-			p.Gone++
-		}
-		p.Gone = max(p.Gone-len(w.tree.Departed), 0)
-		for _, n := range w.members.pending(w.graph, w.tree.Roots) {
-			p.Pending = append(p.Pending, n.Identity())
-			if _, counted := w.members[n.UID()]; !counted {
-				p.Total++
-			}
+		looked = w.pace.due(w.graph, now)
+		if looked {
+			p = w.survey()
+			w.pace.surveyed(w.graph, w.members, p.Pending, now)
 		}
 	})
+	return p, looked
+}
+
+func (w *Watch) survey() (p Progress) {
+	p.Total = len(w.members) - len(w.tree.Departed)
+	for o := range w.members.gone(w.graph) {
+		if !w.unseen(o.Identity) {
+			p.Gone++
+		}
+	}
+	p.Gone = max(p.Gone-len(w.tree.Departed), 0)
+	for _, namespace := range w.poll.roots {
+		if w.unseen(namespace) {
+			p.Pending = append(p.Pending, namespace)
+		}
+	}
+	for _, n := range w.members.pending(w.graph, w.tree.Roots) {
+		p.Pending = append(p.Pending, n.Identity())
+		if _, counted := w.members[n.UID()]; !counted {
+			p.Total++
+		}
+	}
 	return p
 }
 
 // Finished reports whether the tree is gone. A watch may lag, so it confirms
 // that with a consistent read of every kind. It fails if it has no way to tell.
 func (w *Watch) Finished(ctx context.Context) (bool, error) {
+	if err := w.pollNamespaces(ctx, time.Now()); err != nil {
+		return false, err
+	}
 	if gone, err := w.seemsGone(); !gone {
 		return false, err
 	}
@@ -158,20 +189,20 @@ func (w *Watch) Finished(ctx context.Context) (bool, error) {
 
 // seemsGone is false while a kind of the tree has never been listed. Its feed retries that, with a backoff.
 func (w *Watch) seemsGone() (bool, error) {
-	if len(w.Progress().Pending) > 0 {
-		return false, nil
-	}
 	w.mu.Lock()
 	defer w.mu.Unlock()
+	if len(w.survey().Pending) > 0 {
+		return false, nil
+	}
 	if err := w.unwatched(); err != nil {
 		return false, err
 	}
-	for kind := range w.tree.kinds() {
+	for kind := range w.kinds {
 		if !w.informers.Synced(kind) {
 			return false, nil
 		}
 	}
-	return len(w.members.pending(w.graph, w.tree.Roots)) == 0, nil
+	return true, nil
 }
 
 // Unwatched returns an [ErrUnwatched] if it is known already that Finished will.
@@ -181,12 +212,12 @@ func (w *Watch) Unwatched() (err error) {
 }
 
 func (w *Watch) unwatched() error {
-	for kind := range w.tree.kinds() {
+	for kind := range w.kinds {
 		switch {
 		case w.unwatchable[kind]:
 			return fmt.Errorf("%w: the server offers no watch of %s", ErrUnwatched, kind)
 		case w.graph.Kind(kind).Ignored:
-			return fmt.Errorf("%w: you may not list and watch %s", ErrUnwatched, kind)
+			return fmt.Errorf("%w: you may not list and watch %s in %s", ErrUnwatched, kind, w.tree.scope())
 		}
 	}
 	return nil

@@ -53,7 +53,7 @@ func (s *scene) addPod(name string, annotations map[string]string) graph.Identit
 }
 
 func (s *scene) follow(client kube.Client) *Watch {
-	w, err := Follow(s.t.Context(), kube.InProcess(client), Tree{Namespace: "ns", Roots: []graph.Identity{s.root.Identity}})
+	w, err := Follow(s.t.Context(), kube.InProcess(client), Tree{Namespace: "ns", Roots: []graph.Identity{s.root.Identity}}, nil)
 	require.NoError(s.t, err)
 	s.t.Cleanup(w.Close)
 	return w
@@ -164,7 +164,7 @@ func TestAKindThatCannotBeListedIsNotPolled(t *testing.T) {
 		cluster := memtest.New(t)
 		root := cluster.Make(memtest.Gadget, "ns/root")
 		cluster.Break(memtest.Gadget, assert.AnError)
-		w, err := Follow(t.Context(), kube.InProcess(cluster.Faulty()), Tree{Namespace: "ns", Roots: []graph.Identity{root.Identity}})
+		w, err := Follow(t.Context(), kube.InProcess(cluster.Faulty()), Tree{Namespace: "ns", Roots: []graph.Identity{root.Identity}}, nil)
 		require.NoError(t, err)
 		defer w.Close()
 		require.ErrorIs(t, w.Await(t.Context(), nil, time.Minute, &scene{}), ErrTimeout)

@@ -34,7 +34,7 @@ type Resumption struct {
 // confirm returns the plan that was agreed to, or nil if nobody was asked.
 func (r Resumption) confirm(ctx context.Context, ending *Ending) (*plan.Plan, error) {
 	preview, err := r.Preview(ctx, ending)
-	if err != nil || len(preview.AtRisk())+len(preview.Partial) == 0 {
+	if err != nil || len(preview.AtRisk())+len(inventory.Mattering(preview.Partial)) == 0 {
 		return nil, err
 	}
 	if asked, err := r.Confirm(ctx, ending, preview); err != nil || !asked {

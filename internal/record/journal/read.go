@@ -83,6 +83,15 @@ func (e Entry) hasType(spelled string) bool {
 	return isType(spelled, e.Object) || slices.ContainsFunc(e.Owners, func(owner Object) bool { return isType(spelled, owner) })
 }
 
+// About keeps the newest entries of the objects that match, and of what their deletion reached.
+func (h History) About(matches func(Object) bool, limit int) History {
+	h.Entries = slices.DeleteFunc(slices.Clone(h.Entries), func(e Entry) bool {
+		return !matches(e.Object) && !slices.ContainsFunc(e.Owners, matches)
+	})
+	h.keepNewest(limit)
+	return h
+}
+
 // Join makes one answer of two replicas' answers to a query with that limit.
 func Join(h, other History, limit int) History {
 	type identity struct {
