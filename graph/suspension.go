@@ -74,7 +74,7 @@ func (g *Graph) SuspensionsOver(o Object) iter.Seq2[Node, *Suspension] {
 		}
 		for _, s := range g.suspensions {
 			covers := s.Covers(o.Namespace) || o.Kind == namespaceKind && o.Name == s.Namespace && s.Namespaces == nil
-			if !covers && !s.Breaker && len(g.annotated) > 0 { // it also stops a cascade that leaves its namespace
+			if !covers && !s.Breaker && g.features.CrossNamespaceOwners { // it also stops a cascade that leaves its namespace
 				covers = inLineage(func(owner Identity) bool { return s.Covers(owner.Namespace) })
 			}
 			if !covers || len(s.roots) > 0 && !inLineage(func(owner Identity) bool { return s.roots[owner.UID] }) {

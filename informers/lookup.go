@@ -103,8 +103,9 @@ func (in *Informers) get(ctx context.Context, id graph.Identity, add func(graph.
 	var k *kind
 	var before string
 	var epoch int
+	var departed bool
 	in.locked(func() {
-		k, epoch = in.kinds[id.Kind], in.epoch
+		k, epoch, departed = in.kinds[id.Kind], in.epoch, in.graph.Departed(id)
 		if n, known := in.graph.Node(id.UID); known {
 			before = n.Version()
 		}
@@ -135,6 +136,7 @@ func (in *Informers) get(ctx context.Context, id graph.Identity, add func(graph.
 		if replaced && o.Phase() == graph.Live {
 			in.graph.ProveReplaced(id)
 		}
+	case !known && !departed && in.graph.Departed(id): // its end has overtaken the reply
 	case !known:
 		add(o)
 	case n.Identity() != id:

@@ -139,7 +139,7 @@ func (d dueness) waitsFor(n graph.Node) iter.Seq[graph.Node] {
 				return
 			}
 		}
-		for _, other := range waitsAsOwned(n) {
+		for _, other := range d.waitsAsOwned(n) {
 			if !yield(other) {
 				return
 			}
@@ -147,11 +147,12 @@ func (d dueness) waitsFor(n graph.Node) iter.Seq[graph.Node] {
 	}
 }
 
-func waitsAsOwned(n graph.Node) (others []graph.Node) {
+func (d dueness) waitsAsOwned(n graph.Node) (others []graph.Node) {
 	switch {
 	case n.Phase() == graph.Waiting:
-		for e := range n.Dependents() {
-			if e.Blocking() || !e.Tried() {
+		windingDown := d.rules.windingDown(n, d.now)
+		for e := range n.Attached() {
+			if e.Blocking() || !e.Tried() || windingDown && e.Dependent().Phase() == graph.Waiting {
 				others = append(others, e.Dependent())
 			}
 		}

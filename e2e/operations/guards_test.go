@@ -125,10 +125,11 @@ func TestResumeEndsTheBreakersHoldOneNamespaceAtATime(t *testing.T) {
 	}
 	assert.Contains(t, ask(in.World, "why", "-n", in.Namespace), "gc resume --breaker -n "+in.Namespace)
 
-	answer, stderr, code := world.RunGC(t, tenantOf(in.World), "why", "-n", in.Namespace)
-	require.Zero(t, code, stderr)
-	assert.Contains(t, answer, "the breaker may hold it, which you cannot see")
-	assert.Contains(t, answer, "list leases.coordination.k8s.io")
+	tenant, answer := tenantOf(in.World), ""
+	in.Await("the collector's notice tells the tenant of the breaker", func() bool {
+		answer, _, _ = world.RunGC(t, tenant, "why", "-n", in.Namespace)
+		return strings.Contains(answer, "gc resume --breaker")
+	})
 	assert.NotContains(t, answer, "gc run")
 
 	ask(in.World, "resume", "--breaker", "-n", in.Namespace)

@@ -50,7 +50,7 @@ func TestRoutesOnLoopback(t *testing.T) {
 		`cascadegc_cascade_duration_seconds_count{policy="Foreground"}`:               1,
 		`cascadegc_cascade_duration_seconds_count{policy="Orphan"}`:                   1,
 		`cascadegc_stuck_objects{hold="none"}`:                                        0,
-		"cascadegc_graph_objects":                                                     12,
+		"cascadegc_graph_objects":                                                     12 + ownLeases,
 		"cascadegc_queue_depth":                                                       0,
 	} {
 		gc.awaitMetric(series, want)
@@ -146,3 +146,6 @@ func TestVersion(t *testing.T) {
 	assert.Regexp(t, `^cascadegc \S+ \(.*go1\.`, ask(w, "version"))
 	assert.Contains(t, ask(w, "version", "-o", "json"), `"platform":`)
 }
+
+// ownLeases counts the collector's record and its canary, which are in its graph too.
+const ownLeases = 2

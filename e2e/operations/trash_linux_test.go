@@ -37,7 +37,7 @@ func TestAFullDiskStopsCollectionOnlyIfTheTrashIsRequired(t *testing.T) {
 
 			w.Delete(owner, metav1.DeletePropagationBackground)
 			if stops {
-				gc.awaitMetric("cascadegc_graph_objects", 1)
+				gc.awaitMetric("cascadegc_graph_objects", 1+ownLeases)
 				w.AssertAlive(dependent)
 			} else {
 				w.AwaitGone(dependent)

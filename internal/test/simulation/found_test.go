@@ -112,13 +112,51 @@ var onceFailed = map[string]history{
 	"one of many owners orphans": {Ops: []op{
 		{Verb: createShared, Count: 100, Variant: orphaned},
 	}},
+	"a stop waits for an object below what its user needs": {Seed: 1037496, Setup: setup{CrossNamespace: true, Allows: true, ConfigDependsOn: true}, Ops: []op{
+		{Verb: create, Kind: 1, Variant: 206, Owners: []owner{{Object: 2, Blocking: true}}},
+		{Verb: create, Object: 3, Kind: 4, Variant: 278, Owners: []owner{{Object: 4, Blocking: true}, {Object: 4, Blocking: true}}},
+		{Verb: create, Object: 4, Kind: 1, Variant: 279},
+		{Verb: create, Kind: 4, Variant: 7, Owners: []owner{{Object: 1}}},
+		{Verb: createOrdered, Object: 1, Kind: 1, Variant: 352, Count: 2, Then: 15000000},
+		{Verb: createAcross, Object: 8, Kind: 2, Variant: 314, Owners: []owner{{Object: 1, Blocking: true}}},
+		{Verb: adoptAcross, Object: 7, Kind: 3, Variant: 23, Owners: []owner{{}}, Then: 300000000},
+		{Verb: stop, Object: 1, Kind: 1, Variant: 315, Then: 300000000},
+		{Verb: forbid, Object: 3, Kind: 1, Variant: 226, Then: 3000000},
+		{Verb: createAcross, Object: 6, Variant: 86, Owners: []owner{{Blocking: true}}},
+		{Verb: createAcross, Object: 5, Variant: 191, Owners: []owner{{Object: 2, Blocking: true, Flaw: wrongUID}, {Object: 1}}},
+		{Verb: create, Object: 7, Variant: 165, Owners: []owner{{Object: 3}, {Object: 2}}, Then: 1000000000},
+		{Verb: forbid, Object: 2, Variant: 360, Then: 70000000000},
+		{Verb: create, Object: 4, Kind: 2, Variant: 189, Owners: []owner{{}}, Then: 70000000000},
+	}},
+	"an annotated owner is suspended, and no watch has shown its dependent": {Seed: 1041166, Setup: setup{CrossNamespace: true}, Ops: []op{
+		{Verb: define},
+		{Verb: create, Object: 3, Kind: 3, Variant: 297, Owners: []owner{{Object: 2, Blocking: true}, {Object: 3, Blocking: true}}},
+		{Verb: suspend, Object: 1, Kind: 4, Variant: 40, Then: 15000000},
+		{Verb: lag, Kind: 2, Variant: 348},
+		{Verb: create, Object: 5, Kind: 2, Variant: 369, Then: 60000000},
+		{Verb: createAcross, Object: 1, Kind: 2, Variant: 292, Owners: []owner{{Object: 1, Blocking: true}}, Then: 3000000},
+		{Verb: deleteNamespace, Kind: 3, Variant: 75, Then: 40000000000},
+	}},
+	"an owner's end overtakes the reply to its look-up": {Seed: 1074220, Setup: setup{IgnoreForbidden: true, Forbidden: "jobs.batch", Allows: true, MaxDangling: 5}, Ops: []op{
+		{Verb: create, Kind: 2, Variant: 80, Owners: []owner{{Blocking: true}}},
+		{Verb: create, Object: 3, Kind: 4, Variant: 26},
+		{Verb: adopt, Object: 11, Kind: 2, Variant: 419, Owners: []owner{{Object: 2, Blocking: true}}, Then: 3000000000},
+		{Verb: remove, Object: 1, Kind: 3, Variant: 45, Then: 15000000},
+		{Verb: create, Object: 7, Variant: 205, Owners: []owner{{Blocking: true}}},
+		{Verb: create, Object: 3, Kind: 2, Variant: 169, Owners: []owner{{Object: 1, Blocking: true}, {Blocking: true}}, Then: 3000000},
+		{Verb: deleteNamespace, Object: 5, Kind: 3, Variant: 371, Then: 3000000},
+		{Verb: remove, Object: 1, Kind: 4, Variant: 224},
+		{Verb: create, Object: 8, Kind: 1, Variant: 365, Owners: []owner{{Object: 6}, {Blocking: true}}, Then: 1000000000},
+		{Verb: create, Variant: 60, Owners: []owner{{Object: 2, Blocking: true}}, Then: 1000000000},
+	}},
 }
 
 func TestHistoriesThatOnceFailed(t *testing.T) {
 	for name, h := range onceFailed {
 		t.Run(name, func(t *testing.T) {
-			for h.Seed = range uint64(10) {
+			for range 10 {
 				require.Empty(t, play(t, h))
+				h.Seed++
 			}
 		})
 	}
