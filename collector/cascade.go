@@ -1,17 +1,15 @@
 package collector
 
 import (
-	"fmt"
+	"iter"
 	"maps"
+	"slices"
 	"time"
 
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/cascadegc/cascadegc/graph"
 )
-
-// stuckAfter is how long a cascade may take before it is reported as stuck.
-const stuckAfter = time.Minute
 
 // cascades follows each deletion from its root to its end, only to report on
 // it. No decision rests on this, so a restart may forget it.
@@ -21,10 +19,10 @@ type cascades struct {
 }
 
 type cascade struct {
-	root    graph.Object
-	started time.Time
-	members map[types.UID]graph.Identity // the root and its descendants that are gone, while something refers to them
-	stuck   bool
+	root     graph.Object
+	started  time.Time
+	members  map[types.UID]graph.Identity // the root and its descendants that are gone, while something refers to them
+	patience patience
 }
 
 func newCascades() cascades {
@@ -36,7 +34,7 @@ func (c *Collector) beginCascade(n graph.Node) {
 	if n.Cascade() != 0 || c.cascades.byRoot[n.UID()] != nil {
 		return
 	}
-	one := &cascade{root: n.Object(), started: c.now, members: map[types.UID]graph.Identity{}}
+	one := &cascade{root: n.Object(), started: c.now, members: map[types.UID]graph.Identity{}, patience: newPatience(c.now)}
 	c.cascades.byRoot[one.root.UID] = one
 	message := "deleting its dependents in the background"
 	switch n.Phase() {
@@ -73,6 +71,7 @@ func (c *Collector) continueCascade(n graph.Node) {
 }
 
 func (c *Collector) reviewCascades() {
+	delays := c.delays()
 	for uid, one := range c.cascades.byRoot {
 		maps.DeleteFunc(one.members, func(member types.UID, id graph.Identity) bool {
 			done := !c.graph.IsReferenced(id)
@@ -81,48 +80,42 @@ func (c *Collector) reviewCascades() {
 			}
 			return done
 		})
-		took := c.now.Sub(one.started)
-		holder, held := c.holderOf(one)
 		switch {
-		case !held:
+		case c.finished(one):
+			took := c.now.Sub(one.started)
 			delete(c.cascades.byRoot, uid)
 			message := "its dependents were dealt with in " + took.Round(time.Second).String()
 			c.recordEvent(one.root.Identity, false, "CascadeFinished", message)
 			c.report(Record{Type: Finished, Time: c.now, Object: one.root, Took: took})
-		case !one.stuck && took >= stuckAfter:
-			one.stuck, holder = true, deepestBlocker(holder)
-			reason, _ := c.whyStuck(holder)
-			if holder.UID() != uid {
-				reason = holder.Identity().String() + " is left: " + reason
+		case one.patience.wantsLook(c.now):
+			if d := delays.worst(slices.Collect(c.holdersOf(one))); one.patience.runsOut(d, c.now) {
+				reason, _ := c.whyStuck(d.culprit)
+				c.warnOfStuck(one.root.Identity, "CascadeStuck", d, reason)
 			}
-			c.warn(one.root.Identity, "CascadeStuck", fmt.Sprintf("not finished after %s: %s", stuckAfter, reason))
 		}
 	}
 }
 
-// holderOf returns an object that the cascade still has to deal with.
-func (c *Collector) holderOf(one *cascade) (graph.Node, bool) {
-	if root, ok := c.graph.Node(one.root.UID); ok && root.Phase().Cascading() {
-		return root, true
+func (c *Collector) finished(one *cascade) bool {
+	for range c.holdersOf(one) {
+		return false
 	}
-	for _, member := range one.members {
-		for e := range c.graph.ReferencesTo(member) {
-			return e.Dependent(), true
-		}
-	}
-	return graph.Node{}, false
+	return true
 }
 
-// deepestBlocker goes down through objects that only wait, to one that something else holds.
-func deepestBlocker(n graph.Node) graph.Node {
-	for visited := map[graph.Node]bool{}; n.Phase() == graph.Waiting && !visited[n]; {
-		visited[n] = true
-		for e := range n.Dependents() {
-			if e.Blocking() && !visited[e.Dependent()] {
-				n = e.Dependent()
-				break
+// holdersOf yields the objects that the cascade still has to deal with.
+func (c *Collector) holdersOf(one *cascade) iter.Seq[graph.Node] {
+	return func(yield func(graph.Node) bool) {
+		if root, ok := c.graph.Node(one.root.UID); ok && root.Phase().Cascading() {
+			yield(root)
+			return
+		}
+		for _, member := range one.members {
+			for e := range c.graph.ReferencesTo(member) {
+				if !yield(e.Dependent()) {
+					return
+				}
 			}
 		}
 	}
-	return n
 }

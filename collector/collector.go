@@ -58,6 +58,9 @@ type Collector struct {
 	cascades cascades
 	emptier  emptier
 	unmet    unmetNeeds
+
+	terminating terminatingNamespaces
+	suspensions suspensionsByName // as they were last logged
 }
 
 // New prepares a collector for the cluster that config names. It sends nothing.
@@ -162,6 +165,7 @@ func (c *Collector) forgetWork() {
 	c.emptier.reset()
 	c.reads.reset()
 	c.cascades = newCascades()
+	c.terminating, c.suspensions = terminatingNamespaces{byUID: map[types.UID]*patience{}}, nil
 	c.breaker = newBreaker(c.graph, c.options.MaxDangling, c.log)
 	c.rules.Tripped = c.breaker.unrecorded
 }
@@ -179,6 +183,8 @@ func (c *Collector) keepHouse(ctx context.Context) {
 		c.locked(func() {
 			c.reads.expire(c.now)
 			c.reviewCascades()
+			c.reviewNamespaces()
+			c.reviewSuspensions()
 			c.reviewNeeded()
 			c.emptier.wakeResting()
 			c.reportUnmetNeeds()

@@ -9,6 +9,8 @@ import (
 func (c *Collector) dispatch(n graph.Node) {
 	c.reportReferences(n)
 	c.reportAnnotations(n)
+	c.noticeSuspension(n)
+	c.followNamespace(n)
 	c.emptier.onChange(n)
 	needsWrite, needsConfirming := c.needsAcknowledgement(n) || c.needsSighting(n) || c.emptier.needed(n), false
 	for _, step := range [...]propagation.Step{c.asDependent(n), c.asOwner(n)} {

@@ -48,7 +48,7 @@ type refusal struct {
 func (m *emptier) reset() { m.byName, m.byContent = map[string]*emptying{}, map[types.UID]*emptying{} }
 
 func (m *emptier) needed(n graph.Node) bool {
-	return n.Phase() != graph.Live && !m.gc.options.KeepNamespaces && n.Kind() == kube.Namespaces.GroupKind()
+	return n.Phase() != graph.Live && !m.gc.options.KeepNamespaces && isNamespace(n)
 }
 
 // allowed spares a namespace the reads of a pass whose writes the gate would refuse.

@@ -6,7 +6,10 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
+	"log/slog"
 	"slices"
+	"strings"
 	"sync"
 	"testing"
 	"testing/synctest"
@@ -45,6 +48,7 @@ type rig struct {
 
 	mu      sync.Mutex
 	records []collector.Record
+	log     []string
 }
 
 func withRig(t *testing.T, test func(*testing.T, *rig)) {
@@ -54,7 +58,7 @@ func withRig(t *testing.T, test func(*testing.T, *rig)) {
 // startWith also ends the collector before.
 func (r *rig) startWith(options collector.Options) {
 	r.stop()
-	options.Logger = r.Logger()
+	options.Logger = slog.New(slog.NewTextHandler(io.MultiWriter(r.t.Output(), r), nil))
 	options.OnRecord = func(record collector.Record) {
 		r.mu.Lock()
 		defer r.mu.Unlock()
@@ -64,6 +68,21 @@ func (r *rig) startWith(options collector.Options) {
 	r.gc, err = collector.New(kube.InProcess(r.Faulty()), options)
 	require.NoError(r.t, err)
 	r.stop = r.Go(r.gc.Run)
+}
+
+// Write takes a line of the log.
+func (r *rig) Write(line []byte) (int, error) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.log = append(r.log, string(line))
+	return len(line), nil
+}
+
+func (r *rig) logged(part string) []string {
+	synctest.Wait()
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return slices.DeleteFunc(slices.Clone(r.log), func(line string) bool { return !strings.Contains(line, part) })
 }
 
 func (r *rig) start() { r.startWith(collector.Options{}) }

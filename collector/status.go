@@ -21,6 +21,7 @@ type Status struct {
 	Leading        bool
 	BreakerTripped bool
 	Broken         []informers.Broken
+	Suspensions    []Suspension // oldest first
 }
 
 // Status is cheap enough to call on every scrape of metrics.
@@ -29,6 +30,7 @@ func (c *Collector) Status() (s Status) {
 		s = Status{
 			Objects: c.graph.Len(), Queued: c.queue.Len(), Leading: c.leading,
 			BreakerTripped: c.breaker.tripped(c.now), Broken: c.informers.Broken(""),
+			Suspensions: c.suspensionsInForce().oldestFirst(),
 		}
 	})
 	return s
@@ -38,19 +40,21 @@ func (c *Collector) Status() (s Status) {
 type Stuck struct {
 	Object graph.Identity
 	Reason string
-	// Since is when it should have gone, which for a Pod in its grace period is
-	// still to come. It is zero if that is not known.
+	// Since is when it should have gone. For a Pod in its grace period, and for what
+	// waits for such Pods, that is still to come. It is zero if it is not known.
 	Since time.Time
-	// Hold is the guard that keeps the object, if one does.
+	// Hold is the guard that keeps the object, or keeps all that it is waiting for, if one does.
 	Hold propagation.Hold
 }
 
 // Stuck lists what is waiting or held, and why, oldest first. It reads the whole graph.
 func (c *Collector) Stuck() (all []Stuck) {
 	c.locked(func() {
+		delays := c.delays()
 		for n := range c.graph.Nodes() {
 			if reason, stuck := c.whyStuck(n); stuck {
-				all = append(all, Stuck{n.Identity(), reason, c.stuckSince(n), c.holdOn(n)})
+				d := delays.of(n)
+				all = append(all, Stuck{n.Identity(), reason, d.since, d.hold})
 			}
 		}
 	})
@@ -58,30 +62,6 @@ func (c *Collector) Stuck() (all []Stuck) {
 		return cmp.Or(a.Since.Compare(b.Since), strings.Compare(a.Object.String(), b.Object.String()))
 	})
 	return all
-}
-
-func (c *Collector) holdOn(n graph.Node) propagation.Hold {
-	switch _, suspended := propagation.SuspensionOf(n, c.now); {
-	case suspended:
-		return propagation.Suspended
-	case n.Marks().Protected && n.Phase() == graph.Live:
-		return propagation.Protected
-	}
-	return c.rules.AsDependent(n, c.now).Hold
-}
-
-func (c *Collector) stuckSince(n graph.Node) time.Time {
-	if deadline, _ := n.Deadline(); !deadline.IsZero() {
-		return deadline
-	}
-	for e := range n.Owners() {
-		if owner, ok := e.Owner(); !ok {
-			return e.UnresolvedSince()
-		} else if deadline, _ := owner.Deadline(); !deadline.IsZero() {
-			return deadline
-		}
-	}
-	return time.Time{}
 }
 
 func (c *Collector) whyStuck(n graph.Node) (reason string, stuck bool) {

@@ -17,6 +17,9 @@ type Suspension struct {
 	Until     time.Time   // zero is until the record is removed
 	Reason    string
 
+	Since             time.Time // when it began; zero if that is not known
+	Requester, Target string    // for people
+
 	ID           string // tells one request from the next
 	Acknowledged bool   // a collector has confirmed that it has stopped there
 

@@ -27,6 +27,8 @@ const (
 	Acknowledged = Prefix + "acknowledged"
 	// SuspensionKey holds a Suspension as JSON, on a Lease. It is also the label of such Leases.
 	SuspensionKey = Prefix + "suspension"
+	// Since says when a Suspension began, if it took over the Lease of one that had expired.
+	Since = Prefix + "since"
 )
 
 // Expired is the value of the label SuspensionKey once a collector has seen the suspension run out.
@@ -118,6 +120,7 @@ func Read(kind schema.GroupKind, o metav1.Object) *graph.Marks {
 	}
 	if text, ok := annotations[SuspensionKey]; (ok || labelled) && kind == RecordKind {
 		m.Suspension = readSuspension(text, annotations[Acknowledged], o.GetNamespace())
+		m.Suspension.Since = suspendedSince(o)
 	}
 	if m == (graph.Marks{}) {
 		return nil
@@ -141,6 +144,13 @@ func readDeletion(annotations map[string]string, uid types.UID) *graph.Deletion 
 	}
 }
 
+func suspendedSince(record metav1.Object) time.Time {
+	if since, err := time.Parse(time.RFC3339, record.GetAnnotations()[Since]); err == nil {
+		return since.UTC()
+	}
+	return record.GetCreationTimestamp().UTC()
+}
+
 // readSuspension takes what it cannot read for the widest order that the record could give.
 func readSuspension(text, acknowledged, recordNamespace string) *graph.Suspension {
 	var s Suspension
@@ -153,5 +163,6 @@ func readSuspension(text, acknowledged, recordNamespace string) *graph.Suspensio
 	return &graph.Suspension{
 		Namespace: s.Namespace, Roots: s.Roots, Breaker: s.Breaker, Until: s.Until.UTC(), Reason: s.Reason,
 		ID: s.ID, Acknowledged: s.ID != "" && acknowledged == s.ID, Namespaces: s.Namespaces, Released: s.Released,
+		Requester: s.Requester, Target: s.Target,
 	}
 }

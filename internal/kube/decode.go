@@ -131,6 +131,8 @@ func decodeItem(message []byte, meta *metav1.ObjectMeta) error {
 			meta.UID = types.UID(value)
 		case 6:
 			meta.ResourceVersion = string(value)
+		case 8: // a suspension's age
+			return meta.CreationTimestamp.Unmarshal(value)
 		case 9:
 			meta.DeletionTimestamp = new(metav1.Time)
 			return meta.DeletionTimestamp.Unmarshal(value)

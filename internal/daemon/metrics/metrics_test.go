@@ -20,12 +20,13 @@ import (
 
 // source takes a given time to list what is stuck.
 type source struct {
+	status collector.Status
 	stuck  []collector.Stuck
 	takes  time.Duration
 	counts int
 }
 
-func (s *source) Status() collector.Status { return collector.Status{} }
+func (s *source) Status() collector.Status { return s.status }
 func (s *source) Stuck() []collector.Stuck {
 	s.counts++
 	<-time.After(s.takes)
@@ -64,6 +65,27 @@ func TestStuckLeavesOutWhatIsNotDueAndCountsTheProtectedApart(t *testing.T) {
 			`cascadegc_stuck_objects{hold="none"} 3`, `cascadegc_oldest_stuck_age_seconds{hold="none"} 60`,
 			`cascadegc_stuck_objects{hold="protected"} 1`, `cascadegc_oldest_stuck_age_seconds{hold="protected"} 3600`,
 			`cascadegc_stuck_objects{hold="suspended"} 0`, `cascadegc_oldest_stuck_age_seconds{hold="suspended"} 0`,
+		} {
+			assert.Contains(t, page, line+"\n")
+		}
+	})
+}
+
+func TestSuspensionsAreCountedByScope(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		s, now := &source{}, time.Now()
+		for _, terms := range []graph.Suspension{
+			{Since: now.Add(-time.Hour), Namespace: "shop", Roots: []types.UID{"root"}},
+			{Since: now.Add(-time.Minute), Roots: []types.UID{"cluster-scoped"}},
+			{Since: now.Add(-time.Second)},
+		} {
+			s.status.Suspensions = append(s.status.Suspensions, collector.Suspension{Suspension: terms})
+		}
+		page := scrape(New().Handler(s))
+		for _, line := range []string{
+			`cascadegc_suspensions{scope="tree"} 2`, `cascadegc_oldest_suspension_age_seconds{scope="tree"} 3600`,
+			`cascadegc_suspensions{scope="cluster"} 1`, `cascadegc_oldest_suspension_age_seconds{scope="cluster"} 1`,
+			`cascadegc_suspensions{scope="namespace"} 0`, `cascadegc_oldest_suspension_age_seconds{scope="namespace"} 0`,
 		} {
 			assert.Contains(t, page, line+"\n")
 		}

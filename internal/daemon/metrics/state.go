@@ -30,6 +30,7 @@ type state struct {
 	leader, queue, objects, breaker *prometheus.Desc
 	unreadable, unreadableAge       *prometheus.Desc
 	stuck, stuckAge                 *prometheus.Desc
+	suspensions, suspensionAge      *prometheus.Desc
 
 	mu        sync.Mutex
 	backlog   map[string]backlog // by hold
@@ -39,6 +40,15 @@ type state struct {
 type backlog struct {
 	objects int
 	oldest  time.Time
+}
+
+// with counts one more. They come oldest first, after those whose time is not known.
+func (b backlog) with(since time.Time) backlog {
+	b.objects++
+	if b.oldest.IsZero() {
+		b.oldest = since
+	}
+	return b
 }
 
 func newState(source Source) *state {
@@ -55,11 +65,15 @@ func newState(source Source) *state {
 		unreadableAge: gauge("cascadegc_unreadable_kind_age_seconds", "How long a kind or group has been unreadable.", "resource"),
 		stuck:         gauge("cascadegc_stuck_objects", "Objects that are due to go and have not.", "hold"),
 		stuckAge:      gauge("cascadegc_oldest_stuck_age_seconds", "How long ago the oldest stuck object was due to go.", "hold"),
+		suspensions:   gauge("cascadegc_suspensions", "Suspensions that are in force.", "scope"),
+		suspensionAge: gauge("cascadegc_oldest_suspension_age_seconds", "How long the oldest of them has been in force.", "scope"),
 	}
 }
 
 func (s *state) Describe(out chan<- *prometheus.Desc) {
-	all := []*prometheus.Desc{s.leader, s.queue, s.objects, s.breaker, s.unreadable, s.unreadableAge, s.stuck, s.stuckAge}
+	all := []*prometheus.Desc{
+		s.leader, s.queue, s.objects, s.breaker, s.unreadable, s.unreadableAge, s.stuck, s.stuckAge, s.suspensions, s.suspensionAge,
+	}
 	for _, desc := range all {
 		out <- desc
 	}
@@ -86,6 +100,24 @@ func (s *state) Collect(out chan<- prometheus.Metric) {
 		send(s.stuck, float64(b.objects), hold)
 		send(s.stuckAge, age(b.oldest), hold)
 	}
+	for scope, b := range countSuspensions(status.Suspensions) {
+		send(s.suspensions, float64(b.objects), scope)
+		send(s.suspensionAge, age(b.oldest), scope)
+	}
+}
+
+func countSuspensions(all []collector.Suspension) map[string]backlog {
+	byScope := map[string]backlog{"cluster": {}, "namespace": {}, "tree": {}}
+	for _, s := range all {
+		scope := "cluster"
+		if len(s.Roots) > 0 {
+			scope = "tree"
+		} else if s.Namespace != "" {
+			scope = "namespace"
+		}
+		byScope[scope] = byScope[scope].with(s.Since)
+	}
+	return byScope
 }
 
 func (s *state) recentBacklog() map[string]backlog {
@@ -105,7 +137,7 @@ var holdLabels = map[propagation.Hold]string{
 	propagation.Protected:   "protected",
 	propagation.Suspended:   "suspended",
 	propagation.Breaker:     "breaker",
-	propagation.Needed:      "none", // the object that it waits for may be stuck
+	propagation.Needed:      "none",
 	propagation.Restored:    "restored",
 }
 
@@ -115,15 +147,9 @@ func countBacklog(source Source, now time.Time) map[string]backlog {
 		byHold[label] = backlog{}
 	}
 	for _, stuck := range source.Stuck() {
-		if stuck.Since.After(now) {
-			continue
+		if label := holdLabels[stuck.Hold]; !stuck.Since.After(now) {
+			byHold[label] = byHold[label].with(stuck.Since)
 		}
-		b := byHold[holdLabels[stuck.Hold]]
-		b.objects++
-		if b.oldest.IsZero() { // they come oldest first
-			b.oldest = stuck.Since
-		}
-		byHold[holdLabels[stuck.Hold]] = b
 	}
 	return byHold
 }
@@ -132,7 +158,7 @@ func age(since time.Time) float64 {
 	if since.IsZero() {
 		return 0
 	}
-	return time.Since(since).Seconds()
+	return max(time.Since(since).Seconds(), 0) // another clock may have dated it
 }
 
 func oneIf(condition bool) float64 {

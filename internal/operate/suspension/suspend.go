@@ -80,12 +80,12 @@ func (r Records) write(ctx context.Context, record *Record) error {
 		if err != nil {
 			return err
 		}
-		record.resourceVersion = ""
+		record.resourceVersion, record.since = "", ""
 		if earlier != nil {
-			record.resourceVersion = earlier.resourceVersion
+			record.resourceVersion, record.since = earlier.resourceVersion, time.Now().UTC().Format(time.RFC3339)
 		}
 		if earlier.holds() {
-			record.Roots = union(record.Roots, earlier.Roots)
+			record.Roots, record.since = union(record.Roots, earlier.Roots), earlier.since
 		}
 		record.Roots = record.Roots[:min(len(record.Roots), MostRoots)]
 		_, err = r.store(ctx, *record)

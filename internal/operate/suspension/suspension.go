@@ -32,6 +32,7 @@ type Record struct {
 
 	resourceVersion string // empty until it is stored
 	acknowledged    bool
+	since           string // empty if it began when its Lease was made
 }
 
 // Records is the suspensions of one cluster.
@@ -57,6 +58,9 @@ func (r Records) store(ctx context.Context, record Record) (resourceVersion stri
 	meta, err := record.Record(record.Lease.Namespace, record.Lease.Name)
 	if err != nil {
 		return "", err
+	}
+	if record.since != "" {
+		meta.Annotations[annotations.Since] = record.since
 	}
 	lease := &unstructured.Unstructured{}
 	lease.SetGroupVersionKind(coordinationv1.SchemeGroupVersion.WithKind(annotations.RecordKind.Kind))
@@ -146,6 +150,7 @@ func read(lease metav1.Object) Record {
 	if err != nil || record.Version != annotations.Version {
 		record.Suspension = annotations.Suspension{}
 	}
+	record.since = stored[annotations.Since]
 	record.acknowledged = record.ID != "" && stored[annotations.Acknowledged] == record.ID
 	return record
 }
