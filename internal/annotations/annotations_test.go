@@ -55,7 +55,8 @@ func TestVersion1IsRead(t *testing.T) {
 		assert.Equal(t, &graph.Marks{Deletion: want}, read(configMap, "shop", map[string]string{deletionKey: deletionV1, "cascadegc.io/acknowledged": acknowledged}))
 	}
 	assert.Equal(t,
-		&graph.Marks{Suspension: &graph.Suspension{Namespace: "shop", Roots: []types.UID{"u1", "u2"}, Breaker: true, Until: minute, Reason: "restore"}},
+		&graph.Marks{Suspension: &graph.Suspension{Namespace: "shop", Roots: []types.UID{"u1", "u2"}, Breaker: true, Until: minute,
+			Reason: "restore", Requester: "admin", Target: "deployment/web"}},
 		read(lease, "kube-system", map[string]string{suspensionKey: suspensionV1}))
 }
 
