@@ -66,6 +66,9 @@ func (c *Collector) reviewSuspensions() {
 		}
 	}
 	for name, s := range before {
+		if record, exists := c.graph.Node(s.Record.UID); exists && record.Marks().Suspension != nil {
+			s.Until = record.Marks().Suspension.Until // it may have been shortened since the last review
+		}
 		switch _, holds := c.suspensions[name]; {
 		case holds:
 		case s.ActiveAt(c.now):

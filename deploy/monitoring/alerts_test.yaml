@@ -1,7 +1,7 @@
 # promtool test rules alerts_test.yaml
 rule_files: [alerts.yaml]
 tests:
-  - name: a healthy pair through a takeover, with one failed step and a protected object
+  - name: a healthy pair through a takeover, with one failed step, a protected object and a suspended tree
     interval: 1m
     input_series:
       - {series: 'cascadegc_leader{instance="a"}', values: 1x9 0x50}
@@ -11,6 +11,7 @@ tests:
       - {series: 'cascadegc_oldest_stuck_age_seconds{hold="protected"}', values: 3600+60x60}
       - {series: 'cascadegc_steps_total{result="error"}', values: 0x5 1x54}
       - {series: 'cascadegc_steps_total{result="success"}', values: 0+100x60}
+      - {series: 'cascadegc_oldest_suspension_age_seconds{scope="tree"}', values: 3600+60x60}
       - {series: cascadegc_queue_depth, values: 5000x10 0x49}
       - {series: cascadegc_journal_lost_entries_total, values: 0x60}
     promql_expr_test:
@@ -61,6 +62,7 @@ tests:
       - {series: 'cascadegc_unreadable_kind_age_seconds{resource="widgets.example.com"}', values: 0+60x60}
       - {series: 'cascadegc_oldest_stuck_age_seconds{hold="none"}', values: 0+60x60}
       - {series: 'cascadegc_steps_total{result="error"}', values: 0+6x60}
+      - {series: 'cascadegc_oldest_suspension_age_seconds{scope="cluster"}', values: 60+60x60}
       - {series: cascadegc_queue_depth, values: 5000x60}
       - {series: cascadegc_journal_lost_entries_total, values: 0+1x60}
     promql_expr_test:
@@ -71,6 +73,7 @@ tests:
           - {labels: '{alertname="CascadegcBreakerTripped"}', value: 1}
           - {labels: '{alertname="CascadegcKindUnreadable"}', value: 1}
           - {labels: '{alertname="CascadegcDeletionStuck"}', value: 1}
+          - {labels: '{alertname="CascadegcSuspensionOld"}', value: 1}
           - {labels: '{alertname="CascadegcStepsFailing"}', value: 1}
           - {labels: '{alertname="CascadegcQueueBacklog"}', value: 1}
           - {labels: '{alertname="CascadegcJournalLosingEntries"}', value: 1}

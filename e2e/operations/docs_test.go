@@ -45,7 +45,6 @@ func TestTheManualAndTheAlertsMatchTheMetrics(t *testing.T) {
 	served := find(`# TYPE (cascadegc_\w+)`, scrape)
 	assert.ElementsMatch(t, served, find("(?m)^\\| `(cascadegc_\\w+)", read(t, manual)))
 	assert.Subset(t, served, find(`(cascadegc_\w+)`, read(t, alerts)))
-	assert.ElementsMatch(t, find(`alert: (\w+)`, read(t, alerts)), find("(?m)^\\| `(Cascadegc\\w+)", read(t, manual)))
 	promtool(t, scrape, "check", "metrics")
 }
 

@@ -5,8 +5,6 @@ import (
 	"slices"
 	"time"
 
-	"k8s.io/apimachinery/pkg/types"
-
 	"github.com/cascadegc/cascadegc/graph"
 	"github.com/cascadegc/cascadegc/internal/annotations"
 )
@@ -28,23 +26,17 @@ func noticeOf(self annotations.Collector, holds []annotations.PublicHold) annota
 	return notice
 }
 
-// firstSeen dates the records of holds, since the graph keeps no time of creation.
-type firstSeen map[types.UID]time.Time
-
-// holdsIn lists the holds in force that a tenant cannot read, the widest first, and forgets the others.
-func (seen *firstSeen) holdsIn(g *graph.Graph, now time.Time) (holds []annotations.PublicHold) {
+// holdsIn lists the holds in force that a tenant cannot read, the widest first.
+func holdsIn(g *graph.Graph, now time.Time) (holds []annotations.PublicHold) {
 	const longestID = 64
-	earlier := *seen
-	*seen = firstSeen{}
 	for record, s := range g.Suspensions() {
 		if record.Namespace() != annotations.ClusterRecords || !s.ActiveAt(now) {
 			continue
 		}
 		hold := annotations.PublicHold{
 			UID: record.UID(), ID: s.ID[:min(len(s.ID), longestID)], Breaker: s.Breaker, Tree: len(s.Roots) > 0,
-			Since: cmp.Or(earlier[record.UID()], now.UTC().Truncate(time.Second)), Until: s.Until,
+			Since: s.Since, Until: s.Until,
 		}
-		(*seen)[hold.UID] = hold.Since
 		if name := record.Identity().Name; name == annotations.BreakerRecord || s.Namespace == "" && s.Namespaces == nil {
 			hold.Record = name
 		}

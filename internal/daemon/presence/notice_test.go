@@ -31,11 +31,10 @@ func TestTheNoticeShowsHoldsAndNoNames(t *testing.T) {
 	record(central, "released", "nowhere", annotations.Suspension{Breaker: true, Namespaces: []string{}})
 	record("secret-shop", "own", "local", annotations.Suspension{})
 
-	var seen firstSeen
 	self := annotations.Collector{
 		Identity: "secret", User: "secret", Election: "secret", Unreadable: []annotations.Unreadable{{Resource: "pods", Error: "secret"}},
 	}
-	notice := noticeOf(self, seen.holdsIn(g, now))
+	notice := noticeOf(self, holdsIn(g, now))
 	for namespace, want := range map[string][]types.UID{
 		"secret-shop": {"everywhere", "one"}, "secret-bank": {"everywhere", "breaker"}, "other": {"everywhere"},
 	} {
@@ -48,5 +47,5 @@ func TestTheNoticeShowsHoldsAndNoNames(t *testing.T) {
 	text, err := json.Marshal(notice)
 	require.NoError(t, err)
 	assert.NotContains(t, string(text), "secret")
-	assert.Equal(t, notice.Holds, seen.holdsIn(g, now.Add(time.Hour)), "a hold keeps its date, so the notice is not written again")
+	assert.Equal(t, notice.Holds, holdsIn(g, now.Add(time.Hour)), "a hold keeps its date, so the notice is not written again")
 }

@@ -51,7 +51,6 @@ type Options struct {
 type Publisher struct {
 	options Options
 	gate    *gate.Gate
-	seen    firstSeen // only Run uses it
 
 	mu    sync.Mutex
 	found annotations.Canary
@@ -132,7 +131,7 @@ func (p *Publisher) tend(ctx context.Context, posts []*post, self annotations.Co
 	}
 	var fence fence
 	var holds []annotations.PublicHold
-	p.options.Source.View(func(g *graph.Graph) { fence, holds = fenceIn(g), p.seen.holdsIn(g, time.Now()) })
+	p.options.Source.View(func(g *graph.Graph) { fence, holds = fenceIn(g), holdsIn(g, time.Now()) })
 
 	var gravest annotations.Canary
 	for _, post := range posts {

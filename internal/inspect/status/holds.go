@@ -3,7 +3,6 @@ package status
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"slices"
 	"time"
 
@@ -76,12 +75,10 @@ func (r *reading) readHolds(ctx context.Context) {
 }
 
 func (r *reading) holdOf(inv *inventory.Inventory, record graph.Node, lease *metav1.ObjectMeta) (_ Hold, relevant bool) {
-	hold := Hold{State: Live, Since: lease.CreationTimestamp.UTC(), Records: []string{lease.Namespace + "/" + lease.Name}}
 	terms := record.Marks().Suspension
-	var stored annotations.Suspension
-	_ = json.Unmarshal([]byte(lease.Annotations[annotations.SuspensionKey]), &stored) // the terms' reason says so
+	hold := Hold{State: Live, Since: terms.Since, Records: []string{lease.Namespace + "/" + lease.Name}}
 	hold.Breaker, hold.Namespace, hold.Until, hold.id = terms.Breaker, terms.Namespace, terms.Until, terms.ID
-	hold.Reason, hold.Requester = terms.Reason, stored.Requester
+	hold.Reason, hold.Requester = terms.Reason, terms.Requester
 	hold.bindsStock = r.Guards.Holds && lease.Labels[annotations.SuspensionKey] != annotations.Expired
 	if !terms.ActiveAt(r.facts.Now) {
 		hold.State = Expired
@@ -93,7 +90,7 @@ func (r *reading) holdOf(inv *inventory.Inventory, record graph.Node, lease *met
 	case terms.Breaker:
 		hold.Target = "in " + hold.Target
 	case len(terms.Roots) > 0:
-		hold.Target = cmp.Or(stored.Target, "a tree in "+hold.Target)
+		hold.Target = cmp.Or(terms.Target, "a tree in "+hold.Target)
 	}
 	if !terms.Breaker {
 		hold.Resume = holds.ResumeCommand(r.speller, inv, record)
