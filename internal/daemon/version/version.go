@@ -2,6 +2,7 @@
 package version
 
 import (
+	"regexp"
 	"runtime"
 	"runtime/debug"
 	"strings"
@@ -35,10 +36,24 @@ func Of(info *debug.BuildInfo) Build {
 		Version: info.Main.Version, Commit: settings["vcs.revision"], Date: settings["vcs.time"],
 		Go: info.GoVersion, Platform: settings["GOOS"] + "/" + settings["GOARCH"],
 	}
+	if b.Commit == "" {
+		b.Commit, b.Date = commitIn(b.Version)
+	}
 	if !strings.HasPrefix(b.Version, "v") {
 		b.Version = "devel"
 	}
 	return b
+}
+
+var pseudoVersion = regexp.MustCompile(`[-.](\d{4})(\d\d)(\d\d)(\d\d)(\d\d)(\d\d)-([0-9a-f]{12})$`)
+
+// commitIn reads a pseudo-version, which is all that `go install PACKAGE@COMMIT` stamps.
+func commitIn(version string) (commit, date string) {
+	m := pseudoVersion.FindStringSubmatch(version)
+	if m == nil {
+		return "", ""
+	}
+	return m[7], strings.Join(m[1:4], "-") + "T" + strings.Join(m[4:7], ":") + "Z"
 }
 
 func (b Build) String() string {
