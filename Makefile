@@ -6,6 +6,7 @@ LINTFLAGS ?=
 CHURN ?= 10m
 HISTORIES ?= 100000
 ARGS ?=
+BINDIR ?= $(or $(shell go env GOBIN),$(shell go env GOPATH)/bin)
 # The oldest and the newest Kubernetes that conda-forge has, from 1.30 on.
 VERSIONS ?= 1.30.3 1.34.3
 
@@ -18,13 +19,19 @@ TOOL_MODULES = $(if $(filter ./...,$(PACKAGES)),hack/apidiff hack/image)
 # Begins a command that needs etcd and kube-apiserver.
 WITH_PLANE = KUBEBUILDER_ASSETS="$$(hack/control-plane.sh)" && export KUBEBUILDER_ASSETS &&
 
+.PHONY: install chart release-snapshot test-release
 .PHONY: help build test test-versions newest lint sandbox soak churn bench bench-cluster image
 
 help: ## List the targets
-	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "%-15s %s\n", $$1, $$2 }' Makefile
+	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "%-17s %s\n", $$1, $$2 }' Makefile
 
 build: ## Build bin/gc
 	go build -o bin/gc ./cmd/gc
+
+install: ## Put gc, the kubectl plugin and its completion in BINDIR, by default where go install would
+	go build -o "$(BINDIR)/gc" ./cmd/gc
+	ln -sf gc "$(BINDIR)/kubectl-gc"
+	cp hack/release/kubectl_complete-gc "$(BINDIR)"
 
 # The end-to-end tests mostly wait, so more packages and tests run at once than there are cores.
 test: ## Run every test under the race detector, e2e/ on a real API server
@@ -66,3 +73,13 @@ bench-cluster: build ## Measure bin/gc on a real API server
 
 image: ## Build the container image, as bin/cascadegc.tar
 	go run ./deploy/image $(ARGS)
+
+chart: ## Bring deploy/chart in step with the kustomizations and the alerts
+	go run ./hack/chart
+
+release-snapshot: ## Build and test all that a release uploads, in dist/ and bin/release/; needs goreleaser, syft and helm
+	goreleaser release --snapshot --clean --timeout 2h $(ARGS)
+	$(MAKE) test-release
+
+test-release: ## Test the files in dist/, and go install from a git URL
+	$(WITH_PLANE) go test -count 1 -timeout 30m -run '^TestRelease' ./e2e/inspect -dist "$(CURDIR)/dist"

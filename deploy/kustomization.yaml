@@ -1,4 +1,4 @@
-# The whole-cluster install. docs/operations.md describes it and the overlays.
+# The whole-cluster install. docs/install.md describes it and the overlays.
 apiVersion: kustomize.config.k8s.io/v1beta1
 kind: Kustomization
 resources:

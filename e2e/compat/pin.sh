@@ -28,6 +28,7 @@ fi
 KUBEBUILDER_ASSETS=$(hack/control-plane.sh)
 export KUBEBUILDER_ASSETS
 go test -count=1 -vet=off ./e2e/compat -run '^TestPin$' -pin-source="$work/source" -pin-folder="$work/pins"
+PATH=$KUBEBUILDER_ASSETS:$PATH kubectl kustomize "$work/source/deploy" >"$work/pins/deploy.yaml"
 mkdir -p "$(dirname "$pins")"
 mv "$work/pins" "$pins"
 echo "Recorded $pins. Read it before you commit it."

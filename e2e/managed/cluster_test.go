@@ -96,18 +96,25 @@ func admin() *kubernetes.Clientset { return kubernetes.NewForConfigOrDie(world.P
 // install applies a folder of deploy/ with components, as a user would. The policies go when the test ends.
 func (c *cluster) install(base string, components ...string) {
 	c.T.Helper()
-	folder := c.T.TempDir()
-	require.NoError(c.T, os.CopyFS(filepath.Join(folder, "deploy"), os.DirFS(deploy)))
-	text := "resources: [deploy/" + base + "]\ncomponents:\n"
+	kubectl(c.T, "apply", "--warnings-as-errors", "-k", kustomization(c.T, []string{base}, components))
+	c.T.Cleanup(c.removePolicies)
+}
+
+func kustomization(t *testing.T, folders, components []string) (folder string) {
+	t.Helper()
+	folder = t.TempDir()
+	require.NoError(t, os.CopyFS(filepath.Join(folder, "deploy"), os.DirFS(deploy)))
+	text := "resources: [deploy/" + strings.Join(folders, ", deploy/") + "]\ncomponents:\n"
 	for _, component := range components {
 		text += "- deploy/components/" + component + "\n"
 	}
-	require.NoError(c.T, os.WriteFile(filepath.Join(folder, "kustomization.yaml"), []byte(text), 0o600))
-	kubectl(c.T, "apply", "--warnings-as-errors", "-k", folder)
-	c.T.Cleanup(func() {
-		kubectl(c.T, "delete", "validatingadmissionpolicybindings,validatingadmissionpolicies",
-			"-l", "app.kubernetes.io/name=cascadegc")
-	})
+	require.NoError(t, os.WriteFile(filepath.Join(folder, "kustomization.yaml"), []byte(text), 0o600))
+	return folder
+}
+
+// removePolicies leaves the anchor.
+func (c *cluster) removePolicies() {
+	kubectl(c.T, "delete", "validatingadmissionpolicybindings,validatingadmissionpolicies", "-l", "app.kubernetes.io/name=cascadegc")
 }
 
 // setReady does the kubelet's part for the collector's Pods, and waits until the Deployment shows it.

@@ -14,6 +14,7 @@ func TestMain(m *testing.M) { os.Exit(world.Main(m)) }
 
 func TestBesideStock(t *testing.T) {
 	stock := startStock(t)
+	t.Run("helm", func(t *testing.T) { testHelm(&cluster{world.New(t), stock}) }) // first, to rely on the chart's own anchor
 	kubectl(t, "apply", "-k", deploy+"/anchor")
 	for _, test := range []struct {
 		name string

@@ -1,0 +1,2 @@
+# Generated from deploy/overlays/instead-of-stock by `make chart`. DO NOT EDIT.
+{}
