@@ -2,6 +2,7 @@ package propagation
 
 import (
 	"iter"
+	"slices"
 	"time"
 
 	"github.com/cascadegc/cascadegc/graph"
@@ -84,22 +85,22 @@ func (r Rules) unsettled(n graph.Node, now time.Time) (time.Time, bool) {
 // is that of the shorter.
 func deadlock(n graph.Node) []graph.Node {
 	for budget := 16; ; budget *= 4 {
-		if budget > 64 && !n.OnCycle() { // amid a long chain both are long, so its links share one search
+		if budget > shortSearch && !n.OnCycle() { // amid a long chain both are long, so its links share one search
 			return nil
 		}
 		below := search(n, blockers, budget)
-		if below.failed || below.complete && !below.has[n] {
+		if below.failed || below.complete && !below.has(n) {
 			return nil
 		}
 		above := search(n, waitingOwners, budget)
-		if above.complete && !above.has[n] {
+		if above.complete && !above.has(n) {
 			return nil
 		}
 		if !below.complete || !above.complete {
 			continue
 		}
 		for _, member := range below.order {
-			if !above.has[member] {
+			if !above.has(member) {
 				return nil
 			}
 		}
@@ -110,12 +111,25 @@ func deadlock(n graph.Node) []graph.Node {
 // reached is what a search found, without its start unless it came back to it.
 type reached struct {
 	order            []graph.Node
-	has              map[graph.Node]bool
+	index            map[graph.Node]bool // nil in a short search
 	complete, failed bool
+}
+
+// shortSearch is how many objects are cheaper to scan than to index. Each link of a long chain searches that far.
+const shortSearch = 64
+
+func (r *reached) has(n graph.Node) bool {
+	if r.index == nil {
+		return slices.Contains(r.order, n)
+	}
+	return r.index[n]
 }
 
 // search follows next for at most budget edges. It fails when next marks a node as unfit.
 func search(start graph.Node, next func(graph.Node) iter.Seq2[graph.Node, bool], budget int) (r reached) {
+	if budget > shortSearch {
+		r.index = map[graph.Node]bool{}
+	}
 	for i, from := 0, start; ; i, from = i+1, r.order[i] {
 		for n, fit := range next(from) {
 			budget--
@@ -123,12 +137,12 @@ func search(start graph.Node, next func(graph.Node) iter.Seq2[graph.Node, bool],
 				r.failed = !fit
 				return r
 			}
-			if r.has == nil {
-				r.has = map[graph.Node]bool{}
+			if r.has(n) {
+				continue
 			}
-			if !r.has[n] {
-				r.has[n] = true
-				r.order = append(r.order, n)
+			r.order = append(r.order, n)
+			if r.index != nil {
+				r.index[n] = true
 			}
 		}
 		if i == len(r.order) {

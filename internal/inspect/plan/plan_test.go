@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -95,4 +96,32 @@ func TestEachLinkOfALongChainIsAStep(t *testing.T) {
 	p := preview(t, inv, "n0", plan.Foreground)
 	require.Len(t, p.Deleted, n)
 	assert.Equal(t, plan.Item{ID: p.Targets[0], Reason: "it is a target", Step: n}, p.Deleted[n-1])
+}
+
+// waitingChain is a foreground deletion that has reached the end of a chain, where a finalizer holds it.
+func waitingChain(links int) *inventory.Inventory {
+	objects := slices.Collect(gctest.Chain(links).Objects("test"))
+	for i := range objects {
+		objects[i].Deadline, objects[i].Finalizers = time.Unix(1e9, 0), []string{graph.FinalizerForeground}
+	}
+	objects[links-1].Finalizers = []string{"example.com/hold"}
+	return inventorytest.Of(slices.Values(objects))
+}
+
+func BenchmarkAChainThatWaitsAlready(b *testing.B) {
+	for _, links := range []int{2000, 20000} {
+		inv := waitingChain(links)
+		for end, name := range map[string]string{"top": "n0", "bottom": fmt.Sprint("n", links-1)} {
+			for _, policy := range plan.Policies() {
+				b.Run(fmt.Sprint(end, "/", policy, "/", links), func(b *testing.B) {
+					target := []graph.Node{inventorytest.Named(inv, name)}
+					b.ReportAllocs()
+					for b.Loop() {
+						_, err := plan.Make(b.Context(), inv, target, policy)
+						require.NoError(b, err)
+					}
+				})
+			}
+		}
+	}
 }
