@@ -38,9 +38,12 @@ The grace period reaches only the objects that are named. To pass one down, use 
   gc delete statefulset db --cascade=orphan
   gc delete pods --field-selector status.phase=Failed
   gc delete --manifests shop.yaml --wait
+  gc delete namespace/shop --ordered --timeout=10m
   gc delete jobs -l batch=nightly --reason="superseded" --dry-run`,
 	})
 	e.policy = addCascadeFlag(e.cmd)
+	e.cmd.Flags().BoolVar(&e.ordered, "ordered", false,
+		"delete in stages, and wait for each: custom objects before their operator, webhooks before their backend, CRDs last")
 	e.cmd.Flags().Var(gracePeriod{&e.request}, "grace-period",
 		"the time that a named Pod has to stop, as in 30 or 2m (default: its own)")
 	return e.cmd
@@ -98,8 +101,8 @@ type deleteCommand struct {
 	request    deletion.Request
 	forceAfter time.Duration
 
-	dryRun                    dryRun
-	wait, ignoreNotFound, yes bool
+	dryRun                             dryRun
+	wait, ignoreNotFound, yes, ordered bool
 }
 
 func newDeleteLike(verb string, cmd *cobra.Command) *deleteCommand {
@@ -133,6 +136,9 @@ func (e *deleteCommand) run(ctx context.Context, args []string) error {
 		return err
 	}
 	d := &deletion.Deletion{Waiter: e.waiter(v), Request: e.request, Verb: e.verb, Wait: e.wait}
+	if e.ordered {
+		return e.runOrdered(ctx, d, args)
+	}
 	preview, err := d.Preview(ctx, *e.policy)
 	if err != nil {
 		return err
@@ -145,6 +151,15 @@ func (e *deleteCommand) run(ctx context.Context, args []string) error {
 		d.NoteNothing()
 		return nil
 	}
+	if err := e.approve(ctx, d, preview); err != nil {
+		return err
+	}
+	defer d.NoteUndo()
+	return d.Run(ctx, preview)
+}
+
+// approve lets --fail-on, and then the user, stop the deletion.
+func (e *deleteCommand) approve(ctx context.Context, d *deletion.Deletion, preview *plan.Plan) error {
 	if err := e.failOn(*e.risks, preview); err != nil {
 		e.note("Nothing was deleted. --dry-run shows the plan.")
 		e.outcome.State = deletion.Refused
@@ -153,11 +168,7 @@ func (e *deleteCommand) run(ctx context.Context, args []string) error {
 		}
 		return err
 	}
-	if err := e.confirm(ctx, d, preview); err != nil {
-		return err
-	}
-	defer d.NoteUndo()
-	return d.Run(ctx, preview)
+	return e.confirm(ctx, d, preview)
 }
 
 func (e *deleteCommand) showOnly(ctx context.Context, d *deletion.Deletion, preview *plan.Plan) error {
@@ -221,7 +232,7 @@ func (e *deleteCommand) validate(ctx context.Context, args []string) error {
 		return printable.WithLines(errors.New("uninstalling a release is Helm's job, so that its hooks run and its record goes"),
 			"  "+e.speller().Uninstall(release.Name, cmp.Or(namespace, "NAMESPACE"), "--cascade="+string(*e.policy), "--wait"))
 	}
-	return choice.RequireNames()
+	return cmp.Or(choice.RequireNames(), e.validateOrdered())
 }
 
 var (

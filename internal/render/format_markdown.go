@@ -55,7 +55,8 @@ func (d *document) plan(preview *plan.Plan) {
 		return []string{"**" + string(v.Data) + "**", objectCode(v.ID), prose(v.Size), prose(v.Policy), prose(v.Reason)}
 	}))
 	d.effectLists(harms(preview))
-	d.order(preview.DeleteFirst)
+	d.order(preview)
+	d.stages(preview.Stages)
 	d.table("Not known", "Risk|Why", rowsOf(preview.Unknown, func(u plan.Unknown) []string {
 		return []string{string(u.Risk), prose(u.Reason)}
 	}))
@@ -83,12 +84,14 @@ func (d *document) effectLists(lists []effectList) {
 	}
 }
 
-func (d *document) order(first []inventory.ID) {
+func (d *document) order(preview *plan.Plan) {
+	first := preview.DeleteFirst
 	if len(first) == 0 {
 		return
 	}
 	d.paragraph(orderTitle)
 	d.rows("Command", rowsOf(first, func(id inventory.ID) []string { return []string{code(deleteAndWait(d.Speller, id))} }))
+	d.paragraph("%s", prose(orderedHint(d.Speller, preview)))
 }
 
 func rowsOf[T any](items []T, row func(T) []string) (rows [][]string) {

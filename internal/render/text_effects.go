@@ -47,7 +47,7 @@ func deleteAndWait(speller kubectl.Speller, id inventory.ID) string {
 func (p *page) effects(preview *plan.Plan) {
 	p.volumes(preview.Volumes)
 	p.effectLists(harms(preview))
-	p.order(preview.DeleteFirst)
+	p.order(preview)
 	p.effectLists(aftermath(preview))
 	p.hooks(preview.Hooks)
 	p.unknown(preview)
@@ -125,7 +125,8 @@ func (p *page) volumes(volumes []plan.Volume) {
 	p.table("  ", rows)
 }
 
-func (p *page) order(first []inventory.ID) {
+func (p *page) order(preview *plan.Plan) {
+	first := preview.DeleteFirst
 	if len(first) == 0 {
 		return
 	}
@@ -137,6 +138,7 @@ func (p *page) order(first []inventory.ID) {
 	if shown < len(first) {
 		p.line(span{faint, fmt.Sprintf("  … and %d more, which --expand shows", len(first)-shown)})
 	}
+	p.line(span{plain, orderedHint(p.Speller, preview)})
 }
 
 func (p *page) hooks(hooks []plan.Hook) {

@@ -27,6 +27,7 @@ func (t Text) Resumption(holds []string, preview *plan.Plan) error {
 }
 
 func (p *page) outcome(preview *plan.Plan) error {
+	p.stages(preview.Stages)
 	p.items(red, "Deleted, in this order", preview.Deleted)
 	p.items(yellow, "Of those, waiting for something else", preview.Blocked)
 	p.items(cyan, "Orphaned", preview.Orphaned)

@@ -39,9 +39,10 @@ func (f *forecast) hangDeleted(ctx context.Context, n graph.Node, finalizer stri
 		return
 	}
 	reason := servedBy(c, finalizer, lossOf(c, cause)+" without waiting")
-	f.p.Hangs = append(f.p.Hangs, Effect{ID: id, Cause: cause, Reason: reason, Guess: true})
-	if !f.takes(n, cause) {
-		f.p.DeleteFirst = append(f.p.DeleteFirst, id)
+	if hang := (Effect{ID: id, Cause: cause, Reason: reason, Guess: true}); f.takes(n, cause) {
+		f.p.Hangs = append(f.p.Hangs, hang)
+	} else {
+		f.hangUnlessFirst(hang, id)
 	}
 }
 
@@ -56,8 +57,8 @@ func (f *forecast) hangSurvivor(ctx context.Context, id inventory.ID, finalizer 
 	if header, _ := f.inv.Lookup(ctx, id); header.Terminating {
 		format = "it is being deleted, but %s. Wait for it first"
 	}
-	reason := fmt.Sprintf(format, servedBy(c, finalizer, lossOf(c, cause)))
-	f.p.Hangs = append(f.p.Hangs, Effect{ID: id, Cause: cause, Reason: reason, Guess: true})
+	hang := Effect{ID: id, Cause: cause, Reason: fmt.Sprintf(format, servedBy(c, finalizer, lossOf(c, cause))), Guess: true}
+	f.p.Hangs, f.remedies[hang] = append(f.p.Hangs, hang), []inventory.ID{id}
 }
 
 func servedBy(c uses.Controller, finalizer, trouble string) string {

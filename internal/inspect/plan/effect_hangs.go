@@ -32,6 +32,12 @@ func (f *forecast) addHangs(ctx context.Context) {
 	f.p.DeleteFirst = f.topsOf(distinct(f.p.DeleteFirst))
 }
 
+// hangUnlessFirst adds a hang that does not happen if another object is gone before the deletion begins.
+func (f *forecast) hangUnlessFirst(hang Effect, first inventory.ID) {
+	f.p.Hangs, f.remedies[hang] = append(f.p.Hangs, hang), append(f.remedies[hang], first)
+	f.p.DeleteFirst = append(f.p.DeleteFirst, first)
+}
+
 // topsOf leaves out the objects that go with another, which might make them again if they went before it.
 func (f *forecast) topsOf(ids []inventory.ID) []inventory.ID {
 	below := map[types.UID]bool{}
@@ -80,8 +86,7 @@ func (f *forecast) hangOnGuards() {
 func (f *forecast) hangNamespaces(api inventory.ID) {
 	for _, namespace := range f.namespaces {
 		reason := fmt.Sprintf("%s has no backend by then, so the namespace can never be found empty", api)
-		f.p.Hangs = append(f.p.Hangs, Effect{ID: inventory.IDOf(namespace), Cause: api, Reason: reason})
-		f.p.DeleteFirst = append(f.p.DeleteFirst, api)
+		f.hangUnlessFirst(Effect{ID: inventory.IDOf(namespace), Cause: api, Reason: reason}, api)
 	}
 }
 
@@ -94,8 +99,7 @@ func (f *forecast) hangOnConversion(crd inventory.ID) {
 	for _, n := range f.inv.Contents(definition) {
 		if namespace, deleted := f.namespaces[n.Namespace()]; deleted {
 			reason := fmt.Sprintf("its objects of %s cannot be listed without their conversion webhook", crd.Name)
-			f.p.Hangs = append(f.p.Hangs, Effect{ID: inventory.IDOf(namespace), Cause: crd, Reason: reason, Guess: true})
-			f.p.DeleteFirst = append(f.p.DeleteFirst, inventory.IDOf(n))
+			f.hangUnlessFirst(Effect{ID: inventory.IDOf(namespace), Cause: crd, Reason: reason, Guess: true}, inventory.IDOf(n))
 		}
 	}
 }

@@ -102,8 +102,7 @@ func (f *forecast) hangOnWebhooks(ctx context.Context) {
 		for _, n := range f.deleted {
 			if write := f.refusedWrite(ctx, hook, n); write != "" {
 				reason := fmt.Sprintf("the webhook %s has no backend by then, and refuses %s", hook.Name, write)
-				f.p.Hangs = append(f.p.Hangs, Effect{ID: inventory.IDOf(n), Cause: hook.configuration, Reason: reason})
-				f.p.DeleteFirst = append(f.p.DeleteFirst, hook.configuration)
+				f.hangUnlessFirst(Effect{ID: inventory.IDOf(n), Cause: hook.configuration, Reason: reason}, hook.configuration)
 				break
 			}
 		}

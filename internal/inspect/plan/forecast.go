@@ -25,12 +25,14 @@ type forecast struct {
 	stopped    map[types.UID]bool                   // see stops
 	takers     map[inventory.ID]map[graph.Node]bool // see takes
 	deadHooks  []deadHook
+	remedies   map[Effect][]inventory.ID // see hangUnlessFirst
 }
 
 func newForecast(pl *Planner, s *simulation, p *Plan) *forecast {
 	f := &forecast{
 		Planner: pl, s: s, p: p, gone: make(map[types.UID]bool, len(p.Deleted)), namespaces: map[string]graph.Node{},
 		returning: map[types.UID]comeback{}, stopped: map[types.UID]bool{}, takers: map[inventory.ID]map[graph.Node]bool{},
+		remedies: map[Effect][]inventory.ID{},
 	}
 	for _, item := range p.Deleted {
 		n, _ := pl.inv.Graph.Node(item.UID)

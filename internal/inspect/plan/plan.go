@@ -70,6 +70,8 @@ type Plan struct {
 	Blocked  []Item    `json:"blocked"`
 	Warnings []Warning `json:"warnings"`
 	Effects
+	// Stages is the order of the DELETEs, in the plan of "gc delete --ordered".
+	Stages  []Stage         `json:"stages,omitempty"`
 	Partial []inventory.Gap `json:"partial,omitempty"`
 }
 

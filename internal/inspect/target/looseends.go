@@ -7,21 +7,36 @@ import (
 
 	"github.com/cascadegc/cascadegc/graph"
 	"github.com/cascadegc/cascadegc/internal/inspect/inventory"
+	"github.com/cascadegc/cascadegc/internal/inspect/phrase"
 	"github.com/cascadegc/cascadegc/internal/printable"
 	"github.com/cascadegc/cascadegc/propagation"
 )
 
-// LooseEnds finds what may be left of the targets that are gone already. The notes say which those are.
-func (v *View) LooseEnds() (ends []graph.Edge, notes []string, err error) {
-	inv := v.Inventory
-	var gone []inventory.Target
+// Missing says which of the targets do not exist.
+func (v *View) Missing() (notes []string) {
 	for _, missing := range v.missing {
 		notes = append(notes, printable.Lines(missing)...)
+	}
+	var names []string
+	for _, id := range v.missingManifests {
+		names = append(names, id.String())
+	}
+	if len(names) > 0 {
+		notes = append(notes, "Not found: "+phrase.Some(names, mostMissingNamed)+".")
+	}
+	return notes
+}
+
+// LooseEnds finds what may be left of the targets that are gone already. The notes say which those are.
+func (v *View) LooseEnds() (ends []graph.Edge, notes []string, err error) {
+	inv, notes := v.Inventory, v.Missing()
+	var gone []inventory.Target
+	for _, missing := range v.missing {
 		gone = append(gone, missing.Target)
 	}
 	switch {
 	case v.Manifests != nil:
-		ends, notes = v.looseEndsOfManifests()
+		ends = v.looseEndsOfManifests()
 	case v.Targets[0].Name != "":
 	case len(v.Objects) == 0:
 		gone = v.Targets

@@ -135,22 +135,19 @@ func (v *View) unread(id graph.Identity) error {
 }
 
 // looseEndsOfManifests treats each missing object as a target that is gone.
-func (v *View) looseEndsOfManifests() (ends []graph.Edge, notes []string) {
+func (v *View) looseEndsOfManifests() []graph.Edge {
 	if len(v.missingManifests) == 0 {
-		return nil, nil
+		return nil
 	}
 	namespaces, owners := map[string]bool{}, map[graph.Identity]bool{}
-	var names []string
 	for _, id := range v.missingManifests {
-		names = append(names, id.String())
 		if id.Namespace != "" {
 			namespaces[id.Namespace] = true
 		}
 		owners[id] = true
 	}
-	ends = looseEnds(v.Inventory, func(e graph.Edge) bool {
+	return looseEnds(v.Inventory, func(e graph.Edge) bool {
 		owner := e.Referent()
 		return namespaces[e.Dependent().Namespace()] || owners[graph.Identity{Kind: owner.Kind, Name: owner.Name}]
 	})
-	return ends, []string{"Not found: " + phrase.Some(names, mostMissingNamed) + "."}
 }

@@ -16,6 +16,8 @@ import (
 type Outcome struct {
 	State   State          `json:"state"`
 	Targets []inventory.ID `json:"targets"`
+	// Stages is the order that --ordered showed at the start.
+	Stages []plan.Stage `json:"stages,omitempty"`
 	// Gone was seen to be gone.
 	Gone []inventory.ID `json:"gone"`
 	// Left is due to go, and was not seen to.
