@@ -190,7 +190,7 @@ func TestHistoryAsksTheClusterWhatATargetMeans(t *testing.T) {
 	s.Edit(definition, func(crd *unstructured.Unstructured) {
 		require.NoError(t, unstructured.SetNestedStringSlice(crd.Object, []string{short}, "spec", "names", "shortNames"))
 	})
-	s.asAdmin().helm("install", "lists", "testdata/lists")()
+	s.asAdmin().helm("install", "lists", "testdata/lists", "--disable-openapi-validation")()
 	run := s.asAdmin().start("run", "--journal", dir).AwaitReady()
 	root := s.Create(world.ConfigMap, "root")
 	one, member := s.Create(widget, "one", root.Ref()), s.planOf("helm/lists").Deleted[0]

@@ -16,6 +16,8 @@ const (
 	quietNotice = "Hidden from you"
 )
 
+var podTemplate = v1Kind("", "PodTemplate", false, `"template": {"spec": {"containers": [{"name": "c", "image": "none"}]}}`)
+
 // acceptOthersKinds accepts the custom kinds that parallel tests define, and no tenant may read.
 const acceptOthersKinds = "--accept-unread=*.example.com,*.fluxcd.io"
 
@@ -45,7 +47,7 @@ func TestATenantIsWarnedOnlyOfWhatCouldChangeTheAnswer(t *testing.T) {
 	assert.False(t, s.gc("why", "cm/root").Stdout.Has(loudNotice))
 	s.gc("plan", "cm/root", "--fail-on=hangs", acceptOthersKinds)
 
-	template := s.Create(v1Kind("", "PodTemplate", false, `"template": {"spec": {"containers": [{"name": "c", "image": "none"}]}}`), "template", f.root.Ref())
+	template := s.Create(podTemplate, "template", f.root.Ref())
 	s.Create(world.Secret, "below", template.Ref())
 	assert.True(t, s.exits(1, "plan", "cm/root", "--fail-on=breaks", acceptOthersKinds).Stdout.Has(loudNotice, "PodTemplate"),
 		"now a hidden kind is known to own something")
@@ -109,4 +111,18 @@ func TestEachAccountGetsThroughADay(t *testing.T) {
 			assert.Nil(t, s.Get(root))
 		})
 	}
+}
+
+func TestATenantIsToldWhichRightHidesTheCause(t *testing.T) {
+	s := stageOf(t, world.Tenant)
+	s.collect()
+	root := s.Create(world.ConfigMap, "root")
+	hidden := s.Held(podTemplate, "hidden", []string{world.Hold}, root.Blocking())
+	s.gc("stop", "cm/root")
+	s.AwaitTerminating(hidden)
+
+	said := s.exits(1, "wait", "cm/root", "--timeout=1s", acceptOthersKinds).Stdout
+	assert.Contains(t, said.String(), "list podtemplates -n "+s.Namespace)
+	assert.True(t, said.Has(loudNotice, "PodTemplate"), said.String())
+	assert.Len(t, said.Lines("Cause"), 1, "it guesses at no other cause")
 }

@@ -151,7 +151,7 @@ func (t Text) UnknownType(typeName string, h journal.History) error {
 	if strings.EqualFold(typeName, "helm") {
 		p.line(span{plain, "Only a cluster knows a release's objects: name one of them, or list their namespace with -n."})
 	} else {
-		p.line(span{plain, "A CRD's short names are not known unless a cluster serves it: write its kind or its plural."})
+		p.line(span{plain, "A CRD's short names are not known without a cluster that has it: write its kind or its plural."})
 	}
 	return p.out.Flush()
 }

@@ -136,8 +136,8 @@ func (s *simulation) plan() *Plan {
 		slices.SortFunc(list, func(a, b Item) int { return cmp.Or(a.Step-b.Step, a.Compare(b.ID)) })
 	}
 	closeUpSteps(p.Deleted)
-	if !slices.ContainsFunc(p.Partial, inventory.Gap.Matters) &&
-		inv.LeavesNamespacesOut() && slices.ContainsFunc(p.Deleted, reachesOtherNamespaces) {
+	told := slices.ContainsFunc(p.Partial, func(g inventory.Gap) bool { return !g.Minor })
+	if !told && inv.LeavesNamespacesOut() && slices.ContainsFunc(p.Deleted, reachesOtherNamespaces) {
 		const reason = "some namespaces were not read, and a cluster-scoped object can own objects in any"
 		p.Partial = append(p.Partial, inventory.Gap{Cause: inventory.NotInDump, Reason: reason})
 	}

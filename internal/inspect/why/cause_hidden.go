@@ -73,6 +73,7 @@ func (x *explainer) hiddenDependents(ctx context.Context, n graph.Node) bool {
 		}
 		if (kind.Namespaced || scope.Namespace == "") && (scope.Kind.Empty() || gap.Hides(scope.Kind)) {
 			rights = append(rights, x.right("list", kind.GroupKind(), scope.Namespace))
+			x.stress(kind.GroupKind())
 		}
 	}
 	if len(rights) == 0 {
@@ -108,5 +109,12 @@ func (x *explainer) weighGaps() {
 		if gap.Cause == inventory.Forbidden && !involved[kind] && !x.needed[kind] && !x.unread(kind) {
 			x.report.Partial[i].Minor = true
 		}
+	}
+}
+
+// stress is for a kind that has become a suspect, however unlikely it was.
+func (x *explainer) stress(kind schema.GroupKind) {
+	for i, gap := range x.report.Partial {
+		x.report.Partial[i].Minor = gap.Minor && !gap.Hides(kind)
 	}
 }
