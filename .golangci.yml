@@ -22,6 +22,7 @@ linters:
   settings:
     exhaustive:
       default-signifies-exhaustive: true
+      ignore-enum-types: protowire\.Number$ # its constants are bounds, and not fields
     lll:
       line-length: 130
     nolintlint:

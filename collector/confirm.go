@@ -66,7 +66,8 @@ func (r *confirmations) take(owner graph.Identity, confirmed *confirmedOwners, n
 	if read == nil || read.left == 0 || now.Sub(read.at) > batchTime {
 		return false
 	}
-	if version, covered := read.covers[confirmed.dependent.UID]; read.serial <= confirmed.after && (!covered || version != confirmed.dependent.Version) {
+	version, covered := read.covers[confirmed.dependent.UID]
+	if read.serial <= confirmed.after && (!covered || version != confirmed.dependent.Version) {
 		return false
 	}
 	read.left--
@@ -77,7 +78,8 @@ func (r *confirmations) take(owner graph.Identity, confirmed *confirmedOwners, n
 	return true
 }
 
-// prepareToVouch lets the reply to a foreground DELETE count as a read of that object, which saves each level of a tree a request.
+// prepareToVouch lets the reply to a foreground DELETE count as a read of that object, which saves
+// each level of a tree a request.
 func (c *Collector) prepareToVouch(w *write) {
 	if !w.inheritsBarrier() {
 		return

@@ -85,8 +85,10 @@ func New(config *rest.Config, g *graph.Graph, lock sync.Locker, options Options)
 		options: options, log: cmp.Or(options.Logger, slog.Default()), client: client, lock: lock,
 		limiter: limiterOf(config),
 		ready:   make(chan struct{}), turns: make(chan struct{}, listsAtOnce),
-		lookups: workqueue.New[graph.Identity, schema.GroupKind](workqueue.Options{Workers: 32, MaxDelay: 10 * time.Second, Patience: silence}),
-		graph:   g, kinds: map[schema.GroupKind]*kind{}, catalog: newCatalog(), barrier: newBarrier(),
+		lookups: workqueue.New[graph.Identity, schema.GroupKind](workqueue.Options{
+			Workers: 32, MaxDelay: 10 * time.Second, Patience: silence,
+		}),
+		graph: g, kinds: map[schema.GroupKind]*kind{}, catalog: newCatalog(), barrier: newBarrier(),
 		kindsChanged: make(chan struct{}),
 		everListed:   map[reflectorKey]bool{}, asking: map[graph.Identity]bool{}, unconfirmed: map[types.UID]time.Duration{},
 	}, nil

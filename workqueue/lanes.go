@@ -31,7 +31,8 @@ type job[K comparable] struct {
 	probes    bool
 }
 
-// hasRoom keeps a lane to three quarters of the workers that the others leave. One that hangs tries a key at a time, and takes none.
+// hasRoom keeps a lane to three quarters of the workers that the others leave.
+// One that hangs tries a key at a time, and takes none.
 func (ls *lanes[K, L]) hasRoom(l *lane[K]) bool {
 	if l.hangs {
 		return !l.probing && l.running < max(int(l.width), 1)

@@ -51,7 +51,8 @@ func (l *lab) measureBarrier(ctx context.Context) (rows []barrierRow, err error)
 			return err
 		}, configMaps, crowded, 7, 3 * lone},
 		{"the same, with a cluster-scoped owner", nil, clusterRoles, quiet, 7, 3 * lone},
-		{"200 more kinds, in a small namespace", func(context.Context) error { return l.defineKinds(200) }, configMaps, quiet, 7, 4 * lone},
+		{"200 more kinds, in a small namespace", func(context.Context) error { return l.defineKinds(200) },
+			configMaps, quiet, 7, 4 * lone},
 	} {
 		if step.grow != nil {
 			if err := step.grow(ctx); err != nil {
@@ -95,7 +96,9 @@ func (l *lab) plantPairs(ctx context.Context, r kube.Resource, namespace string,
 }
 
 // deleteInTurn keeps to its interval however long each deletion takes.
-func (l *lab) deleteInTurn(ctx context.Context, p process, r kube.Resource, owners []graph.Object, interval time.Duration) (latencies, error) {
+func (l *lab) deleteInTurn(
+	ctx context.Context, p process, r kube.Resource, owners []graph.Object, interval time.Duration,
+) (latencies, error) {
 	time.Sleep(3 * time.Second) // a large cluster's start-up goes on after the first collection
 	start, listErr := l.client.List(ctx, r, kube.ListOptions{Namespace: owners[0].Namespace, Limit: 1})
 	before, usageErr := l.usage(ctx, p)
@@ -125,6 +128,7 @@ func (l *lab) deleteInTurn(ctx context.Context, p process, r kube.Resource, owne
 		return result, err
 	}
 	after, err := l.usage(ctx, p)
-	result.requests, result.cpu = (after.requests-before.requests)/float64(len(owners))-1, (after.cpu-before.cpu)/time.Since(began).Seconds()
+	result.requests = (after.requests-before.requests)/float64(len(owners)) - 1
+	result.cpu = (after.cpu - before.cpu) / time.Since(began).Seconds()
 	return result, err
 }

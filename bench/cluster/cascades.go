@@ -94,7 +94,9 @@ func (l *lab) sample(ctx context.Context, who contender, c cascade) (s sample, _
 	return s, errors.Join(err, l.clear(ctx, namespace))
 }
 
-func (l *lab) measureCascade(ctx context.Context, who contender, p process, f forest, policy metav1.DeletionPropagation) (sample, error) {
+func (l *lab) measureCascade(
+	ctx context.Context, who contender, p process, f forest, policy metav1.DeletionPropagation,
+) (sample, error) {
 	namespace := f[0][0].Namespace
 	start, listErr := l.client.List(ctx, configMaps, kube.ListOptions{Namespace: namespace, Limit: 1})
 	before, usageErr := l.usage(ctx, p)
@@ -122,7 +124,9 @@ func (l *lab) measureCascade(ctx context.Context, who contender, p process, f fo
 		return s, err
 	}
 	after, err := l.usage(ctx, p)
-	s.usage = usage{(after.requests - before.requests) / float64(dealtWith), (after.cpu - before.cpu) / float64(dealtWith), after.peak}
+	s.usage = usage{
+		(after.requests - before.requests) / float64(dealtWith), (after.cpu - before.cpu) / float64(dealtWith), after.peak,
+	}
 	return s, err
 }
 

@@ -24,7 +24,9 @@ func (l *lab) defineKinds(total int) error {
 	var crds []*apiextensionsv1.CustomResourceDefinition
 	for ; l.kinds < total; l.kinds++ {
 		group := fmt.Sprintf("g%d.example.com", l.kinds/10)
-		names := apiextensionsv1.CustomResourceDefinitionNames{Plural: fmt.Sprint("things", l.kinds), Kind: fmt.Sprint("Thing", l.kinds)}
+		names := apiextensionsv1.CustomResourceDefinitionNames{
+			Plural: fmt.Sprint("things", l.kinds), Kind: fmt.Sprint("Thing", l.kinds),
+		}
 		crds = append(crds, &apiextensionsv1.CustomResourceDefinition{
 			ObjectMeta: metav1.ObjectMeta{Name: names.Plural + "." + group},
 			Spec: apiextensionsv1.CustomResourceDefinitionSpec{

@@ -53,8 +53,10 @@ func newLab(ctx context.Context, s settings) (*lab, error) {
 		return nil, err
 	}
 	kubeconfig := "--kubeconfig=" + l.plane.Kubeconfig
-	stock := []string{manager, kubeconfig, "--controllers=garbage-collector-controller,namespace-controller", "--leader-elect=false", "--secure-port=0"}
-	l.bare, l.ours, l.stock = contender{name: "bare client"}, contender{"cascadegc", []string{s.program, "run", kubeconfig}}, contender{"stock", stock}
+	stock := []string{manager, kubeconfig, "--controllers=garbage-collector-controller,namespace-controller",
+		"--leader-elect=false", "--secure-port=0"}
+	l.bare, l.stock = contender{name: "bare client"}, contender{"stock", stock}
+	l.ours = contender{"cascadegc", []string{s.program, "run", kubeconfig}}
 	l.tuned = contender{"tuned stock", append(stock, "--kube-api-qps=100000", "--kube-api-burst=100000",
 		"--concurrent-gc-syncs=64", "--concurrent-namespace-syncs=64")}
 	if l.client, err = kube.New(l.plane.Config); err == nil {
@@ -119,7 +121,9 @@ func (l *lab) awaitCollector(ctx context.Context, namespace string) error {
 func (l *lab) awaitGone(ctx context.Context, r kube.Resource, o graph.Object) error {
 	ctx, cancel := context.WithTimeout(ctx, 3*time.Minute)
 	defer cancel()
-	err := l.await(ctx, r, o.Namespace, o.Version, func(e kube.WatchEvent) bool { return e.Type == "DELETED" && e.Object.UID == o.UID })
+	err := l.await(ctx, r, o.Namespace, o.Version, func(e kube.WatchEvent) bool {
+		return e.Type == "DELETED" && e.Object.UID == o.UID
+	})
 	if err != nil {
 		return fmt.Errorf("wait for %s to go: %w", o.Identity, err)
 	}
@@ -131,7 +135,8 @@ func (l *lab) await(ctx context.Context, r kube.Resource, namespace, version str
 	watching, stop := context.WithCancel(ctx)
 	defer stop()
 	for finished := false; ; {
-		err := l.client.Watch(watching, r, kube.WatchOptions{Namespace: namespace, Version: version, Seconds: 300}, func(e kube.WatchEvent) {
+		options := kube.WatchOptions{Namespace: namespace, Version: version, Seconds: 300}
+		err := l.client.Watch(watching, r, options, func(e kube.WatchEvent) {
 			if version = e.Object.Version; !finished && done(e) {
 				finished = true
 				stop()
@@ -161,7 +166,8 @@ func (l *lab) usage(ctx context.Context, p process) (u usage, _ error) {
 		return u, err
 	}
 	for line := range strings.Lines(string(metrics)) {
-		if strings.HasPrefix(line, "apiserver_request_total{") && !strings.Contains(line, `,resource=""`) && !strings.Contains(line, `verb="WATCH"`) {
+		if strings.HasPrefix(line, "apiserver_request_total{") && !strings.Contains(line, `,resource=""`) &&
+			!strings.Contains(line, `verb="WATCH"`) {
 			fields := strings.Fields(line)
 			count, err := strconv.ParseFloat(fields[len(fields)-1], 64)
 			if err != nil {

@@ -36,7 +36,8 @@ func main() {
 	flag.StringVar(&s.program, "gc", "bin/gc", "the program to measure")
 	flag.IntVar(&s.objects, "objects", 1500, "objects in a wide cascade, and in all the small trees together")
 	flag.IntVar(&s.repeats, "repeats", 3, "how often each cascade is measured")
-	flag.DurationVar(&s.patience, "patience", 10*time.Second, "how long a cascade is watched; one that takes longer is judged by its rate until then")
+	flag.DurationVar(&s.patience, "patience", 10*time.Second,
+		"how long a cascade is watched; one that takes longer is judged by its rate until then")
 	flag.DurationVar(&s.storm, "storm", time.Minute, "how long twenty foreground deletions a second go on")
 	flag.IntVar(&s.crowd, "crowd", 50_000, "objects in the crowded namespace")
 	flag.IntVar(&s.restored, "restored", 10_000, "objects in the tree that is brought back, and in the large namespace")
@@ -62,7 +63,8 @@ func run(ctx context.Context, s settings) (err error) {
 		return fmt.Errorf("unexpected argument %q", flag.Arg(0))
 	case s.part != "" && !slices.Contains(parts, s.part):
 		return fmt.Errorf("-part is %q, and must be one of %s", s.part, strings.Join(parts, ", "))
-	case s.objects < 10 || min(s.restored, s.repeats, s.crowd, s.manyKinds, s.mostKinds, s.population) < 1 || s.patience <= 0 || s.storm < time.Second:
+	case s.objects < 10 || min(s.restored, s.repeats, s.crowd, s.manyKinds, s.mostKinds, s.population) < 1 ||
+		s.patience <= 0 || s.storm < time.Second:
 		return errors.New("-objects must be 10 or more, -storm a second or more, and the other numbers above zero")
 	}
 	l, err := newLab(ctx, s)

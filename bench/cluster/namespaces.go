@@ -38,7 +38,9 @@ func (l *lab) measureNamespaces(ctx context.Context) (c comparison, _ error) {
 }
 
 // fillNamespaces makes namespaces with that many ConfigMaps in each.
-func (l *lab) fillNamespaces(ctx context.Context, count, objects int, finalizers ...string) (namespaces, content []graph.Object, _ error) {
+func (l *lab) fillNamespaces(
+	ctx context.Context, count, objects int, finalizers ...string,
+) (namespaces, content []graph.Object, _ error) {
 	names, err := l.newNamespaces(ctx, count)
 	if err != nil {
 		return nil, nil, err
@@ -85,7 +87,8 @@ func (l *lab) stuckNamespaces(ctx context.Context, who contender, p process, c *
 	if err := errors.Join(beforeErr, afterErr); err != nil {
 		return err
 	}
-	c.set("A hundred stuck namespaces: requests a second, with the server's own", who, (after.requests-before.requests)/watching.Seconds())
+	c.set("A hundred stuck namespaces: requests a second, with the server's own", who,
+		(after.requests-before.requests)/watching.Seconds())
 
 	release := func(i int) error {
 		_, err := l.client.Patch(ctx, configMaps, content[i].Namespace, content[i].Name, kube.RemoveFinalizer(content[i], hold))

@@ -42,7 +42,8 @@ func figure(format string, value float64) string {
 
 func cascadeTable(results []result) string {
 	var table strings.Builder
-	table.WriteString("| Cascade | By | Objects a second (range) | Time over the bare client's | Requests an object | CPU an object, µs | Peak memory, MiB |\n|---|---|--:|--:|--:|--:|--:|\n")
+	table.WriteString("| Cascade | By | Objects a second (range) | Time over the bare client's | " +
+		"Requests an object | CPU an object, µs | Peak memory, MiB |\n|---|---|--:|--:|--:|--:|--:|\n")
 	for _, r := range results {
 		for i, samples := range r.samples {
 			name, mark, cpu, peak := r.String(), "", "", ""
@@ -65,7 +66,8 @@ func cascadeTable(results []result) string {
 
 func barrierTable(rows []barrierRow) string {
 	var table strings.Builder
-	table.WriteString("| Setting | Median, ms (range) | Tuned stock's | Requests a deletion | Tuned stock's | CPU, % of a core | Tuned stock's |\n|---|--:|--:|--:|--:|--:|--:|\n")
+	table.WriteString("| Setting | Median, ms (range) | Tuned stock's | Requests a deletion | " +
+		"Tuned stock's | CPU, % of a core | Tuned stock's |\n|---|--:|--:|--:|--:|--:|--:|\n")
 	spread := func(l latencies) string {
 		return fmt.Sprintf("%.0f (%.0f–%.0f)", median(l.millis), slices.Min(l.millis), slices.Max(l.millis))
 	}
@@ -114,7 +116,8 @@ func (l *lab) method() (string, error) {
 	}
 	firstLine, _, _ := strings.Cut(string(version), "\n")
 	return fmt.Sprintf("Kubernetes %s, etcd %s and %s, all on %d cores of %s.",
-		server.GitVersion, strings.TrimPrefix(firstLine, "etcd Version: "), runtime.Version(), runtime.NumCPU(), processors[0].ModelName), nil
+		server.GitVersion, strings.TrimPrefix(firstLine, "etcd Version: "),
+		runtime.Version(), runtime.NumCPU(), processors[0].ModelName), nil
 }
 
 func (l *lab) draw(svg string) error {
@@ -134,10 +137,13 @@ func chart(results []result) string {
 	}
 	var svg strings.Builder
 	group := bar*len(colours) + 14
-	fmt.Fprintf(&svg, `<svg xmlns="http://www.w3.org/2000/svg" width="%d" height="%d" font-family="sans-serif" font-size="11">`+"\n", left+width+60, top+group*len(results))
-	svg.WriteString(`<rect width="100%" height="100%" fill="white"/><text x="10" y="22" font-size="14">Objects a second</text>` + "\n")
+	fmt.Fprintf(&svg, `<svg xmlns="http://www.w3.org/2000/svg" width="%d" height="%d" font-family="sans-serif" font-size="11">`+
+		"\n", left+width+60, top+group*len(results))
+	svg.WriteString(`<rect width="100%" height="100%" fill="white"/><text x="10" y="22" font-size="14">Objects a second</text>` +
+		"\n")
 	for i, name := range results[0].contenders {
-		fmt.Fprintf(&svg, `<rect x="%d" y="12" width="11" height="11" fill="%s"/><text x="%d" y="22">%s</text>`+"\n", left+110*i, colours[i], left+110*i+16, name)
+		fmt.Fprintf(&svg, `<rect x="%d" y="12" width="11" height="11" fill="%s"/><text x="%d" y="22">%s</text>`+"\n",
+			left+110*i, colours[i], left+110*i+16, name)
 	}
 	for row, r := range results {
 		fmt.Fprintf(&svg, `<text x="10" y="%d" font-size="12">%s</text>`+"\n", top+group*row+2*bar, r)

@@ -113,7 +113,8 @@ func Read(kind schema.GroupKind, o metav1.Object) *graph.Marks {
 	}
 	m := graph.Marks{
 		Protected: protected(kind, o), Deletion: readDeletion(annotations, o.GetUID()), Owners: readOwners(annotations, o.GetUID()),
-		Needs: readNeeds(annotations, DependsOn, o.GetNamespace()), ConfigNeeds: readNeeds(annotations, ConfigDependsOn, o.GetNamespace()),
+		Needs:       readNeeds(annotations, DependsOn, o.GetNamespace()),
+		ConfigNeeds: readNeeds(annotations, ConfigDependsOn, o.GetNamespace()),
 	}
 	if kind == (schema.GroupKind{Kind: "Namespace"}) {
 		m.Allows = readAllowance(annotations)

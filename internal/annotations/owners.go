@@ -137,7 +137,9 @@ func readOwners(annotations map[string]string, uid types.UID) *graph.AnnotatedOw
 func entriesOf(owners []Owner, seen []types.UID) (entries []graph.AnnotatedOwner) {
 	wasSeen := sets.New(seen...)
 	for _, o := range owners {
-		entries = append(entries, graph.AnnotatedOwner{Identity: o.Identity(), Blocking: o.BlockOwnerDeletion, Seen: wasSeen.Has(o.UID)})
+		entries = append(entries, graph.AnnotatedOwner{
+			Identity: o.Identity(), Blocking: o.BlockOwnerDeletion, Seen: wasSeen.Has(o.UID),
+		})
 	}
 	return entries
 }

@@ -74,7 +74,8 @@ func (r *runCommand) addFlags(flags *pflag.FlagSet) {
 		"A finalizer that a stop's --force-after may remove. Repeatable.")
 	flags.IntVar(&o.MaxDangling, "max-dangling", 0,
 		"Hold objects whose owners went missing unseen, when more than this many would go in a minute. 0 is off.")
-	flags.BoolVar(&o.CrossNamespaceOwners, "cross-namespace-owners", false, "Count the owners in the annotation cascadegc.io/owners.")
+	flags.BoolVar(&o.CrossNamespaceOwners, "cross-namespace-owners", false,
+		"Count the owners in the annotation cascadegc.io/owners.")
 	flags.BoolVar(&o.ConfigDependsOn, "config-depends-on", false,
 		"Order deletions by config.kubernetes.io/depends-on too, and not only by cascadegc.io/depends-on.")
 	flags.DurationVar(&o.RestoreHold, "restore-hold", 0,

@@ -38,5 +38,6 @@ func PatchFor(o graph.Object, w writes.Write) Patch {
 // RecordSighting writes owners-seen, provided that the annotated owners are as they were.
 func RecordSighting(o graph.Object, s propagation.Sighting) Patch {
 	seen := annotations.OwnersSeen{UID: s.For, Owners: s.Owners}.Encode()
-	return append(onlyFor(o), testAnnotation(annotations.OwnersKey, o.Marks.Owners.Text), setAnnotation(annotations.OwnersSeenKey, seen))
+	return append(onlyFor(o), testAnnotation(annotations.OwnersKey, o.Marks.Owners.Text),
+		setAnnotation(annotations.OwnersSeenKey, seen))
 }

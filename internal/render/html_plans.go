@@ -144,7 +144,8 @@ func (b *pageBuilder) effects(preview *plan.Plan) (effects [][4]int) {
 		effects = append(effects, entry)
 	}
 	for _, v := range described(preview.Volumes) {
-		effect := map[plan.DataFate]int{plan.DataDestroyed: dataDestroyed, plan.DataKept: dataKept, plan.DataUnknown: dataUnknown}[v.Data]
+		effect := map[plan.DataFate]int{plan.DataDestroyed: dataDestroyed, plan.DataKept: dataKept,
+			plan.DataUnknown: dataUnknown}[v.Data]
 		add(effect, v.ID, v.BoundTo, strings.TrimLeft(v.Size+", "+v.Policy+"; "+v.Reason, ",; "))
 	}
 	for effect, list := range [][]plan.Effect{

@@ -32,7 +32,8 @@ func (t Text) Leftovers(report *leftovers.Report, scope string) error {
 	if len(order) == 0 {
 		p.section(span{green, "No leftovers in " + scope + "."})
 	} else {
-		p.section(span{red, phrase.Count(len(report.Leftovers), "leftover") + " in " + scope + "."}, span{plain, " Nothing was deleted."})
+		p.section(span{red, phrase.Count(len(report.Leftovers), "leftover") + " in " + scope + "."},
+			span{plain, " Nothing was deleted."})
 	}
 	return p.finish(report.Partial)
 }

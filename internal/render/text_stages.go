@@ -58,5 +58,6 @@ func orderedHint(speller kubectl.Speller, preview *plan.Plan) string {
 	if len(preview.Stages) > 0 {
 		return "You can also add them to the targets. --ordered deletes only what those would take."
 	}
-	return cmp.Or(speller.Program, "gc") + " delete --ordered keeps that order for you. Add to its targets any that they do not take."
+	return cmp.Or(speller.Program, "gc") +
+		" delete --ordered keeps that order for you. Add to its targets any that they do not take."
 }

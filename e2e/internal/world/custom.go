@@ -22,18 +22,23 @@ func (w *World) Define(versions ...string) (widget Kind, definition Object) {
 			"schema": {"openAPIV3Schema": {"type": "object", "x-kubernetes-preserve-unknown-fields": true}}}`, version, i == 0))
 	}
 	definition = w.CreateWith(Kind{
-		GroupVersionResource: schema.GroupVersionResource{Group: "apiextensions.k8s.io", Version: "v1", Resource: "customresourcedefinitions"},
-		Kind:                 "CustomResourceDefinition", ClusterScoped: true,
-		Body: fmt.Sprintf(`"spec": {"group": %q, "scope": "Namespaced", "names": {"plural": "widgets", "kind": "Widget"}, "versions": [%s]}`,
+		GroupVersionResource: schema.GroupVersionResource{
+			Group: "apiextensions.k8s.io", Version: "v1", Resource: "customresourcedefinitions",
+		},
+		Kind: "CustomResourceDefinition", ClusterScoped: true,
+		Body: fmt.Sprintf(`"spec": {"group": %q, "scope": "Namespaced", "names": {"plural": "widgets", "kind": "Widget"},`+
+			` "versions": [%s]}`,
 			group, strings.Join(specs, ",")),
 	}, metav1.ObjectMeta{Name: "widgets." + group})
 	w.T.Cleanup(func() {
-		if err := w.API(definition).Delete(context.Background(), definition.GetName(), metav1.DeleteOptions{}); !apierrors.IsNotFound(err) {
+		err := w.API(definition).Delete(context.Background(), definition.GetName(), metav1.DeleteOptions{})
+		if !apierrors.IsNotFound(err) {
 			assert.NoError(w.T, err)
 		}
 	})
 
-	widget = Kind{GroupVersionResource: schema.GroupVersionResource{Group: group, Version: versions[0], Resource: "widgets"}, Kind: "Widget"}
+	widget = Kind{GroupVersionResource: schema.GroupVersionResource{Group: group, Version: versions[0], Resource: "widgets"},
+		Kind: "Widget"}
 	w.Await("the new kind is served", func() bool {
 		_, err := w.Client.Resource(widget.GroupVersionResource).List(w.T.Context(), metav1.ListOptions{})
 		return err == nil

@@ -258,7 +258,8 @@ func (w *World) AwaitOwners(o Object, owners ...Object) {
 	w.Await(fmt.Sprintf("%s is owned by %v", o, owners), func() bool {
 		now := w.Get(o)
 		require.NotNil(w.T, now, "%s was deleted", o)
-		return slices.EqualFunc(now.GetOwnerReferences(), wanted, func(r metav1.OwnerReference, uid types.UID) bool { return r.UID == uid })
+		return slices.EqualFunc(now.GetOwnerReferences(), wanted,
+			func(r metav1.OwnerReference, uid types.UID) bool { return r.UID == uid })
 	})
 }
 

@@ -104,7 +104,8 @@ func (c *checker) object(n graph.Node) {
 			controllers = append(controllers, e)
 		}
 		if f := c.reference(reference{e, i, c.inv.Reference(n, i)}); f.Type != "" {
-			f.ID, f.Owner, f.Collector = inventory.IDOf(n), ptr.To(inventory.IDFrom(e.Referent())), cmp.Or(f.Collector, c.collectorOn(n, i))
+			f.ID, f.Owner = inventory.IDOf(n), ptr.To(inventory.IDFrom(e.Referent()))
+			f.Collector = cmp.Or(f.Collector, c.collectorOn(n, i))
 			c.report.Findings = append(c.report.Findings, f)
 		}
 	}

@@ -125,7 +125,8 @@ func (inv *Inventory) listFetched(ctx context.Context, q DetailQuery) ([]record,
 func (inv *Inventory) getFetched(ctx context.Context, d *DetailSpec, id ID) (record, Presence) {
 	a := inv.fetch(ctx, DetailQuery{Detail: d, Scope: Scope{Kind: id.GroupKind(), Namespace: id.Namespace}, Name: id.Name})
 	records := a.in(id.Namespace)
-	i, found := slices.BinarySearchFunc(records, id.Name, func(r record, name string) int { return strings.Compare(r.ID.Name, name) })
+	i, found := slices.BinarySearchFunc(records, id.Name,
+		func(r record, name string) int { return strings.Compare(r.ID.Name, name) })
 	switch {
 	case found:
 		return records[i], Present

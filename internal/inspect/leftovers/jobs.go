@@ -11,7 +11,8 @@ import (
 	"github.com/cascadegc/cascadegc/internal/inspect/uses"
 )
 
-var jobLabels = inventory.NewDetail[ofJob](inventory.DetailSpec{Name: "job-labels", Kinds: []schema.GroupKind{inventory.Pod}, Only: unowned})
+var jobLabels = inventory.NewDetail[ofJob](inventory.DetailSpec{Name: "job-labels",
+	Kinds: []schema.GroupKind{inventory.Pod}, Only: unowned})
 
 // ofJob is the labels that a Job gives its Pods. Those with no prefix are the only ones before Kubernetes 1.27.
 type ofJob struct {

@@ -115,7 +115,8 @@ type entry struct{ path, name string }
 func (f *finder) removal(id inventory.ID, entries []entry) []string {
 	var patch kube.Patch
 	for _, e := range slices.Backward(entries) {
-		patch = append(patch, kube.Operation{Op: "test", Path: e.path + "/name", Value: e.name}, kube.Operation{Op: "remove", Path: e.path})
+		patch = append(patch, kube.Operation{Op: "test", Path: e.path + "/name", Value: e.name},
+			kube.Operation{Op: "remove", Path: e.path})
 	}
 	return []string{f.speller.Patch(id, patch)}
 }

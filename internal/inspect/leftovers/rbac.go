@@ -44,8 +44,10 @@ func (f *finder) binding(ctx context.Context, b inventory.Item[uses.Binding]) {
 	}
 	l := Leftover{
 		Type: Binding, ID: b.ID, Commands: f.removal(b.ID, stale),
-		Evidence: fmt.Sprintf("it gives %s %s to what does not exist: %s", b.Value.RoleRef.Kind, b.Value.RoleRef.Name, phrase.Some(names, 5)),
-		Risk:     "If you keep it, whoever creates a ServiceAccount of that name gets the rights. One that is yet to be installed needs them.",
+		Evidence: fmt.Sprintf("it gives %s %s to what does not exist: %s", b.Value.RoleRef.Kind,
+			b.Value.RoleRef.Name, phrase.Some(names, 5)),
+		Risk: "If you keep it, whoever creates a ServiceAccount of that name gets the rights. " +
+			"One that is yet to be installed needs them.",
 	}
 	if len(stale) == len(b.Value.Subjects) {
 		l.Commands = f.deletion(b.ID)

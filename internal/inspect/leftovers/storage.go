@@ -59,7 +59,8 @@ func (f *finder) snapshots(ctx context.Context) {
 }
 
 // origins is what shows who made a PVC.
-var origins = inventory.NewDetail[origin](inventory.DetailSpec{Name: "pvc-origin", Kinds: []schema.GroupKind{inventory.PVC}, Only: unowned})
+var origins = inventory.NewDetail[origin](inventory.DetailSpec{Name: "pvc-origin",
+	Kinds: []schema.GroupKind{inventory.PVC}, Only: unowned})
 
 func unowned(meta *metav1.ObjectMeta) bool { return len(meta.OwnerReferences) == 0 }
 

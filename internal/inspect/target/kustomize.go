@@ -22,7 +22,8 @@ func Kustomize(ctx context.Context, folder string) ([]dump.Manifest, error) {
 		}
 		var failed *exec.ExitError
 		if errors.As(err, &failed) && len(failed.Stderr) > 0 {
-			return nil, printable.WithLines(fmt.Errorf("%s failed", name), strings.Split(strings.TrimSpace(string(failed.Stderr)), "\n")...)
+			return nil, printable.WithLines(fmt.Errorf("%s failed", name),
+				strings.Split(strings.TrimSpace(string(failed.Stderr)), "\n")...)
 		} else if err != nil {
 			return nil, fmt.Errorf("%s: %w", name, err)
 		}

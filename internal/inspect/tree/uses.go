@@ -17,7 +17,9 @@ func (t *Tree) AddUses(ctx context.Context, inv *inventory.Inventory) {
 		ids[i] = o.ID
 	}
 	askedAbout := func(id inventory.ID) bool { return len(t.Roots) == 1 && t.Roots[0] == id.UID }
-	t.Uses = slices.DeleteFunc(uses.New(inv).Around(ctx, ids), func(use uses.Use) bool { return use.Routine() && !askedAbout(use.Used) })
+	t.Uses = slices.DeleteFunc(uses.New(inv).Around(ctx, ids), func(use uses.Use) bool {
+		return use.Routine() && !askedAbout(use.Used)
+	})
 	slices.SortStableFunc(t.Uses, func(a, b uses.Use) int { return cmp.Or(a.Used.Compare(b.Used), a.User.Compare(b.User)) })
 	t.UsesPartial = inv.DetailGaps()
 }

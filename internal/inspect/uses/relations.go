@@ -51,7 +51,8 @@ var relations = named([]*relation{
 
 	{name: PVCVolume, users: kinds{inventory.PVC}, used: kinds{inventory.PV}, finder: from(PVCs, pvcVolume)},
 	{name: VolumePVC, users: kinds{inventory.PV}, used: kinds{inventory.PVC}, finder: from(PVs, volumePVC)},
-	{name: PVCDataSource, users: kinds{inventory.PVC}, used: kinds{inventory.PVC, VolumeSnapshot}, finder: from(PVCs, pvcDataSource)},
+	{name: PVCDataSource, users: kinds{inventory.PVC}, used: kinds{inventory.PVC, VolumeSnapshot},
+		finder: from(PVCs, pvcDataSource)},
 	{name: SnapshotSource, users: kinds{VolumeSnapshot}, used: kinds{inventory.PVC}, finder: from(Snapshots, snapshotSource)},
 	{name: SnapshotContent, users: kinds{VolumeSnapshot}, used: kinds{VolumeSnapshotContent},
 		finder: from(Snapshots, snapshotContent)},
@@ -61,7 +62,8 @@ var relations = named([]*relation{
 	{name: AttachmentNode, users: kinds{VolumeAttachment}, used: kinds{inventory.Node}, finder: from(Attachments, attachmentNode)},
 
 	{name: WebhookService, users: WebhookKinds, used: kinds{Service}, finder: from(WebhookConfigurations, webhookServices)},
-	{name: APIServiceService, users: kinds{inventory.APIService}, used: kinds{Service}, finder: from(APIServices, apiServiceService)},
+	{name: APIServiceService, users: kinds{inventory.APIService}, used: kinds{Service},
+		finder: from(APIServices, apiServiceService)},
 	{name: ConversionService, users: kinds{inventory.CRD}, used: kinds{Service}, finder: from(CRDs, conversionService)},
 	{name: ServiceWorkload, users: kinds{Service}, used: backendKinds, finder: search(Services, serviceWorkloads)},
 	{name: IngressService, users: kinds{Ingress}, used: kinds{Service}, finder: from(ingresses, ingressServices)},

@@ -119,7 +119,8 @@ func pvcDataSource(pvc inventory.Item[PVC]) []Use {
 	if kind != inventory.PVC && kind != VolumeSnapshot {
 		return nil
 	}
-	return []Use{{Used: inventory.NameID(kind, pvc.ID.Namespace, source.Name), Optional: pvc.Value.Status.Phase == corev1.ClaimBound}}
+	return []Use{{Used: inventory.NameID(kind, pvc.ID.Namespace, source.Name),
+		Optional: pvc.Value.Status.Phase == corev1.ClaimBound}}
 }
 
 // snapshotSource is needed only until the snapshot is ready.
@@ -129,7 +130,8 @@ func snapshotSource(s inventory.Item[Snapshot]) []Use {
 }
 
 func snapshotContent(s inventory.Item[Snapshot]) []Use {
-	return append(one(VolumeSnapshotContent, "", s.Value.Spec.Source.Content), one(VolumeSnapshotContent, "", s.Value.Status.Content)...)
+	return append(one(VolumeSnapshotContent, "", s.Value.Spec.Source.Content),
+		one(VolumeSnapshotContent, "", s.Value.Status.Content)...)
 }
 
 func contentSnapshot(c inventory.Item[Content]) []Use {

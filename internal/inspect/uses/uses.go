@@ -155,8 +155,9 @@ func (x *Index) Around(ctx context.Context, objects []inventory.ID) []Use {
 
 // Routine reports whether Kubernetes gives the use to every Pod, so that it says nothing about this one.
 func (u Use) Routine() bool {
-	return u.Relation != BindingSubject && u.Relation != DependsOn && (u.Used.GroupKind() == ServiceAccount && u.Used.Name == "default" ||
-		u.Used.GroupKind() == inventory.ConfigMap && u.Used.Name == "kube-root-ca.crt")
+	return u.Relation != BindingSubject && u.Relation != DependsOn &&
+		(u.Used.GroupKind() == ServiceAccount && u.Used.Name == "default" ||
+			u.Used.GroupKind() == inventory.ConfigMap && u.Used.Name == "kube-root-ca.crt")
 }
 
 // tidy orders uses and merges those that repeat. One that is needed outweighs one that is optional.

@@ -25,7 +25,8 @@ func (x *explainer) grace(ctx context.Context, n graph.Node) string {
 		return fmt.Sprintf("its node %s %s", node, state)
 	}
 	cause := Cause{
-		Type: GracePeriod, Summary: "The grace period is still running", Advice: "Wait: it goes as soon as its containers have stopped.",
+		Type: GracePeriod, Summary: "The grace period is still running",
+		Advice:   "Wait: it goes as soon as its containers have stopped.",
 		expected: true,
 	}
 	reason := "its grace period ends at " + due

@@ -44,7 +44,8 @@ func (x *explainer) protected(n, protector graph.Node) {
 	}
 	cause.Summary += ", and its owner has been installed again"
 	unprotect.Stage, unprotect.Action = LastResort, "If the new owner is not to have it, remove the protection."
-	x.blame(n, cause, relink("Link it to the new owner. It stays protected.", check.RepairCommand(x.Speller, n.Namespace())), unprotect)
+	x.blame(n, cause, relink("Link it to the new owner. It stays protected.", check.RepairCommand(x.Speller, n.Namespace())),
+		unprotect)
 }
 
 // breaker offers the fix that cannot delete what the breaker has saved.

@@ -54,10 +54,10 @@ func (x *explainer) stoppedAtHook(ctx context.Context, r *target.Release, hook h
 	cause := Cause{Type: FailedUninstall, Rights: x.lackedRights(id.Namespace, id.GroupKind())}
 	state := "has not succeeded"
 	var fixes []Fix
-	switch {
-	case presence == inventory.Missing:
+	switch presence {
+	case inventory.Missing:
 		state = "did not succeed, and is gone"
-	case presence == inventory.Present:
+	case inventory.Present:
 		id = o.ID
 		fixes = append(fixes, look("See what the hook did.", x.describe(id)))
 		if hook.Awaited {
@@ -70,6 +70,7 @@ func (x *explainer) stoppedAtHook(ctx context.Context, r *target.Release, hook h
 		}
 		fixes = append(fixes, cure("When you have mended what stops the hook, delete it, so that Helm can make it anew.",
 			"Its logs go with it.", x.Speller.Kubectl(kubectl.On("delete", id)...)))
+	default:
 	}
 	cause.Summary = fmt.Sprintf("The uninstall of the release %s/%s is stuck on its %s hook %s, which %s",
 		r.Namespace, r.Name, hook.Event, id.Short(), state)

@@ -73,7 +73,8 @@ func (x *explainer) madeAgain(ctx context.Context, owner graph.Node, dependents 
 	}
 	x.blame(owner, Cause{
 		Type: MadeAgain, Summary: who + " makes dependents again after their owner's deletion",
-		Advice: "A foreground deletion keeps the owner until no dependent is left, and the controller makes them while it sees the owner.",
+		Advice: "A foreground deletion keeps the owner until no dependent is left, " +
+			"and the controller makes them while it sees the owner.",
 	}, cure("Switch to a background deletion. The owner goes at once, so the controller stops, and the dependents follow.",
 		"The owner is gone before its dependents are, so whatever waits for it goes on too early.",
 		x.Speller.Kubectl(kubectl.On("delete", inventory.IDOf(owner), "--cascade=background", "--wait=false")...),

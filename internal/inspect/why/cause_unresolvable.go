@@ -14,12 +14,14 @@ import (
 func (x *explainer) unresolvable(ctx context.Context, n graph.Node, e graph.Edge) {
 	cause := Cause{
 		Type: UnresolvableOwner, Summary: "The " + propagation.Describe(e),
-		Advice: "No collector can prove that owner gone, so none deletes its dependents. Install its kind again, or delete them yourself.",
+		Advice: "No collector can prove that owner gone, so none deletes its dependents. " +
+			"Install its kind again, or delete them yourself.",
 	}
 	remove := cure("", "The owner may still exist and need them, and all that they own is deleted too.",
 		x.Speller.Kubectl(kubectl.On("delete", inventory.IDOf(n))...)).ending(n)
 	if propagation.ImpossibleName(e) {
-		cause.Advice = "No object can have that name, so no collector can look the owner up. Correct the reference, or delete the object."
+		cause.Advice = "No object can have that name, so no collector can look the owner up. " +
+			"Correct the reference, or delete the object."
 	}
 	if !propagation.InvalidNamespace(e) {
 		x.blame(n, cause, remove)

@@ -49,7 +49,8 @@ func (x *explainer) pvcOfVolume(ctx context.Context, n graph.Node) []holder {
 		return nil
 	}
 	found := []holder{{pvc.ID, "is bound to it", []Fix{x.deletion(
-		"A deletion cannot be taken back, but the volume works for as long as its PVC stays. When you are done with it, delete the PVC.",
+		"A deletion cannot be taken back, but the volume works for as long as its PVC stays. "+
+			"When you are done with it, delete the PVC.",
 		"The data is destroyed, unless the reclaim policy is Retain.", pvc.ID)}}}
 	if pvc.Terminating {
 		return found

@@ -42,7 +42,7 @@ func (d *Deletion) NoteUndo() {
 
 // Preview plans the deletion. It refuses all of it if one target is protected.
 func (d *Deletion) Preview(ctx context.Context, policy plan.Policy) (*plan.Plan, error) {
-	const protected = "nothing was deleted: %s is protected by the annotation %s. To delete it, remove that first:"
+	const protected = "nothing was deleted: %s is protected by the annotation %s. To delete it, remove that first"
 	d.Outcome.aimAt(d.View.Objects)
 	var refusals []error
 	for _, n := range d.View.Objects {
@@ -138,7 +138,7 @@ func (d *Deletion) Rehearse(ctx context.Context, policy plan.Policy) (refused er
 func (d *Deletion) send(ctx context.Context, tree Tree) (receipts []Receipt, refused error) {
 	d.Requester = d.View.Cluster.User(ctx)
 	if d.WindDown {
-		d.Request.ClockOffset = d.Session.ClockOffset(ctx)
+		d.ClockOffset = d.Session.ClockOffset(ctx)
 	}
 	overruled := d.WindDown && d.Grace != nil &&
 		slices.ContainsFunc(tree.Expected, func(o graph.Object) bool { return 0 < o.Grace && o.Grace < *d.Grace })

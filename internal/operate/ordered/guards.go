@@ -32,7 +32,7 @@ func checkGuards(speller kubectl.Speller, inv *inventory.Inventory, preview *pla
 				"  "+holds.ResumeCommand(speller, inv, record))
 		}
 		if n.Marks().Protected && n.Phase() == graph.Live {
-			const protected = "%s is protected by the annotation %s. To delete it, remove that first:"
+			const protected = "%s is protected by the annotation %s. To delete it, remove that first"
 			return printable.WithLines(fmt.Errorf(protected, item.ID, annotations.Protect),
 				"  "+speller.Kubectl(kubectl.On("annotate", item.ID, annotations.Protect+"-")...))
 		}

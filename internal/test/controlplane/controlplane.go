@@ -59,7 +59,9 @@ func StartOn(etcd string) (*Plane, error) {
 		return nil, err
 	}
 	p := &Plane{
-		Env:        &envtest.Environment{UseExistingCluster: ptr.To(false), ControlPlaneStartTimeout: 3 * time.Minute, ControlPlaneStopTimeout: time.Minute},
+		Env: &envtest.Environment{
+			UseExistingCluster: ptr.To(false), ControlPlaneStartTimeout: 3 * time.Minute, ControlPlaneStopTimeout: time.Minute,
+		},
 		Kubeconfig: filepath.Join(dir, "kubeconfig"), dir: dir,
 	}
 	p.Env.ControlPlane.Etcd = &envtest.Etcd{Path: etcd}
