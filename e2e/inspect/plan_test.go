@@ -159,7 +159,7 @@ func TestPlanOfANamespaceEqualsItsDeletion(t *testing.T) {
 	assert.Equal(t, []string{"owner", "held", w.Namespace, role.GetName(), "outside"}, names(preview.Deleted))
 	assert.ElementsMatch(t, []string{"held", w.Namespace, role.GetName(), "outside"}, names(preview.Blocked))
 	assert.Equal(t, []string{litter.GetName()}, names(preview.Kept))
-	assert.True(t, preview.HoldsData())
+	assert.True(t, slices.ContainsFunc(preview.Warnings, dataAtStake))
 
 	w.Delete(namespace, metav1.DeletePropagationBackground)
 	w.AwaitGone(owner)
@@ -206,7 +206,7 @@ func TestPlanOfADefinitionEqualsItsDeletion(t *testing.T) {
 	assert.ElementsMatch(t, []string{"widget", "part", definition.GetName()}, names(preview.Deleted))
 	assert.Equal(t, []string{"shared"}, names(preview.Kept))
 	assert.Empty(t, preview.Blocked)
-	assert.True(t, preview.HoldsData())
+	assert.True(t, slices.ContainsFunc(preview.Warnings, dataAtStake))
 
 	w.Delete(definition, metav1.DeletePropagationOrphan)
 	w.AwaitGone(definition, part)
@@ -219,3 +219,5 @@ func namespaceOf(w *world.World) world.Object {
 	require.NoError(w.T, err)
 	return world.Object{Unstructured: found, Of: world.Namespace}
 }
+
+func dataAtStake(w plan.Warning) bool { return w.Type == plan.DataAtStake }

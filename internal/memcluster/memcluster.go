@@ -1,5 +1,5 @@
 // Package memcluster is a cluster in memory that stores metadata alone. It
-// deletes as the API server does, by package lifecycle, and has no collector of
+// deletes as the API server does, by package apiserver, and has no collector of
 // its own. It blocks only on channels, so it works under testing/synctest.
 package memcluster
 

@@ -32,11 +32,6 @@ const (
 	Unseen           WarningType = "unseen"
 )
 
-// HoldsData reports whether the deletion takes a PVC, a PersistentVolume, a namespace or a CRD.
-func (p *Plan) HoldsData() bool {
-	return slices.ContainsFunc(p.Warnings, func(w Warning) bool { return w.Type == DataAtStake })
-}
-
 var permanentNamespaces = []string{metav1.NamespaceDefault, metav1.NamespaceSystem, metav1.NamespacePublic}
 
 // warn adds the warnings about an object that is deleted.
