@@ -84,7 +84,7 @@ func (r Rules) unsettled(n graph.Node, now time.Time) (time.Time, bool) {
 // tree and the one downwards in a long chain, so they take turns, and the cost
 // is that of the shorter.
 func deadlock(n graph.Node) []graph.Node {
-	for budget := 16; ; budget *= 4 {
+	for budget := shortSearch; ; budget *= 4 {
 		if budget > shortSearch && !n.OnCycle() { // amid a long chain both are long, so its links share one search
 			return nil
 		}
@@ -116,7 +116,7 @@ type reached struct {
 }
 
 // shortSearch is how many objects are cheaper to scan than to index. Each link of a long chain searches that far.
-const shortSearch = 64
+const shortSearch = 16
 
 func (r *reached) has(n graph.Node) bool {
 	if r.index == nil {
