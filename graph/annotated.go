@@ -37,7 +37,8 @@ type Allowance struct {
 	Namespaces []string
 }
 
-func (a *Allowance) includes(namespace string) bool {
+// Includes reports whether objects of the namespace, or with "" cluster-scoped ones, are allowed. Nil allows none.
+func (a *Allowance) Includes(namespace string) bool {
 	return a != nil && (a.All || namespace == "" || slices.Contains(a.Namespaces, namespace))
 }
 
@@ -59,7 +60,7 @@ func (g *Graph) originOf(dependent nodeID, owner AnnotatedOwner) origin {
 	if owner.Namespace == "" || owner.Namespace == from {
 		return inAnnotation
 	}
-	if id, known := g.namespaceNodes[owner.Namespace]; known && (Node{g, id}).Marks().Allows.includes(from) {
+	if id, known := g.namespaceNodes[owner.Namespace]; known && (Node{g, id}).Marks().Allows.Includes(from) {
 		return inAnnotation
 	}
 	return inAnnotationDetached

@@ -6,6 +6,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/client-go/kubernetes/scheme"
 
 	"github.com/cascadegc/cascadegc/graph"
 	"github.com/cascadegc/cascadegc/objectmeta"
@@ -29,4 +30,18 @@ func ExampleConvert() {
 	// Output:
 	// PersistentVolumeClaim shop/data is protected: true
 	// its owner is StatefulSet.apps shop/db
+}
+
+func ExampleSetOwnerReference() {
+	// In a reconciler, the owner comes from the cluster, and the scheme from the manager.
+	source := &corev1.Secret{ObjectMeta: metav1.ObjectMeta{Namespace: "shop", Name: "tls", UID: "4f6c"}}
+	copied := &corev1.Secret{ObjectMeta: metav1.ObjectMeta{Namespace: "team-a", Name: "tls"}}
+
+	if err := objectmeta.SetOwnerReference(source, copied, scheme.Scheme, objectmeta.WithBlockOwnerDeletion(true)); err != nil {
+		fmt.Println(err)
+		return
+	}
+	fmt.Println(copied.Annotations[objectmeta.OwnersAnnotation])
+	// Output:
+	// [{"apiVersion":"v1","kind":"Secret","namespace":"shop","name":"tls","uid":"4f6c","blockOwnerDeletion":true}]
 }

@@ -19,7 +19,7 @@ import (
 const (
 	// OwnersKey holds a list of Owner as JSON.
 	OwnersKey = Prefix + "owners"
-	// OwnersSeenKey holds an OwnersSeen as JSON. Only the collector writes it.
+	// OwnersSeenKey holds an OwnersSeen as JSON. Only the collector adds to its Owners.
 	OwnersSeenKey = Prefix + "owners-seen"
 	// AllowDependents, on a Namespace, lists the namespaces whose objects may hold up its deletions, or is "*".
 	AllowDependents = Prefix + "allow-dependents"

@@ -29,10 +29,12 @@ func mustComplete(cmd *cobra.Command, flag string, complete completer) {
 	}
 }
 
+func (s *source) completeNamespace(cmd *cobra.Command, _ []string, typed string) ([]string, cobra.ShellCompDirective) {
+	return offer(s.candidates(cmd.Context(), "namespaces"), "", typed), noFiles
+}
+
 func (s *source) completeConnection() {
-	mustComplete(s.cmd, "namespace", func(cmd *cobra.Command, _ []string, typed string) ([]string, cobra.ShellCompDirective) {
-		return offer(s.candidates(cmd.Context(), "namespaces"), "", typed), noFiles
-	})
+	mustComplete(s.cmd, "namespace", s.completeNamespace)
 	mustComplete(s.cmd, "context", func(_ *cobra.Command, _ []string, typed string) ([]string, cobra.ShellCompDirective) {
 		config, _ := s.connection.loader().RawConfig() // a broken one has nothing to offer
 		return offer(slices.Collect(maps.Keys(config.Contexts)), "", typed), noFiles

@@ -95,6 +95,7 @@ When in doubt, it keeps the object and says why.`,
 	root.AddCommand(newDeleteCommand(), newStopCommand(), newCancelCommand(), newWaitCommand())
 	root.AddCommand(newSuspendCommand(), newResumeCommand())
 	root.AddCommand(newDeletedCommand(), newUndoCommand())
+	root.AddCommand(newOwnCommand(), newDisownCommand())
 	spellExamples(root)
 	return root
 }

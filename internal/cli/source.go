@@ -38,9 +38,14 @@ type source struct {
 
 // newSource adds kubectl's connection flags and -A to a command.
 func newSource(cmd *cobra.Command) *source {
-	s := &source{cmd: cmd, connection: newConnection(cmd.Flags()), adviser: knowsNothing}
+	s := newSourceOfOneNamespace(cmd)
 	cmd.Flags().BoolVarP(&s.allNamespaces, "all-namespaces", "A", false, "look in the whole cluster")
 	cmd.MarkFlagsMutuallyExclusive("namespace", "all-namespaces")
+	return s
+}
+
+func newSourceOfOneNamespace(cmd *cobra.Command) *source {
+	s := &source{cmd: cmd, connection: newConnection(cmd.Flags()), adviser: knowsNothing}
 	s.completeConnection()
 	return s
 }

@@ -97,6 +97,18 @@ func (c *Catalog) ReachesBeyondNamespace(targets []Target) (bool, error) {
 	return beyond, nil
 }
 
+// Name resolves a target that has a name, without looking for the object. A cluster-scoped kind ignores the namespace.
+func (c *Catalog) Name(t Target, namespace string) (graph.Name, error) {
+	matches := c.Match(t.Type)
+	if len(matches) == 0 {
+		return graph.Name{}, c.unknownType(t.Type)
+	}
+	if !matches[0].Namespaced {
+		namespace = ""
+	}
+	return graph.Name{Kind: matches[0].GroupKind(), Namespace: namespace, Name: t.Name}, nil
+}
+
 // NotFoundError is a named target that does not exist, as opposed to one that could not be read.
 type NotFoundError struct {
 	Target Target
