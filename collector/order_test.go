@@ -194,6 +194,31 @@ func TestAnOperatorKeepsItsNamespaceUntilItsObjectsAreGone(t *testing.T) {
 	})
 }
 
+func TestAClusterScopedUserHoldsANamespaceUnlessItWaitsForIt(t *testing.T) {
+	for owner, left := range map[string][]string{"none": {"shop", "backend"}, "the namespace": nil, "what it needs": nil} {
+		withRig(t, func(t *testing.T, r *rig) {
+			namespace, backend := r.Make(memcluster.Namespace, "shop"), r.Make(gadget, "backend")
+			var user graph.Object
+			switch owner {
+			case "the namespace":
+				user = r.Make(memcluster.Namespace, "user", namespace)
+			case "what it needs":
+				user = r.ownAcross(r.Make(memcluster.Namespace, "user"), backend)
+			default:
+				user = r.Make(memcluster.Namespace, "user")
+			}
+			r.dependOn(user, backend)
+			if owner == "none" {
+				r.Remove(user, background)
+			}
+			r.startWith(across)
+			r.Remove(namespace, background)
+			pass(time.Minute)
+			assert.Equal(t, left, r.Left(namespace, backend), "with %s as its owner", owner)
+		})
+	}
+}
+
 func TestTheOtherAnnotationCountsOnlyWithItsOption(t *testing.T) {
 	for _, honoured := range []bool{false, true} {
 		withRig(t, func(t *testing.T, r *rig) {

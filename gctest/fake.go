@@ -14,6 +14,7 @@ import (
 	clienttesting "k8s.io/client-go/testing"
 
 	"github.com/cascadegc/cascadegc/gctest/internal/fakeserver"
+	"github.com/cascadegc/cascadegc/graph"
 )
 
 // Fake is client-go's fake clients on one store that deletes as a cluster does:
@@ -70,6 +71,13 @@ func (f *Fake) Attach(client clienttesting.FakeClient) { f.server.Tracker(f.sche
 
 // SkipGracePeriods makes each later deletion of a Pod end as if a kubelet had stopped it at once.
 func (f *Fake) SkipGracePeriods() { f.server.SkipGracePeriods() }
+
+// Enable is [WithFeatures] for the fake. It also applies to the objects that the fake has, but
+// those given to [NewFake] have been collected without it.
+func (f *Fake) Enable(features graph.Features) {
+	f.t.Helper()
+	f.must(f.server.Enable(features))
+}
 
 func withBuiltin(own *runtime.Scheme) *runtime.Scheme {
 	if own == nil {

@@ -17,6 +17,7 @@ import (
 	"k8s.io/client-go/rest"
 
 	"github.com/cascadegc/cascadegc/collector"
+	"github.com/cascadegc/cascadegc/graph"
 	"github.com/cascadegc/cascadegc/internal/kube"
 )
 
@@ -28,6 +29,7 @@ type settings struct {
 	timeout    time.Duration
 	kubelet    bool
 	paused     bool
+	features   graph.Features
 	namespaces []string
 }
 
@@ -46,6 +48,9 @@ func WithNamespaces(first string, more ...string) Option {
 // Paused starts as after [Cluster.Pause], for a suite in which only some tests call [Cluster.Resume].
 func Paused() Option { return func(s *settings) { s.paused = true } }
 
+// WithFeatures makes optional annotations count, as gc run's --cross-namespace-owners and --config-depends-on do.
+func WithFeatures(features graph.Features) Option { return func(s *settings) { s.features = features } }
+
 // WithTimeout sets how long [Cluster.Settle] may take. The default is a minute.
 func WithTimeout(timeout time.Duration) Option { return func(s *settings) { s.timeout = timeout } }
 
@@ -60,6 +65,8 @@ func settingsFor(t testing.TB, options []Option) settings {
 		apply(&s)
 	}
 	s.collector.Namespaces = slices.Concat(s.collector.Namespaces, s.namespaces)
+	s.collector.CrossNamespaceOwners = s.collector.CrossNamespaceOwners || s.features.CrossNamespaceOwners
+	s.collector.ConfigDependsOn = s.collector.ConfigDependsOn || s.features.ConfigDependsOn
 	if s.collector.Logger == nil {
 		s.collector.Logger = slog.New(slog.NewTextHandler(testLog{t}, nil))
 	}

@@ -92,16 +92,22 @@ func (n Node) Attached() iter.Seq[Edge] {
 	return n.referrers(func(r *referent) bool { return r.bound && r.origin != inAnnotationDetached })
 }
 
-// NamedOwners yields the owners that an object names, in either way, whether the graph holds any of them or not.
-// An entry of ownerReferences gets the object's namespace, whatever its kind.
+// NamedOwners is [Object.NamedOwners] without the annotated owners, unless those are enabled.
 func (g *Graph) NamedOwners(o Object) iter.Seq[Identity] {
+	o.Marks = g.Honoured(o.Marks)
+	return o.NamedOwners()
+}
+
+// NamedOwners yields the owners that an object names, in either way, whether they exist or not.
+// An entry of ownerReferences gets the object's namespace, whatever its kind.
+func (o Object) NamedOwners() iter.Seq[Identity] {
 	return func(yield func(Identity) bool) {
 		for _, ref := range o.Owners {
 			if !yield(Identity{ref.Kind, o.Namespace, ref.Name, ref.UID}) {
 				return
 			}
 		}
-		for _, entry := range g.Honoured(o.Marks).value().Owners.entries() {
+		for _, entry := range o.Marks.value().Owners.entries() {
 			if !yield(entry.Identity) {
 				return
 			}

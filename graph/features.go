@@ -5,12 +5,12 @@ import "slices"
 // Features is the annotations that count only if the operator asks for them.
 type Features struct {
 	// CrossNamespaceOwners makes the entries of Marks.Owners references.
-	CrossNamespaceOwners bool
+	CrossNamespaceOwners bool `json:"crossNamespaceOwners,omitempty"`
 	// ConfigDependsOn adds Marks.ConfigNeeds to Marks.Needs.
-	ConfigDependsOn bool
+	ConfigDependsOn bool `json:"configDependsOn,omitempty"`
 }
 
-// Enable sets the features. Call it before the first Put.
+// Enable sets the features. They apply to the objects that are Put from then on.
 func (g *Graph) Enable(features Features) { g.features = features }
 
 // Features returns what Enable set.

@@ -1,5 +1,7 @@
 package graph
 
+import "slices"
+
 // indexNamespace lets objects find their Namespace, but only where a rule will look for it.
 func (g *Graph) indexNamespace(id nodeID, allowedBefore *Allowance) {
 	n := Node{g, id}
@@ -36,4 +38,30 @@ func (n Node) Reach() string {
 		}
 	}
 	return namespace
+}
+
+// Context is what a copy of a part of the graph needs, besides the object's owners, for the rules to decide on
+// the object as they do here: its users, those of its missing owners, and the Namespaces that its annotations bring in.
+func (n Node) Context() (others []Node) {
+	addNamespace := func(name string) {
+		if id, known := n.g.namespaceNodes[name]; known {
+			others = append(others, Node{n.g, id})
+		}
+	}
+	if len(n.Needs()) > 0 {
+		addNamespace(n.Namespace())
+	}
+	for _, entry := range n.Marks().Owners.entries() {
+		addNamespace(entry.Namespace)
+	}
+	if len(n.g.needs.users) == 0 {
+		return others
+	}
+	others = slices.AppendSeq(others, n.g.UsersOf(n.Identity().Named()))
+	for e := range n.Owners() {
+		if _, exists := e.Owner(); !exists {
+			others = slices.AppendSeq(others, n.g.UsersOf(e.Referent().Named()))
+		}
+	}
+	return others
 }

@@ -24,6 +24,9 @@ type Request struct {
 	Targets []graph.Identity
 	// Policy is the propagation policy. The default is Background.
 	Policy metav1.DeletionPropagation
+	// Features says which optional annotations count. If it is nil, those count that the
+	// cluster's collector honours, and none for [FromObjects].
+	Features *graph.Features
 }
 
 // Plan is what a deletion would do. It encodes to the JSON of "gc plan -o json". Later releases may add members.
@@ -91,7 +94,11 @@ func Deletion(ctx context.Context, from Source, request Request) (*Plan, error) 
 	}
 	ctx, release := context.WithCancel(ctx) // the source's connections
 	defer release()
-	inv, err := inventory.From(ctx, from, request.Targets)
+	var assumed inventory.Assumed
+	if f := request.Features; f != nil {
+		assumed = inventory.Assumed{CrossNamespaceOwners: &f.CrossNamespaceOwners, ConfigDependsOn: &f.ConfigDependsOn}
+	}
+	inv, err := inventory.From(ctx, from, request.Targets, assumed)
 	if err != nil {
 		return nil, err
 	}

@@ -11,6 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/cascadegc/cascadegc/graph"
+	"github.com/cascadegc/cascadegc/objectmeta"
 	"github.com/cascadegc/cascadegc/preview"
 )
 
@@ -36,6 +37,19 @@ func TestAMissingOwnerIsGoneOnlyIfItsKindWasGiven(t *testing.T) {
 		require.NoError(t, err)
 		assert.Len(t, plan.Deleted, deleted, kind)
 		assert.Equal(t, kind == "DaemonSet", len(plan.Partial) > 0, kind)
+	}
+}
+
+func TestAnAnnotatedOwnerCountsOnlyIfTheRequestSaysSo(t *testing.T) {
+	objects := database()
+	elsewhere := objects[1].DeepCopy()
+	elsewhere.Namespace, elsewhere.UID, elsewhere.OwnerReferences = "team", "elsewhere", nil
+	require.NoError(t, objectmeta.SetOwnerReference(objects[0], elsewhere, nil))
+	for features, deleted := range map[*graph.Features]int{nil: 2, {CrossNamespaceOwners: true}: 3} {
+		request := preview.Request{Targets: []graph.Identity{db}, Features: features}
+		plan, err := preview.Deletion(t.Context(), preview.FromObjects(append(objects, elsewhere)), request)
+		require.NoError(t, err)
+		assert.Len(t, plan.Deleted, deleted)
 	}
 }
 

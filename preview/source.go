@@ -26,10 +26,13 @@ import (
 type Source interface{ inventory.Source }
 
 // FromCluster lists the metadata of every kind, with config's rights: in the targets' namespace if
-// they share one, and else in the whole cluster. A kind that cannot be listed is in the plan's Partial.
+// they share one and no annotated owners count, and else in the whole cluster.
+// A kind that cannot be listed is in the plan's Partial.
 // It reads whole objects only of the kinds that use what goes, and never a Secret's data.
 func FromCluster(config *rest.Config) Source {
-	return inventory.SourceFunc(func(ctx context.Context, targets []graph.Identity) (*inventory.Inventory, error) {
+	return inventory.SourceFunc(func(
+		ctx context.Context, targets []graph.Identity, assumed inventory.Assumed,
+	) (*inventory.Inventory, error) {
 		if config == nil {
 			return nil, errors.New("no client configuration")
 		}
@@ -38,6 +41,7 @@ func FromCluster(config *rest.Config) Source {
 			return nil, err
 		}
 		context.AfterFunc(ctx, cluster.Close) // details are read for as long as the preview lasts
+		cluster.Assumed = assumed
 		options := scopeOf(targets)
 		inv, err := cluster.Read(ctx, options)
 		if err == nil && options.Namespace != "" && mayPrune(inv, targets) && cluster.MayReadAll(ctx) {
@@ -65,7 +69,7 @@ func mayPrune(inv *inventory.Inventory, targets []graph.Identity) bool {
 func scopeOf(targets []graph.Identity) live.Options {
 	if len(targets) > 0 && targets[0].Namespace != "" &&
 		!slices.ContainsFunc(targets, func(t graph.Identity) bool { return t.Namespace != targets[0].Namespace }) {
-		return live.Options{Namespace: targets[0].Namespace}
+		return live.Options{Namespace: targets[0].Namespace, Dependents: true}
 	}
 	var options live.Options
 	for _, target := range targets {
@@ -86,7 +90,9 @@ func scopeOf(targets []graph.Identity) live.Options {
 //
 // Each object needs its UID, apiVersion and kind. Typed objects from client-go lack the last two: set them first.
 func FromObjects[Object runtime.Object](objects []Object) Source {
-	return inventory.SourceFunc(func(ctx context.Context, _ []graph.Identity) (*inventory.Inventory, error) {
+	return inventory.SourceFunc(func(
+		ctx context.Context, _ []graph.Identity, assumed inventory.Assumed,
+	) (*inventory.Inventory, error) {
 		if len(objects) == 0 {
 			return nil, errors.New("no objects were given")
 		}
@@ -96,7 +102,7 @@ func FromObjects[Object runtime.Object](objects []Object) Source {
 				return nil, fmt.Errorf("the object at index %d: %w", i, err)
 			}
 		}
-		inv, _, err := dump.Read(ctx, []string{dump.Stdin}, dump.Options{Stdin: &stream, Details: true})
+		inv, _, err := dump.Read(ctx, []string{dump.Stdin}, dump.Options{Stdin: &stream, Details: true, Assumed: assumed})
 		return inv, err
 	})
 }

@@ -1,15 +1,19 @@
 package inspect
 
 import (
+	"cmp"
 	"fmt"
+	"math/rand/v2"
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/utils/ptr"
 
 	"github.com/cascadegc/cascadegc/collector"
 	"github.com/cascadegc/cascadegc/e2e/internal/world"
@@ -41,6 +45,68 @@ func TestPlanEqualsTheDeletionOfRandomTrees(t *testing.T) {
 	}
 }
 
+func TestPlanEqualsTheDeletionOfRandomGraphsWithBothAnnotations(t *testing.T) {
+	c := world.StartCollector(t, world.Plane.Config, collector.Options{CrossNamespaceOwners: true, AdmissionLag: time.Second})
+	for round, policy := range append(plan.Policies(), "") {
+		t.Run(cmp.Or(string(policy), "namespace"), func(t *testing.T) {
+			w := world.New(t)
+			var targets []string
+			for i := range trees {
+				root := randomGraph(w, i, rand.New(rand.NewPCG(uint64(round), uint64(i))))
+				if policy == "" {
+					targets = append(targets, "ns/"+root.GetNamespace())
+				} else {
+					targets = append(targets, "uid/"+string(root.GetUID()))
+				}
+			}
+			assertPlanComesTrue(w, c, cmp.Or(policy, plan.Background), append(targets, "--cross-namespace-owners"))
+		})
+	}
+}
+
+// randomGraph spreads objects over two namespaces and the cluster's scope. Owners come before their dependents,
+// but an object may depend on any other, so there are cycles. Only the root's namespace may allow dependents.
+func randomGraph(w *world.World, number int, random *rand.Rand) (root world.Object) {
+	const size = 14
+	var homes []*world.World
+	for _, suffix := range []string{"a", "b"} {
+		home := *w
+		home.Namespace = w.Create(world.Namespace, fmt.Sprint(number, suffix)).GetName()
+		homes = append(homes, &home)
+	}
+	if random.IntN(3) > 0 {
+		homes[0].AllowDependents()
+	}
+	objects := []world.Object{homes[0].Create(world.ConfigMap, "root")}
+	for i := range size {
+		home, kind := homes[random.IntN(3)/2], []world.Kind{world.ConfigMap, world.Secret, world.ClusterRole}[random.IntN(7)/3]
+		var references []metav1.OwnerReference
+		var annotated []world.Object
+		for _, at := range random.Perm(len(objects))[:min(len(objects), []int{0, 1, 1, 1, 1, 1, 2, 2}[random.IntN(8)])] {
+			switch owner := objects[at]; {
+			case !owner.Of.ClusterScoped && (kind.ClusterScoped || owner.GetNamespace() != home.Namespace):
+				annotated = append(annotated, owner)
+			case random.IntN(3) == 0:
+				references = append(references, owner.Ref())
+			default:
+				references = append(references, owner.Blocking())
+			}
+		}
+		o := home.Held(kind, fmt.Sprint("n", i), []string{world.Hold}[:random.IntN(4)/3], references...)
+		for _, owner := range annotated {
+			w.OwnAcross(o, owner)
+		}
+		objects = append(objects, o)
+	}
+	for _, user := range objects {
+		needed := objects[random.IntN(len(objects))]
+		if needed.GetUID() != user.GetUID() && (user.Of.ClusterScoped || needed.GetNamespace() == user.GetNamespace()) {
+			w.DependOn(user, needed)
+		}
+	}
+	return objects[0]
+}
+
 func TestPlanEqualsTheDeletionOfNamespacesWithRandomTrees(t *testing.T) {
 	c, w := world.StartCollector(t, world.Plane.Config, collector.Options{}), world.New(t)
 	var targets []string
@@ -56,6 +122,7 @@ func assertPlanComesTrue(w *world.World, c *world.Collector, policy plan.Policy,
 	t := w.T
 	cluster, err := live.Connect(t.Context(), world.Plane.Config)
 	require.NoError(t, err)
+	cluster.Assumed.CrossNamespaceOwners = ptr.To(true) // so that readAll shows those too
 	settled := func() map[inventory.ID]graph.Object {
 		c.AwaitSettled()
 		return readAll(t, cluster, w.Namespace+"-")
@@ -98,7 +165,7 @@ func assertOutcome(t *testing.T, preview plan.Plan, before, after map[inventory.
 		case plan.Deleted, plan.Blocked:
 			planned = append(planned, item.ID)
 		case plan.Orphaned:
-			assert.Less(t, len(after[item.ID].Owners), len(before[item.ID].Owners), "%s was to lose a reference", item.ID)
+			assert.Less(t, countOwners(after[item.ID]), countOwners(before[item.ID]), "%s was to lose a reference", item.ID)
 		case plan.Kept:
 		}
 	}
@@ -107,6 +174,8 @@ func assertOutcome(t *testing.T, preview plan.Plan, before, after map[inventory.
 		assert.Equal(t, before[id], after[id], "the plan does not mention %s", id)
 	}
 }
+
+func countOwners(o graph.Object) int { return len(slices.Collect(o.NamedOwners())) }
 
 // readAll reads the objects of the trees whose namespaces start with the prefix.
 func readAll(t *testing.T, cluster *live.Cluster, prefix string) map[inventory.ID]graph.Object {

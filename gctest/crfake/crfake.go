@@ -13,6 +13,7 @@ import (
 
 	"github.com/cascadegc/cascadegc/gctest"
 	"github.com/cascadegc/cascadegc/gctest/internal/fakeserver"
+	"github.com/cascadegc/cascadegc/graph"
 )
 
 // Client is a fake client whose deletions cascade. It is safe for concurrent use.
@@ -27,6 +28,9 @@ type Client struct {
 
 // SkipGracePeriods is [gctest.Fake.SkipGracePeriods].
 func (c *Client) SkipGracePeriods() { c.fake.SkipGracePeriods() }
+
+// Enable is [gctest.Fake.Enable].
+func (c *Client) Enable(features graph.Features) { c.fake.Enable(features) }
 
 // AddIndex is [fake.AddIndex], which before controller-runtime 0.25 takes no client but the plain one.
 func (c *Client) AddIndex(o runtime.Object, field string, extract client.IndexerFunc) error {

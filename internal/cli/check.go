@@ -34,7 +34,7 @@ It exits with 0 if there are no findings, 1 if there are, and 2 on an error.`,
 		Args: noTargets, ValidArgsFunction: cobra.NoFileCompletions,
 		PreRun: dieOnSignals,
 	}
-	from := newSource(cmd).withDumps()
+	from := newSource(cmd).withFeatures().withDumps()
 	out := newOutput(cmd, asText, asJSON, asYAML)
 	findLeftovers := cmd.Flags().Bool("leftovers", false, "list what past deletions left, in place of faulty references")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {

@@ -35,7 +35,7 @@ that of an object of Flux or Argo CD what the tool deletes with it.`,
   gc plan crd/widgets.example.com -f backup.tar.gz -o json`,
 		PreRun: dieOnSignals,
 	}
-	from := newSource(cmd).withDumps().withTargets().withSelections()
+	from := newSource(cmd).withFeatures().withDumps().withTargets().withSelections()
 	ignoreNotFound := cmd.Flags().Bool("ignore-not-found", false, "pass over a target that does not exist")
 	out := newOutput(cmd, asText, asJSON, asYAML, asMarkdown, asDOT, asMermaid, asHTML)
 	policy := addCascadeFlag(cmd)

@@ -35,7 +35,7 @@ With --from it also puts back the references that a restore from that backup has
   gc repair -n shop --from backup.tar.gz`,
 		Args: noTargets, ValidArgsFunction: cobra.NoFileCompletions,
 	}
-	from := newSource(cmd).withDumps()
+	from := newSource(cmd).withFeatures().withDumps()
 	out := newOutput(cmd, asText, asJSON, asYAML)
 	yes := cmd.Flags().BoolP("yes", "y", false, "make the changes")
 	backup := cmd.Flags().StringArray("from", nil,

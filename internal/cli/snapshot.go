@@ -24,7 +24,7 @@ missing. With -f it reduces another dump to the same form.`,
 		Args: noTargets, ValidArgsFunction: cobra.NoFileCompletions,
 		PreRun: dieOnSignals,
 	}
-	from := newSource(cmd).withDumps()
+	from := newSource(cmd).withFeatures().withDumps()
 	out := newOutput(cmd, asJSON, asYAML)
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		from.allNamespaces = from.connection.namespaceFlag() == ""

@@ -57,6 +57,26 @@ func (s *source) withDumps() *source {
 	return s.withAcceptance()
 }
 
+// withFeatures adds the flags of gc run that change what the annotations mean.
+func (s *source) withFeatures() *source {
+	const usual = " (default: as the collector does, or a snapshot says)"
+	s.cmd.Flags().Bool(crossNamespaceOwners, false, "count the owners in the annotation cascadegc.io/owners"+usual)
+	s.cmd.Flags().Bool(configDependsOn, false, "count the annotation config.kubernetes.io/depends-on"+usual)
+	return s
+}
+
+const crossNamespaceOwners, configDependsOn = "cross-namespace-owners", "config-depends-on"
+
+func (s *source) assumed() inventory.Assumed {
+	given := func(name string) *bool {
+		if value, err := s.cmd.Flags().GetBool(name); err == nil && s.cmd.Flags().Changed(name) {
+			return &value
+		}
+		return nil
+	}
+	return inventory.Assumed{CrossNamespaceOwners: given(crossNamespaceOwners), ConfigDependsOn: given(configDependsOn)}
+}
+
 // withTargets adds -l and the completion of arguments.
 func (s *source) withTargets() *source {
 	s.cmd.Flags().StringVarP(&s.selector, "selector", "l", "", "choose targets by label, as in -l app=web")
@@ -115,7 +135,11 @@ func (s *source) connect(ctx context.Context) (*live.Cluster, error) {
 		return nil, err
 	}
 	s.config = config
-	return live.Connect(ctx, config)
+	cluster, err := live.Connect(ctx, config)
+	if err == nil {
+		cluster.Assumed = s.assumed()
+	}
+	return cluster, err
 }
 
 // read shows the progress of a reading.
@@ -140,6 +164,7 @@ func (s *source) loadDump(ctx context.Context, choice target.Choice, needs targe
 	progress := newReadingProgress(s.cmd.ErrOrStderr())
 	inv, stats, err := dump.Read(ctx, s.files, dump.Options{
 		Stdin: s.cmd.InOrStdin(), KeepMetadata: needs.Metadata || choice.Selector != nil, Details: needs.Details,
+		Assumed:  s.assumed(),
 		Progress: func(files, objects int) { progress.printf("Reading the dump: %d files, %d objects", files, objects) },
 	})
 	progress.Clear()

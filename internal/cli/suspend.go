@@ -89,7 +89,7 @@ type scoping struct {
 }
 
 func newScoping(cmd *cobra.Command) *scoping {
-	s := &scoping{source: newSource(cmd).withTargets()}
+	s := &scoping{source: newSource(cmd).withFeatures().withTargets()}
 	cmd.Flags().BoolVar(&s.all, "all", false, "the whole cluster, or with -n the whole namespace")
 	return s
 }

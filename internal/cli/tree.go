@@ -25,7 +25,7 @@ objects use, such as the Secrets that a Pod mounts, and what else uses them.`,
   gc tree -f must-gather.tar.gz -o dot | dot -Tsvg > owners.svg`,
 		PreRun: dieOnSignals,
 	}
-	from := newSource(cmd).withDumps().withTargets()
+	from := newSource(cmd).withFeatures().withDumps().withTargets()
 	out := newOutput(cmd, asText, asJSON, asYAML, asDOT, asMermaid, asHTML)
 	up := cmd.Flags().Bool("up", false, "show owners, not dependents")
 	withUses := cmd.Flags().Bool("uses", true, "show uses too; without them only metadata is read")

@@ -84,7 +84,7 @@ type awaiting struct {
 }
 
 func newAwaiting(cmd *cobra.Command, formats ...string) *awaiting {
-	from := newSource(cmd).withTargets().withSelections()
+	from := newSource(cmd).withFeatures().withTargets().withSelections()
 	return &awaiting{source: from, out: newOutput(cmd, formats...), outcome: deletion.NewOutcome()}
 }
 

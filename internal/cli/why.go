@@ -26,7 +26,7 @@ It changes nothing. To find a webhook that refuses a write, it sends that write 
   gc why -f support-bundle.tar.gz`,
 		PreRun: dieOnSignals,
 	}
-	from := newSource(cmd).withDumps().withTargets()
+	from := newSource(cmd).withFeatures().withDumps().withTargets()
 	out := newOutput(cmd, asText, asJSON, asYAML)
 	failIfStuck := cmd.Flags().Bool("exit-code", false, "exit with 1 if a deletion is stuck; one within its grace period is not")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {

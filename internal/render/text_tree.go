@@ -4,6 +4,7 @@ import (
 	"strings"
 
 	"github.com/cascadegc/cascadegc/graph"
+	"github.com/cascadegc/cascadegc/internal/inspect/phrase"
 	"github.com/cascadegc/cascadegc/internal/inspect/tree"
 )
 
@@ -22,6 +23,9 @@ func (t Text) Tree(forest *tree.Tree) error {
 			notes = []span{{faint, "shown above"}}
 		default:
 			notes = notesOn(row.Object)
+		}
+		if row.Annotated {
+			notes = append([]span{{faint, "by annotation"}}, notes...)
 		}
 		if row.Blocking {
 			notes = append([]span{{faint, "blocking"}}, notes...)
@@ -52,6 +56,14 @@ func notesOn(o *tree.Object) (notes []span) {
 	note(o.Protected, green, "protected")
 	note(o.Suspended, green, "suspended")
 	note(o.Breaker, green, "held by the breaker")
+	if o.NeededBy != nil {
+		notes = append(notes, span{green, "waits for " + o.NeededBy.Short()})
+	}
+	var needs []string
+	for _, id := range o.DependsOn {
+		needs = append(needs, id.Short())
+	}
+	note(len(needs) > 0, cyan, "depends on "+phrase.Some(needs, shownOfRun))
 	note(len(o.Finalizers) > 0, yellow, "finalizers: "+strings.Join(o.Finalizers, " "))
 	for _, owner := range o.Owners {
 		note(owner.Problem != "", yellow, owner.Problem)

@@ -85,6 +85,7 @@ func (s *Server) playCollector() error {
 	if s.paused {
 		return nil
 	}
+	s.recordSightings()
 	if err := fixpoint.Run(s.graph, propagation.Rules{}, time.Now(), world{s}); err != nil {
 		return err
 	}

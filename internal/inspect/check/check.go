@@ -1,4 +1,4 @@
-// Package check finds faulty owner references, and the repair of those that have one right answer.
+// Package check finds faulty owner references and annotations, and the repair of those that have one right answer.
 package check
 
 import (
@@ -63,6 +63,12 @@ const (
 	VersionNotServed Type = "version-not-served"
 	TwoControllers   Type = "two-controllers"
 	Cycle            Type = "cycle"
+
+	DependsOnInvalid Type = "depends-on-invalid"
+	DependsOnMissing Type = "depends-on-missing"
+	OwnersInvalid    Type = "owners-invalid"
+	OwnersCopied     Type = "owners-copied"
+	OwnerNotSeen     Type = "owner-not-seen"
 )
 
 type checker struct {
@@ -70,12 +76,13 @@ type checker struct {
 	report    *Report
 	namesakes map[graph.Identity][]graph.Node // of missing owners, by identity without the UID
 	removed   map[typeName]string
+	unmet     map[graph.Name]bool
 }
 
 // Run checks every object that the inventory's answers are about.
 func Run(inv *inventory.Inventory) *Report {
 	report := &Report{Findings: []Finding{}, Partial: inv.Partial(), Namespace: inv.Namespace}
-	c := &checker{inv: inv, report: report, removed: map[typeName]string{}}
+	c := &checker{inv: inv, report: report, removed: map[typeName]string{}, unmet: inv.Graph.UnmetNeeds()}
 	c.findNamesakes()
 	for n := range inv.Objects() {
 		c.object(n)
@@ -95,27 +102,39 @@ func (c *checker) object(n graph.Node) {
 	}
 	var controllers []graph.Edge
 	for i, e := range inventory.References(n) {
-		summary.References++
-		_, resolves := e.Owner()
-		if _, mismatched := e.Mismatch(); resolves || mismatched {
-			summary.Resolved++
-		}
+		summary.count(e)
 		if c.inv.Reference(n, i).Controller {
 			controllers = append(controllers, e)
 		}
 		if f := c.reference(reference{e, i, c.inv.Reference(n, i)}); f.Type != "" {
-			f.ID, f.Owner = inventory.IDOf(n), ptr.To(inventory.IDFrom(e.Referent()))
-			f.Collector = cmp.Or(f.Collector, c.collectorOn(n, i))
-			c.report.Findings = append(c.report.Findings, f)
+			c.addAbout(e, f)
 		}
 	}
 	if len(controllers) > 1 {
 		c.twoControllers(n, controllers)
 	}
+	c.dependsOn(n)
+	c.annotatedOwners(n, len(controllers) > 0)
+}
+
+func (s *Summary) count(e graph.Edge) {
+	s.References++
+	_, resolves := e.Owner()
+	if _, mismatched := e.Mismatch(); resolves || mismatched {
+		s.Resolved++
+	}
+}
+
+// addAbout completes and adds the finding of one reference.
+func (c *checker) addAbout(e graph.Edge, f Finding) {
+	f.ID, f.Owner = inventory.IDOf(e.Dependent()), ptr.To(inventory.IDFrom(e.Referent()))
+	f.Collector = cmp.Or(f.Collector, c.collectorOn(e))
+	c.report.Findings = append(c.report.Findings, f)
 }
 
 // collectorOn puts into words what the rules say of an object with a faulty reference.
-func (c *checker) collectorOn(n graph.Node, index int) string {
+func (c *checker) collectorOn(e graph.Edge) string {
+	n := e.Dependent()
 	switch step := inventory.Rules().AsDependent(n, c.inv.Now); {
 	case step.Hold != propagation.NotHeld:
 		return "keeps the object for now: " + step.Reason()
@@ -123,12 +142,21 @@ func (c *checker) collectorOn(n graph.Node, index int) string {
 		return "deletes the object, and then what it owns"
 	case step.Action == propagation.Delete:
 		return "deletes the object"
-	case slices.Contains(step.References, index):
+	case drops(step, e):
 		return "keeps the object, and removes this reference"
 	case n.Phase() != graph.Live:
 		return "does nothing: the object is already being deleted"
 	}
 	return "keeps the object while it cannot prove this owner gone"
+}
+
+func drops(step propagation.Step, faulty graph.Edge) bool {
+	for i, e := range inventory.References(faulty.Dependent()) {
+		if e == faulty {
+			return slices.Contains(step.References, i)
+		}
+	}
+	return slices.ContainsFunc(step.Disowned, func(owner graph.Identity) bool { return owner.UID == faulty.Referent().UID })
 }
 
 func (c *checker) twoControllers(n graph.Node, controllers []graph.Edge) {

@@ -30,6 +30,8 @@ type Options struct {
 	KeepMetadata bool
 	// Details keeps every declared [inventory.Detail], and the managers of all finalizers.
 	Details bool
+	// Assumed overrides the features that a snapshot has recorded.
+	Assumed inventory.Assumed
 	// Progress, if set, is called now and then.
 	Progress func(files, objects int)
 }
@@ -92,6 +94,7 @@ func newReader(ctx context.Context, options Options, limits limits) *reader {
 }
 
 func (r *reader) read(paths []string) (*inventory.Inventory, error) {
+	r.inv.Graph.Enable(r.Assumed.Over(graph.Features{}))
 	if r.Details {
 		r.inv.ExpectDetails()
 	}

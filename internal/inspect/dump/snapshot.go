@@ -37,6 +37,7 @@ type header struct {
 	Kinds      []inventory.Kind `json:"kinds"`
 	Listed     []listedScope    `json:"listed"`
 	Gaps       []inventory.Gap  `json:"gaps,omitempty"`
+	Features   graph.Features   `json:"features,omitzero"`
 }
 
 type listedScope struct {
@@ -55,6 +56,9 @@ func (s *stream) readHeader() error {
 	}
 	s.described, s.discovered = append(s.described, h.Kinds...), s.discovered || h.Discovered
 	s.inv.Taken, s.inv.Gaps = h.Taken, append(s.inv.Gaps, h.Gaps...)
+	if s.inv.Graph.Len() == 0 { // all objects must be read in one way
+		s.inv.Graph.Enable(s.Assumed.Over(h.Features))
+	}
 	for _, scope := range h.Listed {
 		s.inv.MarkListed(inventory.Scope{Kind: schema.ParseGroupKind(scope.Kind), Namespace: scope.Namespace})
 	}
@@ -64,6 +68,7 @@ func (s *stream) readHeader() error {
 func headerOf(inv *inventory.Inventory) header {
 	taken := inv.Taken.UTC().Truncate(time.Second)
 	h := header{Version: snapshotVersion, Taken: taken, Discovered: inv.Catalog.Discovered, Gaps: inv.Gaps}
+	h.Features = inv.Graph.Features()
 	for _, kind := range inv.Catalog.Kinds {
 		h.Kinds = append(h.Kinds, *kind)
 	}
@@ -83,7 +88,10 @@ func headerOf(inv *inventory.Inventory) header {
 
 // items yields the objects in scope and what else bears on them, and then the other names that those were read under.
 func items(ctx context.Context, inv *inventory.Inventory) iter.Seq[item] {
-	wanted := func(n graph.Node) bool { return inv.Covers(n) || n.Namespace() == "" || n.Marks().Suspension != nil }
+	owners := ownersElsewhere(inv)
+	wanted := func(n graph.Node) bool {
+		return inv.Covers(n) || n.Namespace() == "" || n.Marks().Suspension != nil || owners[n]
+	}
 	return func(yield func(item) bool) {
 		for _, n := range inventory.Sorted(inv.Graph.Nodes()) {
 			if wanted(n) && !yield(itemOf(n.Kind(), inv.Version(n), *inv.Metadata(n), inv.SavedDetails(ctx, n))) {
@@ -98,6 +106,19 @@ func items(ctx context.Context, inv *inventory.Inventory) iter.Seq[item] {
 			}
 		}
 	}
+}
+
+// ownersElsewhere finds what owns the objects in scope from other namespaces.
+func ownersElsewhere(inv *inventory.Inventory) map[graph.Node]bool {
+	found := map[graph.Node]bool{}
+	for n := range inv.Objects() {
+		if inv.Namespace != "" && n.Marks().Owners != nil {
+			for owner := range n.Ancestors() {
+				found[owner] = true
+			}
+		}
+	}
+	return found
 }
 
 // item is an object in a snapshot.

@@ -135,7 +135,7 @@ func (inv *Inventory) Link() {
 	doubted := map[schema.GroupKind]graph.Kind{}
 	for e := range inv.Unresolved() {
 		kind := e.Referent().Kind
-		if e.OwnerKind().Served || inv.Catalog.Discovered && !inv.hidden(kind) {
+		if e.OwnerKind().Served || inv.Catalog.Discovered && !inv.Hidden(kind) {
 			continue
 		}
 		guess, seen := doubted[kind]
@@ -146,13 +146,14 @@ func (inv *Inventory) Link() {
 	}
 }
 
-func (inv *Inventory) hidden(kind schema.GroupKind) bool {
+// Hidden reports whether some gap may hide objects of the kind.
+func (inv *Inventory) Hidden(kind schema.GroupKind) bool {
 	return slices.ContainsFunc(inv.Gaps, func(g Gap) bool { return g.Hides(kind) })
 }
 
 // AddGap adds the gap of one kind, unless another gap hides that kind already.
 func (inv *Inventory) AddGap(gap Gap) {
-	if !inv.hidden(gap.groupKind()) {
+	if !inv.Hidden(gap.groupKind()) {
 		inv.Gaps = append(inv.Gaps, gap)
 	}
 }
@@ -165,11 +166,13 @@ func (inv *Inventory) Finish(absent func(owner graph.Identity) bool) {
 			inv.Graph.ProveAbsent(owner)
 		}
 	}
+	inv.markCopies()
 	for n := range inv.Graph.Nodes() {
 		if n.Phase().Cascading() {
 			inv.Graph.PassBarrier(n.Request())
 		}
 	}
+	MarkNeedCycles(inv.Graph, inv.Now)
 	inv.Gaps = sortedGaps(inv.Gaps)
 	inv.findIdleKinds()
 }

@@ -244,12 +244,12 @@ func (inv *Inventory) Reference(n graph.Node, index int) Reference {
 	return inv.extra(n).laterReferences[index-1]
 }
 
-// References yields each owner reference of the object with its index.
+// References yields each owner reference of the object with its index, and none of its annotated owners.
 func References(n graph.Node) iter.Seq2[int, graph.Edge] {
 	return func(yield func(int, graph.Edge) bool) {
 		i := 0
 		for e := range n.Owners() {
-			if !yield(i, e) {
+			if e.Annotated() || !yield(i, e) {
 				return
 			}
 			i++

@@ -19,6 +19,8 @@ import (
 // Cluster is a server whose kinds have been discovered.
 type Cluster struct {
 	Catalog *inventory.Catalog
+	// Assumed overrides the features that the collector publishes.
+	Assumed inventory.Assumed
 
 	config *rest.Config
 	client *kube.Connection

@@ -33,9 +33,25 @@ func (r *reading) askAboutOwners(ctx context.Context) {
 		inParallel(round, func(owner graph.Identity) { r.ask(ctx, owner) })
 	}
 	if r.Namespace != "" {
+		r.readAllowances(ctx)
 		r.searchOtherNamespaces(ctx)
 		r.inv.Link()
 	}
+}
+
+// readAllowances gets the Namespaces of the annotated owners. One that the caller may not read allows nothing.
+func (r *reading) readAllowances(ctx context.Context) {
+	names := map[string]bool{}
+	for n := range r.inv.Graph.Nodes() {
+		for e := range n.Owners() {
+			if e.Detached() && e.Referent().Namespace != "" {
+				names[e.Referent().Namespace] = true
+			}
+		}
+	}
+	inParallel(slices.Collect(maps.Keys(names)), func(name string) {
+		_, _ = r.get(ctx, r.Catalog.ByKind(inventory.Namespace), "", name)
+	})
 }
 
 // worthAsking spares a broken API one slow failure for each owner. Who may not list may still get.

@@ -39,6 +39,8 @@ type Options struct {
 	// Facts also reads the terminating Pods and namespaces in full, and those Pods' Nodes,
 	// and the whole cluster if a terminating owner may be waiting for something there.
 	Facts bool
+	// Dependents also reads the other namespaces, if annotated owners count and the caller may.
+	Dependents bool
 	// Progress, if set, is called after each page, by one goroutine at a time.
 	Progress func(kindsRead, kinds, objects int)
 }
@@ -57,7 +59,12 @@ type reading struct {
 // Read lists every kind that a collector follows. A kind that cannot be read
 // becomes a gap in the inventory, and only reading none at all is an error.
 func (c *Cluster) Read(ctx context.Context, options Options) (*inventory.Inventory, error) {
+	features := c.Features(ctx, options.Namespace)
+	if features.CrossNamespaceOwners && options.Dependents && options.Namespace != "" && c.MayReadAll(ctx) {
+		return c.readWider(ctx, options)
+	}
 	inv := inventory.New(c.Catalog, options.KeepMetadata)
+	inv.Graph.Enable(features)
 	inv.Namespace, inv.Taken, inv.Gaps = options.Namespace, time.Now(), slices.Clone(c.gaps)
 	inv.Fetch = c.fetch
 	r := &reading{Cluster: c, Options: options, inv: inv, absent: map[graph.Identity]bool{}}

@@ -72,7 +72,7 @@ func (s *simulation) empty(n graph.Node) (bool, error) {
 		story := s.storyOf(r.uid)
 		story.after = max(story.after, s.storyOf(c.uid).after)
 	}
-	return true, s.send(due, reason)
+	return len(c.awaited) > 0, s.send(due, reason)
 }
 
 // noteSpared says why objects get no DELETE from a pass over their namespace.
@@ -89,6 +89,8 @@ func (s *simulation) noteSpared(contents []graph.Node, pass namespaces.Pass) {
 			story.spared += ", so its namespace waits"
 		case kept.Hold == propagation.Suspended:
 			story.spared = suspendedBy(kept.Cause)
+		case pass.Needed[n.UID()].Reason != "":
+			story.spared = pass.Needed[n.UID()].Reason
 		case !pass.Awaited[n.UID()]:
 			story.spared = "the Pods of its namespace have to go first"
 		}

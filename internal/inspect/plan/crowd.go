@@ -25,7 +25,7 @@ func (pl *Planner) references(n graph.Node, s *simulation) (graph.Object, []grap
 	c := pl.crowds[n]
 	if c == nil {
 		edges := slices.Collect(n.Owners())
-		if len(edges) <= fewOwners || len(s.ended) > 0 {
+		if len(edges) <= fewOwners || len(s.ended) > 0 || n.Marks().Owners != nil {
 			return s.ended.after(n), edges
 		}
 		c = pl.newCrowd(n, edges)

@@ -48,7 +48,7 @@ func (f *forecast) topsOf(ids []inventory.ID) []inventory.ID {
 		}
 		for pending := []graph.Node{top}; len(pending) > 0; pending = pending[1:] {
 			for e := range pending[0].Dependents() {
-				if d := e.Dependent(); d != top && !below[d.UID()] && len(d.Object().Owners) == 1 {
+				if d := e.Dependent(); d != top && !below[d.UID()] && len(slices.Collect(d.Owners())) == 1 {
 					below[d.UID()] = true
 					pending = append(pending, d)
 				}

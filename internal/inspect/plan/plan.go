@@ -141,6 +141,10 @@ func (s *simulation) plan() *Plan {
 		const reason = "some namespaces were not read, and a cluster-scoped object can own objects in any"
 		p.Partial = append(p.Partial, inventory.Gap{Cause: inventory.NotInDump, Reason: reason})
 	}
+	if len(p.Partial) == 0 && inv.LeavesNamespacesOut() && inv.Graph.Features().CrossNamespaceOwners && len(p.Deleted) > 0 {
+		const reason = "some namespaces were not read, and objects there may have annotated owners here"
+		p.Partial = append(p.Partial, inventory.Gap{Cause: inventory.NotInDump, Reason: reason})
+	}
 	slices.SortStableFunc(p.Warnings, func(a, b Warning) int { return cmp.Or(cmp.Compare(a.Type, b.Type), a.Compare(b.ID)) })
 	return p
 }

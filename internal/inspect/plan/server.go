@@ -78,8 +78,11 @@ func (s *simulation) store(o graph.Object) bool {
 	if !apiserver.Finished(deletionState(o)) {
 		return true
 	}
+	last, _ := s.g.Node(o.UID)
+	s.storyOf(o.UID).inCycle = last.GoesWith(last)
 	s.g.ProveAbsent(o.Identity)
 	s.number(o)
+	s.releaseNeeds(o)
 	return false
 }
 
@@ -99,8 +102,8 @@ func (s *simulation) number(o graph.Object) {
 			follow(e.Dependent().UID(), false)
 		}
 	}
-	for _, ref := range o.Owners {
-		if owner, ok := s.g.Node(ref.UID); ok && owner.Phase() == graph.Waiting {
+	for ref := range o.NamedOwners() {
+		if owner, ok := s.g.Node(ref.UID); ok && owner.Phase() == graph.Waiting && !detached(original, ref) {
 			follow(ref.UID, true)
 		}
 	}

@@ -45,6 +45,7 @@ type story struct {
 	step                     int    // zero until it is gone
 	after                    int    // the last step that it had to wait for
 	requested                moment // of its first DELETE
+	inCycle                  bool   // of objects that depend on one another
 	deployedBy               *gitops.App
 	moreOwners               int // that stay, and were not copied
 	prunedBy                 []*pruning
@@ -69,6 +70,7 @@ func (pl *Planner) newSimulation(ctx context.Context, targets []graph.Node, ende
 		stories: map[types.UID]*story{}, absent: map[graph.Identity]bool{},
 		emptying: map[inventory.Scope]*container{}, emptied: map[types.UID]*container{}, prunings: map[types.UID]*pruning{},
 	}
+	s.g.Enable(inv.Graph.Features())
 	s.findReach(ctx, pl.gitops, targets)
 	s.copyReach(pl)
 	return s
@@ -98,7 +100,7 @@ func (s *simulation) findReach(ctx context.Context, apps *gitops.Index, targets 
 	}
 }
 
-// copyReach also copies all owners, since one that is on its way out keeps nothing alive.
+// copyReach also copies all owners, since one that is on its way out keeps nothing alive, and all users.
 func (s *simulation) copyReach(pl *Planner) {
 	pending := slices.Clone(s.reach)
 	for record := range s.inv.Graph.Suspensions() {
@@ -119,6 +121,7 @@ func (s *simulation) copyReach(pl *Planner) {
 			o.Finalizers = append(o.Finalizers, untilReadable)
 		}
 		s.g.Put(o)
+		pending = append(pending, n.Context()...)
 		if n.Phase() != graph.Live {
 			s.held = append(s.held, n.UID())
 		}
@@ -226,6 +229,9 @@ func (s *simulation) partOfDeletion(n graph.Node) bool {
 func (s *simulation) whyWaiting(n graph.Node) string {
 	o := n.Object()
 	if n.Phase() == graph.Live {
+		if step := s.rules.AsDependent(n, s.inv.Now); step.Hold == propagation.Needed {
+			return step.Reason()
+		}
 		return cmp.Or(s.storyOf(o.UID).spared, "it goes only after its owner or container, which has to wait")
 	}
 	var reasons []string
@@ -278,6 +284,7 @@ func (s *simulation) Apply(n graph.Node, step propagation.Step, write writes.Wri
 	o, story := n.Object(), s.storyOf(n.UID())
 	if step.Action == propagation.Delete {
 		story.deleted = step.Reason()
+		s.followUsers(n)
 	}
 	if write.Delete != nil {
 		if o.Kind == inventory.CRD { // the server ignores it

@@ -30,6 +30,7 @@ const (
 	InvalidReference WarningType = "invalid-reference"
 	Refused          WarningType = "refused"
 	Unseen           WarningType = "unseen"
+	UserStays        WarningType = "user-stays"
 )
 
 var permanentNamespaces = []string{metav1.NamespaceDefault, metav1.NamespaceSystem, metav1.NamespacePublic}
@@ -52,6 +53,9 @@ func (p *Plan) warn(s *simulation, n graph.Node, story *story) {
 	}
 	if id.GroupKind() == inventory.Namespace && slices.Contains(permanentNamespaces, id.Name) {
 		add(id, Refused, "the API server refuses to delete this namespace")
+	}
+	for _, user := range s.usersThatStay(n) {
+		add(user, UserStays, fmt.Sprintf("it depends on %s, but is not being deleted, and so does not hold it", id))
 	}
 	for e := range n.Mismatches() {
 		if d := e.Dependent(); s.stories[d.UID()] == nil {

@@ -97,6 +97,7 @@ func (c Choice) InCluster(ctx context.Context, cluster *live.Cluster, read Reade
 		return nil, err
 	}
 	options := live.Options{Namespace: namespace, KeepMetadata: needs.Metadata || c.Selector != nil, Facts: needs.Facts}
+	options.Dependents = c.Chosen() || needs.Facts
 	if beyond || needWholeCluster(ctx, cluster, v.Releases) {
 		options.Namespace, options.Fallback = "", namespacesMeant(cluster.Catalog, namespace, c.Targets)
 	}

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/utils/ptr"
 
 	"github.com/cascadegc/cascadegc/graph"
 	"github.com/cascadegc/cascadegc/internal/inspect/inventory"
@@ -42,6 +43,10 @@ type Object struct {
 	Protected  bool      `json:"protected,omitempty"`
 	Suspended  bool      `json:"suspended,omitempty"`
 	Breaker    bool      `json:"breaker,omitempty"` // only the tripped breaker keeps it
+	// DependsOn is the entries of its depends-on annotation.
+	DependsOn []inventory.ID `json:"dependsOn,omitempty"`
+	// NeededBy is a user for which its deletion waits.
+	NeededBy *inventory.ID `json:"neededBy,omitempty"`
 
 	Node graph.Node `json:"-"`
 }
@@ -52,6 +57,7 @@ type Owner struct {
 	State      string `json:"state"`
 	Blocking   bool   `json:"blocking,omitempty"`
 	Controller bool   `json:"controller,omitempty"`
+	Annotated  bool   `json:"annotated,omitempty"` // it is an entry of cascadegc.io/owners
 	// Problem is empty if the reference resolves.
 	Problem string `json:"problem,omitempty"`
 }
@@ -59,9 +65,10 @@ type Owner struct {
 // Row is one place of an object in the forest.
 type Row struct {
 	*Object
-	Depth    int
-	Blocking bool // the reference that leads here
-	Repeat   bool // an earlier row has the object, and what lies beyond it
+	Depth     int
+	Blocking  bool // the reference that leads here
+	Annotated bool // likewise
+	Repeat    bool // an earlier row has the object, and what lies beyond it
 }
 
 // Nodes yields the objects.
@@ -77,8 +84,8 @@ func (t *Tree) Nodes() iter.Seq[graph.Node] {
 
 // link is a reference, seen from one of its ends.
 type link struct {
-	to       graph.Node
-	blocking bool
+	to                  graph.Node
+	blocking, annotated bool
 }
 
 // Down lays out all that the roots own.
@@ -139,7 +146,7 @@ func Over(inv *inventory.Inventory, nodes iter.Seq[graph.Node]) *Tree {
 
 func dependents(n graph.Node) (links []link) {
 	for e := range n.Dependents() {
-		links = append(links, link{e.Dependent(), e.Blocking()})
+		links = append(links, link{e.Dependent(), e.Blocking(), e.Annotated()})
 	}
 	slices.SortStableFunc(links, func(a, b link) int { return inventory.Compare(a.to, b.to) })
 	return links
@@ -148,7 +155,7 @@ func dependents(n graph.Node) (links []link) {
 func owners(n graph.Node) (links []link) {
 	for e := range n.Owners() {
 		if owner, ok := e.Owner(); ok {
-			links = append(links, link{owner, e.Blocking()})
+			links = append(links, link{owner, e.Blocking(), e.Annotated()})
 		}
 	}
 	return links
@@ -199,7 +206,7 @@ func (b *builder) walk(root graph.Node) {
 				stack = append(stack, visit{l, v.depth + 1})
 			}
 		}
-		b.tree.Rows = append(b.tree.Rows, Row{o, v.depth, v.blocking, repeat})
+		b.tree.Rows = append(b.tree.Rows, Row{o, v.depth, v.blocking, v.annotated, repeat})
 	}
 }
 
@@ -207,8 +214,12 @@ func (b *builder) describe(n graph.Node) *Object {
 	o := describe(n)
 	o.Phase, o.Deadline, o.Cycle = n.Phase().String(), n.Object().Deadline, b.inCycle[n]
 	_, o.Suspended = propagation.SuspensionOf(n, b.inv.Now)
-	o.Breaker = inventory.Rules().AsDependent(n, b.inv.Now).Hold == propagation.Breaker
-	for i := range o.Owners {
+	step := inventory.Rules().AsDependent(n, b.inv.Now)
+	o.Breaker = step.Hold == propagation.Breaker
+	if step.Hold == propagation.Needed {
+		o.NeededBy = ptr.To(inventory.IDOf(step.User))
+	}
+	for i := range inventory.References(n) {
 		o.Owners[i].Controller = b.inv.Reference(n, i).Controller
 	}
 	return o
@@ -219,11 +230,15 @@ func describe(n graph.Node) *Object {
 	o := &Object{ID: inventory.IDOf(n), Node: n, Finalizers: n.Object().Finalizers, Protected: n.Marks().Protected}
 	for e := range n.Owners() {
 		owner := Owner{ID: inventory.IDFrom(e.Referent()), State: propagation.StateOf(e).String(), Blocking: e.Blocking()}
+		owner.Annotated = e.Annotated()
 		if _, resolves := e.Owner(); !resolves {
 			owner.Problem = propagation.Describe(e)
 		}
 		o.Owners = append(o.Owners, owner)
 		o.Shared = o.Shared || owner.UID != o.Owners[0].UID
+	}
+	for _, name := range n.Needs() {
+		o.DependsOn = append(o.DependsOn, inventory.NameID(name.Kind, name.Namespace, name.Name))
 	}
 	return o
 }

@@ -72,6 +72,10 @@ func (x *explainer) examineContent(ctx context.Context, n, container graph.Node,
 			x.guarded(n, kept.Hold, cause)
 			return reason + ": it is " + kept.Hold.String(), nil
 		}
+		if need, needed := pass.Needed[n.UID()]; needed {
+			user, _ := x.inv.Graph.Node(need.User.UID)
+			return reason + ": " + need.Reason, []graph.Node{user}
+		}
 		if later := func(n graph.Node) bool { return !pass.Awaited[n.UID()] }; later(n) && step.Action != propagation.Delete {
 			var pods []graph.Node
 			if !x.seen[container] && !x.podsShown[container] {

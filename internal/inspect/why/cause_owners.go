@@ -28,6 +28,8 @@ func (x *explainer) examine(ctx context.Context, n graph.Node) (string, []graph.
 		return x.examineContent(ctx, n, container, step)
 	}
 	switch {
+	case step.Hold == propagation.Needed:
+		return step.Reason(), []graph.Node{step.User}
 	case step.Hold != propagation.NotHeld:
 		x.guarded(n, step.Hold, step.Record)
 		return step.Reason(), nil
@@ -51,6 +53,9 @@ func (x *explainer) examineOwners(ctx context.Context, n graph.Node, step propag
 		} else {
 			x.missingOwner(ctx, n, e)
 		}
+	}
+	if x.unreadableOwners(n) {
+		return "not deleted: its annotated owners cannot be read", owners
 	}
 	if !owned {
 		x.notDeleted(n, "and it has no owner")
@@ -94,7 +99,9 @@ func (x *explainer) missingOwner(ctx context.Context, n graph.Node, e graph.Edge
 	kind := e.Referent().Kind
 	switch propagation.StateOf(e) {
 	case propagation.Unresolvable:
-		x.unresolvable(ctx, n, e)
+		if !x.annotatedOwner(n, e) {
+			x.unresolvable(ctx, n, e)
+		}
 	case propagation.Unknown:
 		var rights []string
 		for _, gap := range x.inv.Gaps {

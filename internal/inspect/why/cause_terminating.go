@@ -46,7 +46,7 @@ func (x *explainer) examineCascade(ctx context.Context, n graph.Node) (string, [
 		return step.Reason(), nil
 	}
 	var awaited []graph.Node
-	for e := range n.Dependents() {
+	for e := range n.Attached() {
 		if n.Phase() == graph.Orphaning || e.Blocking() || !e.Tried() {
 			awaited = append(awaited, e.Dependent())
 		}

@@ -11,6 +11,8 @@ import (
 	"github.com/cascadegc/cascadegc/propagation"
 )
 
+var namespaceKind = schema.GroupKind{Kind: "Namespace"}
+
 // Need is why an object does not go yet.
 type Need struct {
 	User   graph.Identity
@@ -66,9 +68,7 @@ func graphOf(g *graph.Graph, namespace types.UID, contents Contents, now time.Ti
 		}
 	}
 	for n := range g.ClusterUsers() {
-		if (propagation.Rules{}).Due(n, now) {
-			user := n.Object()
-			user.Deadline, user.Owners, user.Finalizers = now, nil, nil
+		if user, holds := standIn(n, name, now); holds {
 			reading.Put(user)
 		}
 	}
@@ -78,9 +78,40 @@ func graphOf(g *graph.Graph, namespace types.UID, contents Contents, now time.Ti
 			reading.SetKind(ref.Kind, g.Kind(ref.Kind))
 		}
 	}
-	id := graph.Identity{Kind: schema.GroupKind{Kind: "Namespace"}, Name: name, UID: namespace}
+	id := graph.Identity{Kind: namespaceKind, Name: name, UID: namespace}
 	reading.Put(graph.Object{Identity: id, Deadline: now})
 	return reading
+}
+
+// standIn gives a cluster-scoped user that is due, with just those of its owners that the namespace
+// has, since it may be in a cycle with them. One that goes only after the Namespace itself holds nothing.
+func standIn(n graph.Node, namespace string, now time.Time) (user graph.Object, holds bool) {
+	if !(propagation.Rules{}).Due(n, now) {
+		return user, false
+	}
+	var inside graph.AnnotatedOwners
+	reached := map[graph.Node]bool{n: true}
+	for next := []graph.Node{n}; len(next) > 0; next = next[1:] {
+		if next[0].Phase() != graph.Live {
+			continue
+		}
+		for e := range next[0].Owners() {
+			switch owner, exists := e.Owner(); {
+			case !exists || reached[owner]:
+			case owner.Identity().Named() == graph.Name{Kind: namespaceKind, Name: namespace} && owner.Phase() != graph.Waiting:
+				return user, false
+			case owner.Namespace() == namespace:
+				inside.Entries = append(inside.Entries, graph.AnnotatedOwner{Identity: owner.Identity()})
+			default:
+				reached[owner], next = true, append(next, owner)
+			}
+		}
+	}
+	user = graph.Object{Identity: n.Identity(), Marks: &graph.Marks{Needs: n.Marks().Needs, Owners: &inside}}
+	if len(inside.Entries) == 0 {
+		user.Deadline = now
+	}
+	return user, true
 }
 
 // usersAmong keeps the candidates that have to go before the Pods can: their users, and those of all that they wait for.

@@ -173,16 +173,17 @@ func (s *fallback) isGone(n graph.Node) bool {
 // wait, so those that are gone are put back, as waiting.
 func (s *fallback) shadow(windDowns []Receipt, now time.Time) (g *graph.Graph, reach []types.UID) {
 	g = inventory.NewGraph(now)
+	g.Enable(s.graph.Features())
 	for record := range s.graph.Suspensions() {
 		g.Put(record.Object())
 	}
 	for o := range s.members.gone(s.graph) {
 		if o.Phase() != graph.Orphaning {
 			o.Deadline, o.Finalizers = now, []string{graph.FinalizerForeground}
-			g.Put(o)
+			g.Put(withoutNeeds(o))
 		}
 	}
-	seen := map[graph.Node]bool{}
+	seen, copied := map[graph.Node]bool{}, map[graph.Node]bool{}
 	for next := s.members.pending(s.graph, s.tree.Roots); len(next) > 0; next = next[1:] {
 		n := next[0]
 		if seen[n] {
@@ -190,13 +191,7 @@ func (s *fallback) shadow(windDowns []Receipt, now time.Time) (g *graph.Graph, r
 		}
 		seen[n] = true
 		reach = append(reach, n.UID())
-		g.Put(n.Object())
-		for e := range n.Owners() {
-			g.SetKind(e.Referent().Kind, e.OwnerKind())
-			if owner, ok := e.Owner(); ok {
-				g.Put(owner.Object())
-			}
-		}
+		copyWithContext(g, n, copied)
 		for e := range n.Dependents() {
 			next = append(next, e.Dependent())
 		}
@@ -214,5 +209,34 @@ func (s *fallback) shadow(windDowns []Receipt, now time.Time) (g *graph.Graph, r
 			g.PassBarrier(n.Request())
 		}
 	}
+	inventory.MarkNeedCycles(g, now)
 	return g, reach
+}
+
+// copyWithContext copies an object with all that the rules read when they decide on it.
+func copyWithContext(g *graph.Graph, n graph.Node, copied map[graph.Node]bool) {
+	for next := []graph.Node{n}; len(next) > 0; next = next[1:] {
+		n := next[0]
+		if copied[n] {
+			continue
+		}
+		copied[n] = true
+		g.Put(n.Object())
+		for e := range n.Owners() {
+			g.SetKind(e.Referent().Kind, e.OwnerKind())
+			if owner, ok := e.Owner(); ok {
+				next = append(next, owner)
+			}
+		}
+		next = append(next, n.Context()...)
+	}
+}
+
+// withoutNeeds keeps a user that is gone from holding what it needed.
+func withoutNeeds(o graph.Object) graph.Object {
+	if o.Marks != nil {
+		marks := *o.Marks
+		marks.Needs, o.Marks = nil, &marks
+	}
+	return o
 }

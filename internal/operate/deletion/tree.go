@@ -21,6 +21,8 @@ type Tree struct {
 	// Namespace holds all of the tree, unless it is empty.
 	Namespace string
 	Roots     []graph.Identity
+	// Features is what the collector honours.
+	Features graph.Features
 	// Expected is what the roots will take with them. It gives the progress its
 	// total, and keeps the chain whole if a member goes before the watch begins.
 	Expected []graph.Object
@@ -139,7 +141,12 @@ func (m members) pending(g *graph.Graph, roots []graph.Identity) []graph.Node {
 
 // Planned is the tree of a deletion that is about to be sent.
 func Planned(inv *inventory.Inventory, preview *plan.Plan) Tree {
-	tree := Tree{Namespace: inv.Namespace}
+	tree := Tree{Namespace: inv.Namespace, Features: inv.Graph.Features()}
+	for item := range preview.Fates() {
+		if tree.Features.CrossNamespaceOwners && item.Namespace != inv.Namespace {
+			tree.Namespace = ""
+		}
+	}
 	for _, id := range preview.Targets {
 		n, _ := inv.Graph.Node(id.UID)
 		tree.Roots = append(tree.Roots, n.Identity())

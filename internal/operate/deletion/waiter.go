@@ -124,7 +124,8 @@ func (w *waiting) explainTimeout(ctx context.Context) error {
 	progress := w.Progress()
 	w.Note("%s: timed out after %s: %s", w.Speller.Program, w.Timeout, progress)
 	namespaces := slices.Sorted(maps.Keys(w.poll.roots))
-	inv, err := w.View.Cluster.Read(ctx, live.Options{Namespace: w.View.Inventory.Namespace, Fallback: namespaces, Facts: true})
+	options := live.Options{Namespace: w.View.Inventory.Namespace, Fallback: namespaces, Facts: true, Dependents: true}
+	inv, err := w.View.Cluster.Read(ctx, options)
 	if apierrors.IsForbidden(err) && len(namespaces) > 0 {
 		return w.cannotExplain(namespaces)
 	} else if err != nil {

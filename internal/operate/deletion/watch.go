@@ -60,6 +60,7 @@ func Follow(ctx context.Context, config *rest.Config, tree Tree, lookUp Namespac
 		tree: tree, kinds: tree.kinds(), graph: graph.New(), members: tree.members(), stopped: make(chan struct{}),
 		poll: namespacePoll{lookUp: lookUp, roots: tree.namespaces(), ended: map[string]bool{}},
 	}
+	w.graph.Enable(tree.Features)
 	var err error
 	w.client, err = kube.New(config)
 	if err != nil {

@@ -74,9 +74,7 @@ func notListed(o metav1.Object, owner graph.Name) error {
 
 // requireSurvival refuses an edit that leaves the object only owners that are gone or going.
 func (e Editor) requireSurvival(ctx context.Context, o *metav1.PartialObjectMetadata) error {
-	g := graph.New()
-	g.Enable(graph.Features{CrossNamespaceOwners: true})
-	left := slices.Collect(g.NamedOwners(objectmeta.Convert(o.GroupVersionKind().GroupKind(), o)))
+	left := slices.Collect(objectmeta.Convert(o.GroupVersionKind().GroupKind(), o).NamedOwners())
 	if len(left) == 0 || slices.ContainsFunc(left, func(owner graph.Identity) bool { return e.mayKeep(ctx, owner) }) {
 		return nil
 	}

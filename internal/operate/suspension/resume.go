@@ -94,7 +94,7 @@ func (r Resumption) Preview(ctx context.Context, ending *Ending) (*plan.Plan, er
 	if ending.Empty() {
 		return nothing, nil
 	}
-	options := live.Options{Namespace: namespaces[0]}
+	options := live.Options{Namespace: namespaces[0], Dependents: true}
 	if len(namespaces) > 1 {
 		options = live.Options{Fallback: slices.DeleteFunc(namespaces, func(name string) bool { return name == "" })}
 	}

@@ -195,11 +195,11 @@ func explains(owner graph.Phase, action propagation.Action) bool {
 func (m *memory) departed(o graph.Object, r collector.Record) Cause {
 	var unseen []Object
 	unproven := sets.New(r.Unproven...)
-	for _, ref := range o.Owners {
+	for ref := range o.NamedOwners() {
 		if ref.UID == r.Object.UID || slices.ContainsFunc(r.Chain, func(owner graph.Object) bool { return owner.UID == ref.UID }) {
 			continue
 		}
-		owner := objectOf(graph.Identity{Kind: ref.Kind, Namespace: o.Namespace, Name: ref.Name, UID: ref.UID})
+		owner := objectOf(ref)
 		t := m.get(ref.UID)
 		if t.clusterScoped {
 			owner.Namespace = ""

@@ -90,6 +90,22 @@ func (r *rig) answered(o graph.Object) (lines []string) {
 	return lines
 }
 
+func TestAChainCrossesNamespaces(t *testing.T) {
+	for _, policy := range []metav1.DeletionPropagation{background, foreground} {
+		withRig(t, func(t *testing.T, r *rig) {
+			source, copied := r.Make(widget, "source"), r.Make(widget, "team/copy")
+			r.Annotate(copied, annotations.OwnersKey, annotations.EncodeOwners([]annotations.Owner{
+				{APIVersion: source.Kind.Group + "/v1", Kind: source.Kind.Kind, Namespace: source.Namespace, Name: source.Name, UID: source.UID},
+			}))
+			r.start(collector.Options{CrossNamespaceOwners: true})
+			memtest.Pass(time.Second)
+			r.request(source, policy)
+			assert.Equal(t, []string{"delete <source ci moving", "gone collector <source ci moving"}, r.written(copied), policy)
+			assert.Equal(t, source.Namespace, read(t, r.options.Dir, Query{UID: copied.UID}).Entries[0].Owners[0].Namespace)
+		})
+	}
+}
+
 func TestAChainReachesTheRootAndItsRequest(t *testing.T) {
 	for policy, ofRoot := range map[metav1.DeletionPropagation][]string{
 		background: {"gone other ci moving"},
