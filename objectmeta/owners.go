@@ -37,7 +37,7 @@ func SetOwnerReference(owner, object metav1.Object, scheme *runtime.Scheme, opti
 	case entry.UID == object.GetUID():
 		return errors.New("an object cannot own itself")
 	}
-	owners, err := annotations.OwnersOf(object)
+	owners, err := annotations.CountedOwners(object)
 	if err != nil {
 		return err
 	}

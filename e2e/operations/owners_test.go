@@ -78,7 +78,13 @@ func TestCrossNamespaceOwnersComponent(t *testing.T) {
 	shared := shop.Create(world.Secret, "shared")
 	testOwnersPolicy(shop, team, shared)
 
+	dryRun := func() string {
+		_, stderr, _ := world.RunGC(t, world.Plane.Kubeconfig, "own", "cm/plain", "--by=pod/pod", "--dry-run", "-n", team.Namespace)
+		return stderr
+	}
+	assert.Contains(t, dryRun(), "--cross-namespace-owners")
 	gc := in.start("--log-level=debug").awaitLead()
+	shop.Await("the collector has published its flag", func() bool { return dryRun() == "" })
 	testOwnAndDisown(shop, team, shared)
 
 	// Both writes to a role, and to a binding of it, are grants of rights that the collector lacks.
@@ -203,6 +209,7 @@ func testOwnAndDisown(shop, team *world.World, shared world.Object) {
 	_, stderr = run(0, own("--as=developer")...)
 	assert.Contains(t, stderr, "cannot tell whether the owner will wait")
 	team.AwaitVouched(copied, shared)
+	assert.Contains(t, ask(shop, "tree", "secret/shared", "-n", shop.Namespace), "ConfigMap/copy", "with no flag")
 	stdout, stderr = run(0, own()...)
 	assert.Contains(t, stdout, "is already owned")
 	assert.NotContains(t, stderr, "does not allow")

@@ -6,6 +6,8 @@ import (
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/cascadegc/cascadegc/graph"
 )
 
 const (
@@ -49,6 +51,8 @@ type Collector struct {
 	IgnoreForbidden bool     `json:"ignoreForbidden,omitempty"`
 	KeepNamespaces  bool     `json:"keepNamespaces,omitempty"`
 	HoldsDangling   bool     `json:"holdsDangling,omitempty"` // the breaker or the restore hold is on
+
+	Features graph.Features `json:"features,omitzero"`
 
 	Unreadable     []Unreadable `json:"unreadable,omitempty"`
 	MoreUnreadable int          `json:"moreUnreadable,omitempty"`

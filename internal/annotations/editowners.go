@@ -10,8 +10,8 @@ import (
 	"github.com/cascadegc/cascadegc/graph"
 )
 
-// OwnersOf lists the annotated owners that count. A list that was copied from another object has none.
-func OwnersOf(o metav1.Object) ([]Owner, error) {
+// CountedOwners lists the annotated owners that count. A list that was copied from another object has none.
+func CountedOwners(o metav1.Object) ([]Owner, error) {
 	switch read := readOwners(o.GetAnnotations(), o.GetUID()); {
 	case read == nil || read.Copied:
 		return nil, nil
@@ -25,7 +25,7 @@ func OwnersOf(o metav1.Object) ([]Owner, error) {
 // AddOwner replaces an entry with the owner's name, or else appends one. It drops a copied
 // list, whose entries would begin to count once the list is tied to this object.
 func AddOwner(o metav1.Object, owner Owner) error {
-	owners, err := OwnersOf(o)
+	owners, err := CountedOwners(o)
 	if err != nil {
 		return err
 	}
@@ -40,7 +40,7 @@ func AddOwner(o metav1.Object, owner Owner) error {
 
 // RemoveOwner removes the entries with a name. It reports whether there was one that counts.
 func RemoveOwner(o metav1.Object, name graph.Name) (found bool, _ error) {
-	owners, err := OwnersOf(o)
+	owners, err := CountedOwners(o)
 	if err != nil || !slices.ContainsFunc(owners, hasName(name)) {
 		return false, err
 	}

@@ -11,6 +11,7 @@ import (
 	"k8s.io/client-go/rest"
 
 	"github.com/cascadegc/cascadegc/collector"
+	"github.com/cascadegc/cascadegc/graph"
 	"github.com/cascadegc/cascadegc/internal/annotations"
 	"github.com/cascadegc/cascadegc/internal/daemon/election"
 	"github.com/cascadegc/cascadegc/internal/daemon/presence"
@@ -34,6 +35,7 @@ func (o Options) publisher(
 			Release: version.Current().Version, Identity: host, Started: time.Now().UTC().Truncate(time.Second),
 			Namespaces: flags.Namespaces, IgnoreResources: flags.IgnoreResources, IgnoreForbidden: flags.IgnoreForbidden,
 			KeepNamespaces: flags.KeepNamespaces, HoldsDangling: flags.MaxDangling > 0 || flags.RestoreHold > 0,
+			Features: graph.Features{CrossNamespaceOwners: flags.CrossNamespaceOwners, ConfigDependsOn: flags.ConfigDependsOn},
 		},
 	}
 	if candidate != nil {

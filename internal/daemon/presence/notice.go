@@ -15,7 +15,7 @@ const mostHolds = 400
 // noticeOf names each field that it passes on, so that a new one is private until it is added here.
 func noticeOf(self annotations.Collector, holds []annotations.PublicHold) annotations.Collector {
 	notice := annotations.Collector{
-		Release: self.Release, Started: self.Started, Canary: self.Canary,
+		Release: self.Release, Started: self.Started, Canary: self.Canary, Features: self.Features,
 		IgnoreResources: self.IgnoreResources, IgnoreForbidden: self.IgnoreForbidden,
 		KeepNamespaces: self.KeepNamespaces, HoldsDangling: self.HoldsDangling, MoreUnreadable: self.MoreUnreadable,
 		Holds: holds[:min(len(holds), mostHolds)], MoreHolds: max(len(holds)-mostHolds, 0),

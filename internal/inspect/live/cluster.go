@@ -4,6 +4,7 @@ package live
 import (
 	"context"
 	"fmt"
+	"sync"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -12,6 +13,7 @@ import (
 	"k8s.io/client-go/metadata"
 	"k8s.io/client-go/rest"
 
+	"github.com/cascadegc/cascadegc/graph"
 	"github.com/cascadegc/cascadegc/internal/inspect/inventory"
 	"github.com/cascadegc/cascadegc/internal/kube"
 )
@@ -26,6 +28,9 @@ type Cluster struct {
 	client *kube.Connection
 	kinds  []*inventory.Kind // those that a collector deletes, for their owners or with their namespace
 	gaps   []inventory.Gap   // the groups that discovery could not read
+
+	askFeatures sync.Once
+	published   graph.Features
 }
 
 // Connect runs discovery. It uses no cache, which could hide a new kind's objects.

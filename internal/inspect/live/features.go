@@ -2,11 +2,39 @@ package live
 
 import (
 	"context"
+	"slices"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/cascadegc/cascadegc/graph"
+	"github.com/cascadegc/cascadegc/internal/annotations"
+	"github.com/cascadegc/cascadegc/internal/kube"
 )
 
-// Features is what the collector honours in a namespace, or with "" in the whole cluster.
-func (c *Cluster) Features(ctx context.Context, namespace string) graph.Features {
-	return c.Assumed.Over(graph.Features{})
+// features asks once, so that all the readings of one command agree.
+func (c *Cluster) features(ctx context.Context, options Options) graph.Features {
+	c.askFeatures.Do(func() {
+		c.published = c.publishedIn(ctx, slices.Concat([]string{annotations.ClusterRecords, options.Namespace}, options.Fallback))
+	})
+	return c.Assumed.Over(c.published)
+}
+
+// publishedIn also believes a record that has run out, since its collector will come back with the same flags.
+func (c *Cluster) publishedIn(ctx context.Context, namespaces []string) graph.Features {
+	if notice, err := c.Notice(ctx); err == nil {
+		return notice.Features
+	}
+	leases := c.Metadata().Resource(kube.Leases.GroupVersionResource)
+	for _, namespace := range slices.DeleteFunc(namespaces, func(name string) bool { return name == "" }) {
+		found, err := leases.Namespace(namespace).List(ctx, metav1.ListOptions{LabelSelector: annotations.CollectorKey})
+		if err != nil {
+			continue
+		}
+		for i := range found.Items {
+			if record, err := annotations.ReadCollector(&found.Items[i]); err == nil {
+				return record.Features
+			}
+		}
+	}
+	return graph.Features{}
 }

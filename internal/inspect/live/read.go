@@ -59,7 +59,7 @@ type reading struct {
 // Read lists every kind that a collector follows. A kind that cannot be read
 // becomes a gap in the inventory, and only reading none at all is an error.
 func (c *Cluster) Read(ctx context.Context, options Options) (*inventory.Inventory, error) {
-	features := c.Features(ctx, options.Namespace)
+	features := c.features(ctx, options)
 	if features.CrossNamespaceOwners && options.Dependents && options.Namespace != "" && c.MayReadAll(ctx) {
 		return c.readWider(ctx, options)
 	}

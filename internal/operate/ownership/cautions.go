@@ -9,6 +9,7 @@ import (
 
 	"github.com/cascadegc/cascadegc/graph"
 	"github.com/cascadegc/cascadegc/internal/annotations"
+	"github.com/cascadegc/cascadegc/internal/inspect/collectors"
 	"github.com/cascadegc/cascadegc/internal/inspect/inventory"
 	"github.com/cascadegc/cascadegc/internal/inspect/phrase"
 	"github.com/cascadegc/cascadegc/internal/kube"
@@ -17,12 +18,26 @@ import (
 
 // cautions lists the ways in which a new entry does less than an owner reference would.
 func (e Editor) cautions(ctx context.Context, o *metav1.PartialObjectMetadata, owner graph.Name, blocking bool) (all []string) {
-	for _, caution := range []string{e.unallowed(ctx, o.Namespace, owner, blocking), bothSorts(o)} {
+	for _, caution := range []string{e.unhonoured(ctx, o.Namespace), e.unallowed(ctx, o.Namespace, owner, blocking), bothSorts(o)} {
 		if caution != "" {
 			all = append(all, caution)
 		}
 	}
 	return all
+}
+
+func (e Editor) unhonoured(ctx context.Context, namespace string) string {
+	const needed = "gc run --cross-namespace-owners"
+	facts := collectors.Read(ctx, e.Cluster, namespace)
+	switch serving := facts.Serving(namespace); {
+	case serving == nil && facts.RecordsUnknown != "":
+		return "the annotation counts only under " + needed + ". Whether that runs is unknown, since " + facts.RecordsUnknown + "."
+	case serving == nil:
+		return "no cascadegc collects there, so the annotation counts for nothing until " + needed + " does."
+	case !serving.Features.CrossNamespaceOwners:
+		return "the collector ignores the annotation, since it runs without --cross-namespace-owners."
+	}
+	return ""
 }
 
 func (e Editor) unallowed(ctx context.Context, from string, owner graph.Name, blocking bool) string {
@@ -44,8 +59,9 @@ func (e Editor) unallowed(ctx context.Context, from string, owner graph.Name, bl
 	if allowed != "" {
 		allowed += ","
 	}
-	return fmt.Sprintf("namespace %s does not allow this dependent, so %s, and it stays if no collector sees the owner go. To allow it: %s",
-		owner.Namespace, effect,
+	const format = "namespace %s does not allow this dependent, so %s, " +
+		"and it stays if no collector sees the owner go. To allow it: %s"
+	return fmt.Sprintf(format, owner.Namespace, effect,
 		e.Speller.Kubectl("annotate", "--overwrite", "namespace/"+owner.Namespace, annotations.AllowDependents+"="+allowed+from))
 }
 
@@ -58,7 +74,7 @@ func bothSorts(o *metav1.PartialObjectMetadata) string {
 }
 
 func notListed(o metav1.Object, owner graph.Name) error {
-	owners, _ := annotations.OwnersOf(o) // the caller has read them
+	owners, _ := annotations.CountedOwners(o) // the caller has read them
 	var names []string
 	for _, entry := range owners {
 		names = append(names, entry.Identity().String())
@@ -78,7 +94,7 @@ func (e Editor) requireSurvival(ctx context.Context, o *metav1.PartialObjectMeta
 	if len(left) == 0 || slices.ContainsFunc(left, func(owner graph.Identity) bool { return e.mayKeep(ctx, owner) }) {
 		return nil
 	}
-	return fmt.Errorf("its other owners, such as %s, are gone or being deleted, so it could be collected: remove those first", left[0])
+	return fmt.Errorf("its other owners, such as %s, are gone or going, so it could be collected: remove those first", left[0])
 }
 
 // mayKeep is true of an owner that cannot be read, as it is for the collector.
