@@ -52,7 +52,7 @@ func TestPlanEqualsTheDeletionOfRandomGraphsWithBothAnnotations(t *testing.T) {
 			w := world.New(t)
 			var targets []string
 			for i := range trees {
-				root := randomGraph(w, i, rand.New(rand.NewPCG(uint64(round), uint64(i))))
+				root := randomGraph(w, i, policy, rand.New(rand.NewPCG(uint64(round), uint64(i))))
 				if policy == "" {
 					targets = append(targets, "ns/"+root.GetNamespace())
 				} else {
@@ -65,8 +65,8 @@ func TestPlanEqualsTheDeletionOfRandomGraphsWithBothAnnotations(t *testing.T) {
 }
 
 // randomGraph spreads objects over two namespaces and the cluster's scope. Owners come before their dependents,
-// but an object may depend on any other, so there are cycles. Only the root's namespace may allow dependents.
-func randomGraph(w *world.World, number int, random *rand.Rand) (root world.Object) {
+// but an object may depend on any other, so there are cycles.
+func randomGraph(w *world.World, number int, policy plan.Policy, random *rand.Rand) (root world.Object) {
 	const size = 14
 	var homes []*world.World
 	for _, suffix := range []string{"a", "b"} {
@@ -76,6 +76,11 @@ func randomGraph(w *world.World, number int, random *rand.Rand) (root world.Obje
 	}
 	if random.IntN(3) > 0 {
 		homes[0].AllowDependents()
+	}
+	// An owner that does not wait may be gone before its dependent is deleted, or not, which decides that one's policy.
+	if policy == plan.Foreground {
+		homes[0].AllowDependents()
+		homes[1].AllowDependents()
 	}
 	objects := []world.Object{homes[0].Create(world.ConfigMap, "root")}
 	for i := range size {
