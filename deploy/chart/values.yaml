@@ -28,6 +28,9 @@ guards:
   bindStock: false # refuse stock what a guard holds; the mode managed always does
   refuseDeletes: false # refuse everybody the deletion of a protected object
 
+# Count the owners in the annotation cascadegc.io/owners, and guard who may set it.
+crossNamespaceOwners: false
+
 # Let the built-in roles admin, edit and view read the few further kinds that the commands need.
 tenantRole: false
 

@@ -61,8 +61,8 @@ func TestTheChartRendersAsTheKustomizations(t *testing.T) {
 		"mode=managed,fence.scope=labelled":               {"overlays/managed anchor", "labelled-namespaces"},
 		"mode=observe,journal.enabled=true":               {"overlays/observe", "serve"},
 		"guards.bindStock=true,guards.refuseDeletes=true": {"overlays/beside-stock guards anchor protection", ""},
-		"mode=managed,fence.scope=labelled,fence.whenDown=wait,trash.enabled=true": {
-			"overlays/managed anchor", "labelled-namespaces wait-when-down trash",
+		"mode=managed,fence.scope=labelled,fence.whenDown=wait,trash.enabled=true,crossNamespaceOwners=true": {
+			"overlays/managed anchor", "labelled-namespaces wait-when-down trash cross-namespace-owners",
 		},
 	} {
 		t.Run(values, func(t *testing.T) {

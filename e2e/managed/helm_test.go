@@ -65,7 +65,7 @@ func (c *cluster) takeOverAndUninstall(manifests string) {
 	c.AwaitGone(c.garbage("collected"))
 	gc.Kill()
 
-	helm(c.T, "upgrade", "cascadegc", chart, "--set", "mode=managed,fence.whenDown=wait,trash.enabled=true")
+	helm(c.T, "upgrade", "cascadegc", chart, "--set", "mode=managed,fence.whenDown=wait,trash.enabled=true,crossNamespaceOwners=true")
 	c.assertLabels("while-installed cluster")
 	owner := c.Create(world.Secret, "owner")
 	precious, pending := c.protected("precious", owner.Ref()), c.Create(world.ConfigMap, "pending", owner.Ref())

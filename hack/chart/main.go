@@ -22,19 +22,20 @@ const generated = "chart/generated"
 
 // parts has each folder of deploy/ that the chart offers, with those that the chart loads before it.
 var parts = map[string][]string{
-	"base":                           nil,
-	"anchor":                         nil,
-	"guards":                         nil,
-	"protection":                     nil,
-	"tenants":                        nil,
-	"overlays/observe":               {"base"},
-	"overlays/beside-stock":          {"base"},
-	"overlays/instead-of-stock":      {"base"},
-	"overlays/managed":               {"base", "guards"},
-	"components/labelled-namespaces": {"overlays/managed"},
-	"components/wait-when-down":      {"overlays/managed"},
-	"components/serve":               {"base"},
-	"components/trash":               {"base", "components/serve"},
+	"base":                              nil,
+	"anchor":                            nil,
+	"guards":                            nil,
+	"protection":                        nil,
+	"tenants":                           nil,
+	"overlays/observe":                  {"base"},
+	"overlays/beside-stock":             {"base"},
+	"overlays/instead-of-stock":         {"base"},
+	"overlays/managed":                  {"base", "guards"},
+	"components/labelled-namespaces":    {"overlays/managed"},
+	"components/wait-when-down":         {"overlays/managed"},
+	"components/serve":                  {"base"},
+	"components/trash":                  {"base", "components/serve"},
+	"components/cross-namespace-owners": {"base"},
 }
 
 func main() {

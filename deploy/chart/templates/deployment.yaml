@@ -125,6 +125,9 @@ spec:
             {{- end }}
             - --serve=trash
             {{- end }}
+            {{- if .Values.crossNamespaceOwners }}
+            - --cross-namespace-owners
+            {{- end }}
             {{- range .Values.extraArgs }}
             - {{ quote . }}
             {{- end }}

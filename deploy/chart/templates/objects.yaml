@@ -11,6 +11,7 @@ name objects, and null removes one. This applies the files that the values choos
 {{- if eq .Values.fence.whenDown "wait" }}{{ $parts = append $parts "wait-when-down" }}{{ end }}
 {{- if or .Values.journal.enabled .Values.trash.enabled }}{{ $parts = append $parts "serve" }}{{ end }}
 {{- if .Values.trash.enabled }}{{ $parts = append $parts "trash" }}{{ end }}
+{{- if .Values.crossNamespaceOwners }}{{ $parts = append $parts "cross-namespace-owners" }}{{ end }}
 
 {{- /* Without the guards' policies stock would delete what they hold. The anchor makes a reinstall safe. */}}
 {{- $keptParts := list "anchor" "guards" "protection" }}
