@@ -26,14 +26,12 @@ func (c *Cluster) publishedIn(ctx context.Context, namespaces []string) graph.Fe
 	}
 	leases := c.Metadata().Resource(kube.Leases.GroupVersionResource)
 	for _, namespace := range slices.DeleteFunc(namespaces, func(name string) bool { return name == "" }) {
-		found, err := leases.Namespace(namespace).List(ctx, metav1.ListOptions{LabelSelector: annotations.CollectorKey})
+		lease, err := leases.Namespace(namespace).Get(ctx, annotations.NoticeName, metav1.GetOptions{}) // a record's usual name too
 		if err != nil {
 			continue
 		}
-		for i := range found.Items {
-			if record, err := annotations.ReadCollector(&found.Items[i]); err == nil {
-				return record.Features
-			}
+		if record, err := annotations.ReadCollector(lease); err == nil {
+			return record.Features
 		}
 	}
 	return graph.Features{}
