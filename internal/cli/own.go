@@ -68,14 +68,14 @@ type owning struct {
 	*source
 	by             []string // a second one must not replace the first in silence
 	ownerNamespace string
-	dryRun         bool
+	dryRun         dryRun
 }
 
 func newOwning(cmd *cobra.Command) *owning {
 	o, flags := &owning{source: newSourceOfOneNamespace(cmd)}, cmd.Flags()
 	flags.StringArrayVar(&o.by, "by", nil, "the owner, as `TYPE/NAME`")
 	flags.StringVar(&o.ownerNamespace, "owner-namespace", "", "the owner's namespace (default: that of -n)")
-	flags.BoolVar(&o.dryRun, "dry-run", false, "ask the server whether it would take the change, and change nothing")
+	o.dryRun.addFlag(cmd, "ask the server whether it would take the change, and change nothing")
 	cmd.ValidArgsFunction = o.completeTarget
 	mustComplete(cmd, "owner-namespace", o.completeNamespace)
 	return o
@@ -104,7 +104,7 @@ func (o *owning) resolve(
 	if err == nil && withOwner {
 		owner, err = cluster.Catalog.Name(ownerTarget, ownerNamespace)
 	}
-	return ownership.Editor{Session: o.session(), Cluster: cluster, DryRun: o.dryRun}, dependent, owner, err
+	return ownership.Editor{Session: o.session(), Cluster: cluster, DryRun: o.dryRun != forReal}, dependent, owner, err
 }
 
 // namespaces refuses an empty flag: an unset shell variable must not choose another object.

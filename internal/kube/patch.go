@@ -30,6 +30,10 @@ func operation(op, path, value string) Operation { return Operation{Op: op, Path
 
 func onlyFor(o graph.Object) Patch { return Patch{operation("test", "/metadata/uid", string(o.UID))} }
 
+func sameVersion(o graph.Object) Operation {
+	return operation("test", "/metadata/resourceVersion", o.Version)
+}
+
 // MostOperations is the longest patch that the API server takes.
 const MostOperations = 10000
 
@@ -49,7 +53,7 @@ func DropReferences(o graph.Object, indexes []int) Patch {
 	if len(o.Owners) <= mostTested || o.Version == "" {
 		patch = append(patch, sameReferences(o)...)
 	} else {
-		patch = append(patch, operation("test", "/metadata/resourceVersion", o.Version))
+		patch = append(patch, sameVersion(o))
 		if len(indexes) == len(o.Owners) {
 			return append(patch, Operation{Op: "remove", Path: referencesPath})
 		}

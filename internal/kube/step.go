@@ -15,7 +15,7 @@ func PatchFor(o graph.Object, w writes.Write) Patch {
 	case w.Finalizer != "":
 		return RemoveFinalizer(o, w.Finalizer)
 	}
-	patch := onlyFor(o)
+	patch := append(onlyFor(o), sameVersion(o)) // nothing else can test that it has gained no reference
 	if len(o.Owners) > 0 {
 		patch = DropReferences(o, w.References)
 	}

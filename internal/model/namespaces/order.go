@@ -68,7 +68,7 @@ func graphOf(g *graph.Graph, namespace types.UID, contents Contents, now time.Ti
 		}
 	}
 	for n := range g.ClusterUsers() {
-		if user, holds := standIn(n, name, now); holds {
+		if user, holds := clusterUserFor(n, name, now); holds {
 			reading.Put(user)
 		}
 	}
@@ -83,9 +83,9 @@ func graphOf(g *graph.Graph, namespace types.UID, contents Contents, now time.Ti
 	return reading
 }
 
-// standIn gives a cluster-scoped user that is due, with just those of its owners that the namespace
+// clusterUserFor gives a cluster-scoped user that is due, with just those of its owners that the namespace
 // has, since it may be in a cycle with them. One that goes only after the Namespace itself holds nothing.
-func standIn(n graph.Node, namespace string, now time.Time) (user graph.Object, holds bool) {
+func clusterUserFor(n graph.Node, namespace string, now time.Time) (user graph.Object, holds bool) {
 	if !(propagation.Rules{}).Due(n, now) {
 		return user, false
 	}
@@ -134,6 +134,14 @@ func (o order) usersAmong(candidates, pods []graph.Object) []graph.Object {
 		for user := range next[0].Users() {
 			users[user.UID()] = true
 			reach(user)
+		}
+		if next[0].Namespace() == "" { // it goes only after its owners here
+			for e := range next[0].Owners() {
+				if owner, ok := e.Owner(); ok {
+					users[owner.UID()] = true
+					reach(owner)
+				}
+			}
 		}
 		if next[0].Phase() == graph.Waiting {
 			for e := range next[0].Dependents() {
