@@ -193,3 +193,10 @@ func (c *checker) usersAwaitEmptying() bool {
 			c.anyIn(ns.Name, func(o *life) bool { return len(o.needs) > 0 })
 	})
 }
+
+// isOrOwnsAUser reports an object that a needed Pod may be waiting for.
+func (c *checker) isOrOwnsAUser(o *life) bool {
+	return len(o.needs) > 0 || slices.ContainsFunc(c.lives, func(user *life) bool {
+		return user.Namespace == "" && len(user.needs) > 0 && slices.Contains(c.above(user), o)
+	})
+}

@@ -143,7 +143,7 @@ func (c *checker) whyNotCollectable(w *write, o *life) string {
 
 func (c *checker) checkEmptying(w *write, o *life) {
 	podsLeft := c.anyIn(o.Namespace, func(other *life) bool { return other.Kind == podKind })
-	if podsLeft && o.Kind != podKind && !c.setup.ignores(podKind) && len(o.needs) == 0 {
+	if podsLeft && o.Kind != podKind && !c.setup.ignores(podKind) && !c.isOrOwnsAUser(o) {
 		c.fail("%s was deleted before its namespace's Pods", o.Identity)
 	}
 	if protector := c.protector(w, o); protector != nil {
