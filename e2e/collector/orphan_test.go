@@ -66,8 +66,9 @@ func TestForegroundChangedToOrphanBehindALaggingWatch(t *testing.T) {
 	s.gc.AwaitSettled()
 	confirmations := world.Any(world.Get).For(owner)
 	resume := s.proxy.Stall(confirmations)
+	lookUps := s.proxy.Count(confirmations) // if the dependent's watch was the quicker
 	s.Delete(owner, foreground)
-	s.awaitRequests(1, confirmations)
+	s.awaitRequests(lookUps+1, confirmations)
 
 	s.proxy.Lag(world.Secret)
 	s.Delete(owner, orphan)
