@@ -59,7 +59,7 @@ func TestProtection(t *testing.T) {
 	in.AssertAlive(left, blocker, below)
 	in.AwaitTerminating(waiting)
 	assert.Contains(t, ask(in.World, "why", "-n", in.Namespace, "configmap/waiting"), annotations.Protect)
-	gc.awaitMetric(`cascadegc_stuck_objects{hold="protected"}`, 2)
+	gc.awaitMetric(`cascadegc_stuck_objects{hold="protected"}`, 3) // and the owner that waits for one of them
 
 	unprotect(in.World, left, blocker)
 	in.AwaitGone(left, below, blocker, waiting)

@@ -339,17 +339,18 @@ func TestInputPastALimitIsRefused(t *testing.T) {
 func TestALongYAMLListIsReadInPiecesWhateverAnchorsItHasOrQuotes(t *testing.T) {
 	small := defaultLimits()
 	small.value = 1 << 20
-	const count = 4000
+	const count = 400
 	for name, head := range map[string]string{"in a List": "apiVersion: v1\nkind: List\nitems:\n", "bare": ""} {
-		text := head
+		entries := []string{head}
 		for i := range count {
 			namespace := "*shop"
 			if i == 0 {
 				namespace = "&shop shop"
 			}
-			text += fmt.Sprintf("- {apiVersion: v1, kind: ConfigMap, metadata: {name: c%d, uid: u%[1]d, namespace: %s}}\n", i, namespace) +
-				"- data:\n    config: |\n      defaults: &defaults\n        - &x *shop " + strings.Repeat("x", 300) + "\n"
+			entries = append(entries, fmt.Sprintf("- {apiVersion: v1, kind: ConfigMap, metadata: {name: c%d, uid: u%[1]d, namespace: %s}}\n", i, namespace),
+				"- data:\n    config: |\n      defaults: &defaults\n        - &x *shop "+strings.Repeat("x", 3000)+"\n")
 		}
+		text := strings.Join(entries, "")
 		inv, err := readText(text, small)
 		require.NoError(t, err, name)
 		require.Equal(t, count, inv.Graph.Len(), name)

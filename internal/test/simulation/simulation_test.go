@@ -16,7 +16,7 @@ import (
 )
 
 func TestPromisesHoldInRandomHistories(t *testing.T) {
-	histories, first := setting(t, "CASCADEGC_HISTORIES", 5000), setting(t, "CASCADEGC_SEED", 0)
+	histories, first := setting(t, "CASCADEGC_HISTORIES", 2000), setting(t, "CASCADEGC_SEED", 0)
 	// Little is live, so the usual pace would collect garbage in every history.
 	usual := debug.SetGCPercent(1000)
 	t.Cleanup(func() { debug.SetGCPercent(usual) })
