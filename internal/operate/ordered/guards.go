@@ -28,7 +28,7 @@ func checkGuards(speller kubectl.Speller, inv *inventory.Inventory, preview *pla
 			continue
 		}
 		if record, suspended := propagation.SuspensionOf(n, inv.Now); suspended {
-			return printable.WithLines(fmt.Errorf("collection is suspended for %s. To go on, end that first:", item.ID),
+			return printable.WithLines(fmt.Errorf("collection is suspended for %s. To go on, end that first", item.ID),
 				"  "+holds.ResumeCommand(speller, inv, record))
 		}
 		if n.Marks().Protected && n.Phase() == graph.Live {
