@@ -24,6 +24,7 @@ type barrier struct {
 	wake    signal
 	round   uint64 // the last that began
 	next    readRequest
+	asked   time.Time // when the first owner asked for that one
 	waiters map[ticket]*waiters
 	queued  map[graph.Request]*waiters
 	pace    *rate.Limiter
@@ -70,6 +71,9 @@ func (b *barrier) setPace(kinds int) {
 
 func (b *barrier) join(namespace string, patient bool) *waiters {
 	t := ticket{b.round + 1, namespace, patient}
+	if !b.next.pending {
+		b.asked = time.Now()
+	}
 	b.wake.raise()
 	if b.waiters[t] == nil {
 		b.waiters[t] = &waiters{since: time.Now()}
@@ -160,8 +164,8 @@ func (in *Informers) runBarrier(ctx context.Context) {
 				if reads > 0 {
 					notBefore = now.Add(b.pace.ReserveN(now, reads).DelayFrom(now))
 				}
-				if now.Before(notBefore) {
-					alarm = time.After(min(notBefore.Sub(now), recheck))
+				if wait := max(notBefore.Sub(now), b.asked.Add(headStart(len(in.kinds))).Sub(now)); wait > 0 {
+					alarm = time.After(min(wait, recheck))
 				} else {
 					in.beginRound()
 				}
@@ -178,6 +182,14 @@ func (in *Informers) runBarrier(ctx context.Context) {
 		case <-alarm:
 		}
 	}
+}
+
+// headStart lets the first DELETEs of a foreground deletion reach the server before a long round's lists crowd it.
+func headStart(kinds int) time.Duration {
+	if kinds <= 2*listsAtOnce {
+		return 0
+	}
+	return 25 * time.Millisecond
 }
 
 // beginRound sends all the reads together, discovery's too: a kind that only
