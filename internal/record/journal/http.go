@@ -5,14 +5,14 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
 	"net/http"
 	"net/url"
 	"strconv"
-	"strings"
 	"time"
 
 	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/cascadegc/cascadegc/internal/record/served"
 )
 
 // Route is where `gc run` serves the journal.
@@ -108,29 +108,12 @@ func (q Query) encode() string {
 
 // Fetch answers a query from a running collector. The address need not end in Route.
 func Fetch(ctx context.Context, client *http.Client, address url.URL, q Query) (h History, _ error) {
-	if !strings.HasSuffix(address.Path, Route) {
-		address = *address.JoinPath(Route)
-	}
-	shown := address.Redacted()
-	address.RawQuery = q.encode()
-	request, err := http.NewRequestWithContext(ctx, http.MethodGet, address.String(), nil)
+	body, shown, err := served.Get(ctx, client, address, Route, q.encode())
 	if err != nil {
 		return h, err
 	}
-	response, err := client.Do(request)
-	if err != nil {
-		return h, fmt.Errorf("read the journal: %w", err)
-	}
-	defer response.Body.Close()
-	switch response.StatusCode {
-	case http.StatusOK:
-	case http.StatusNotFound:
-		return h, fmt.Errorf("%s serves no journal: the collector needs --journal and --serve=journal", shown)
-	default:
-		text, _ := io.ReadAll(io.LimitReader(response.Body, 512)) // the status says enough without it
-		return h, fmt.Errorf("%s answered %s: %s", shown, response.Status, strings.TrimSpace(string(text)))
-	}
-	switch err := json.NewDecoder(response.Body).Decode(&h); {
+	defer body.Close()
+	switch err := json.NewDecoder(body).Decode(&h); {
 	case h.Version > Version:
 		return History{}, fmt.Errorf("%s answered in version %d, which needs a later release of gc", shown, h.Version)
 	case err != nil:

@@ -5,15 +5,14 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
 	"net/http"
 	"net/url"
 	"strconv"
-	"strings"
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/cascadegc/cascadegc/internal/record/deleted"
+	"github.com/cascadegc/cascadegc/internal/record/served"
 )
 
 // Route is where `gc run` serves the trash.
@@ -111,33 +110,16 @@ type remote struct {
 
 // Remote is the trash of a running collector. The address need not end in Route.
 func Remote(client *http.Client, address url.URL) Location {
-	if !strings.HasSuffix(address.Path, Route) {
-		address = *address.JoinPath(Route)
-	}
 	return remote{client, address}
 }
 
 func (r remote) scan(ctx context.Context, q request, visit func(*entry) error) (none summary, _ error) {
-	shown := r.address.Redacted()
-	r.address.RawQuery = q.encode()
-	get, err := http.NewRequestWithContext(ctx, http.MethodGet, r.address.String(), nil)
+	body, shown, err := served.Get(ctx, r.client, r.address, Route, q.encode())
 	if err != nil {
 		return none, err
 	}
-	response, err := r.client.Do(get)
-	if err != nil {
-		return none, err
-	}
-	defer response.Body.Close()
-	switch response.StatusCode {
-	case http.StatusOK:
-	case http.StatusNotFound:
-		return none, fmt.Errorf("%s serves no trash: the collector needs --trash and --serve=trash", shown)
-	default:
-		text, _ := io.ReadAll(io.LimitReader(response.Body, 512)) // the status says enough without it
-		return none, fmt.Errorf("%s answered %s: %s", shown, response.Status, strings.TrimSpace(string(text)))
-	}
-	for lines := json.NewDecoder(response.Body); ; {
+	defer body.Close()
+	for lines := json.NewDecoder(body); ; {
 		var l line
 		switch err := lines.Decode(&l); {
 		case l.Version > formatVersion:
