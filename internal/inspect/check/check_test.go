@@ -11,6 +11,7 @@ import (
 	"github.com/cascadegc/cascadegc/internal/inspect/dump/dumptest"
 	"github.com/cascadegc/cascadegc/internal/inspect/inventory"
 	"github.com/cascadegc/cascadegc/internal/inspect/inventory/inventorytest"
+	"github.com/cascadegc/cascadegc/internal/kube"
 )
 
 func TestFindings(t *testing.T) {
@@ -35,6 +36,18 @@ func TestFindings(t *testing.T) {
 		assert.Equal(t, c.want, findings[0].Type, c.objects)
 		assert.Equal(t, c.repairable, findings[0].Repair != nil, c.objects)
 	}
+}
+
+func TestARepairTestsTheKindAsItIsSpelled(t *testing.T) {
+	findings := Run(dumptest.Read(t,
+		`{apiVersion: v1, kind: ConfigMap, metadata: {namespace: shop, name: site, uid: new}}`,
+		`{apiVersion: v1, kind: Secret, metadata: {namespace: shop, name: key, uid: key, ownerReferences: [
+			{apiVersion: v1, kind: configmap, name: site, uid: old}]}}`,
+	)).Findings
+
+	require.Len(t, findings, 1)
+	require.NotNil(t, findings[0].Repair)
+	assert.Contains(t, findings[0].Repair.Patch, kube.Operation{Op: "test", Path: "/metadata/ownerReferences/0/kind", Value: "configmap"})
 }
 
 func TestOneUIDUnderTwoKindsIsNoFault(t *testing.T) {

@@ -38,11 +38,12 @@ func (c *checker) repair(r reference, owner graph.Node) *Repair {
 		return nil
 	}
 	path := fmt.Sprintf("/metadata/ownerReferences/%d/", r.index)
+	spelled := r.Dependent().Object().Owners[r.index] // perhaps with its kind in lower case
 	repair.Patch = kube.Patch{
 		{Op: "test", Path: "/metadata/uid", Value: string(r.Dependent().UID())},
 		{Op: "test", Path: path + "uid", Value: string(referent.UID)},
 		{Op: "test", Path: path + "apiVersion", Value: r.APIVersion},
-		{Op: "test", Path: path + "kind", Value: referent.Kind.Kind},
+		{Op: "test", Path: path + "kind", Value: spelled.Kind.Kind},
 		{Op: "test", Path: path + "name", Value: referent.Name},
 	}
 	for _, change := range repair.Changes {
