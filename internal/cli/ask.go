@@ -8,7 +8,7 @@ import (
 
 	"k8s.io/cli-runtime/pkg/printers"
 
-	"github.com/cascadegc/cascadegc/internal/render"
+	"github.com/cascadegc/cascadegc/internal/printable"
 )
 
 // atTerminal reports whether a person can see a question and answer it.
@@ -35,10 +35,10 @@ func (s *source) ask(ctx context.Context, question string) bool {
 
 // say writes one line of a command's result.
 func (s *source) say(format string, args ...any) {
-	fmt.Fprintln(s.cmd.OutOrStdout(), render.Clean(fmt.Sprintf(format, args...)))
+	fmt.Fprintln(s.cmd.OutOrStdout(), printable.Text(fmt.Sprintf(format, args...)))
 }
 
 // note writes one line beside the result.
 func (s *source) note(format string, args ...any) {
-	fmt.Fprintln(s.cmd.ErrOrStderr(), render.Clean(fmt.Sprintf(format, args...)))
+	fmt.Fprintln(s.cmd.ErrOrStderr(), printable.Text(fmt.Sprintf(format, args...)))
 }

@@ -12,7 +12,7 @@ import (
 	"github.com/cascadegc/cascadegc/internal/inspect/dump"
 	"github.com/cascadegc/cascadegc/internal/inspect/inventory"
 	"github.com/cascadegc/cascadegc/internal/inspect/target"
-	"github.com/cascadegc/cascadegc/internal/render"
+	"github.com/cascadegc/cascadegc/internal/printable"
 )
 
 const (
@@ -62,7 +62,8 @@ func (s *source) completeTarget(cmd *cobra.Command, args []string, typed string)
 // offer leaves out names that a shell or a terminal would not take as they are.
 func offer(names []string, prefix, typed string) (offered []string) {
 	for _, name := range names {
-		if strings.HasPrefix(prefix+name, typed) && render.Clean(name) == name && !strings.ContainsAny(name, " $`\\\"';&|<>(){}*?!") {
+		plain := printable.Text(name) == name && !strings.ContainsAny(name, " $`\\\"';&|<>(){}*?!")
+		if plain && strings.HasPrefix(prefix+name, typed) {
 			offered = append(offered, prefix+name)
 		}
 	}

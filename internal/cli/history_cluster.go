@@ -14,8 +14,8 @@ import (
 	"github.com/cascadegc/cascadegc/graph"
 	"github.com/cascadegc/cascadegc/internal/inspect/helm"
 	"github.com/cascadegc/cascadegc/internal/inspect/live"
+	"github.com/cascadegc/cascadegc/internal/printable"
 	"github.com/cascadegc/cascadegc/internal/record/journal"
-	"github.com/cascadegc/cascadegc/internal/render"
 )
 
 // clusterPatience is short, since history is for when things are broken.
@@ -83,5 +83,5 @@ func (h *historyCommand) readAbout(ctx context.Context, namespace string, object
 }
 
 func (h *historyCommand) note(format string, args ...any) {
-	h.cmd.PrintErrln(render.Clean(fmt.Sprintf(format, args...)))
+	h.cmd.PrintErrln(printable.Text(fmt.Sprintf(format, args...)))
 }

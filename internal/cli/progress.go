@@ -11,7 +11,7 @@ import (
 	"k8s.io/cli-runtime/pkg/printers"
 
 	"github.com/cascadegc/cascadegc/internal/operate/deletion"
-	"github.com/cascadegc/cascadegc/internal/render"
+	"github.com/cascadegc/cascadegc/internal/printable"
 )
 
 const (
@@ -62,7 +62,7 @@ func (p *progress) printf(format string, args ...any) {
 	if now.Before(p.next) {
 		return
 	}
-	line := p.fit(render.Clean(fmt.Sprintf(format, args...)))
+	line := p.fit(printable.Text(fmt.Sprintf(format, args...)))
 	switch {
 	case line == p.shown:
 	case p.terminal:

@@ -13,6 +13,7 @@ import (
 	"github.com/cascadegc/cascadegc/internal/inspect/inventory"
 	"github.com/cascadegc/cascadegc/internal/inspect/plan"
 	"github.com/cascadegc/cascadegc/internal/inspect/tree"
+	"github.com/cascadegc/cascadegc/internal/printable"
 )
 
 // diagram is a forest as boxes and arrows, from owner to dependent.
@@ -105,7 +106,7 @@ func label(id inventory.ID, note string) []string {
 func (b box) text(escape func(string) string, separator string) string {
 	escaped := make([]string, len(b.lines))
 	for i, line := range b.lines {
-		escaped[i] = escape(Clean(line))
+		escaped[i] = escape(printable.Text(line))
 	}
 	return strings.Join(escaped, separator)
 }

@@ -18,6 +18,7 @@ import (
 	"github.com/cascadegc/cascadegc/internal/inspect/phrase"
 	"github.com/cascadegc/cascadegc/internal/inspect/plan"
 	"github.com/cascadegc/cascadegc/internal/inspect/tree"
+	"github.com/cascadegc/cascadegc/internal/printable"
 )
 
 var (
@@ -100,7 +101,7 @@ func (b *pageBuilder) text(s string) int {
 	i, known := b.texts[s]
 	if !known {
 		i = len(b.Texts)
-		b.texts[s], b.Texts = i, append(b.Texts, Clean(s))
+		b.texts[s], b.Texts = i, append(b.Texts, printable.Text(s))
 	}
 	return i
 }
@@ -109,7 +110,7 @@ func (b *pageBuilder) text(s string) int {
 func (b *pageBuilder) addPartial(forest *tree.Tree, preview *plan.Plan) {
 	b.Partial = []string{}
 	say := func(line string) {
-		if clean := Clean(line); !slices.Contains(b.Partial, clean) {
+		if clean := printable.Text(line); !slices.Contains(b.Partial, clean) {
 			b.Partial = append(b.Partial, clean)
 		}
 	}

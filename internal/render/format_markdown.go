@@ -12,6 +12,7 @@ import (
 	"github.com/cascadegc/cascadegc/internal/inspect/inventory"
 	"github.com/cascadegc/cascadegc/internal/inspect/kubectl"
 	"github.com/cascadegc/cascadegc/internal/inspect/plan"
+	"github.com/cascadegc/cascadegc/internal/printable"
 )
 
 // Markdown writes plans for a pull request, in GitHub's dialect.
@@ -133,7 +134,7 @@ var (
 // prose sets as code each word that is not plain. An escape would not do: GitHub
 // makes mentions and links of text after it has parsed it, though not of code.
 func prose(text string) string {
-	words := strings.Fields(Clean(text))
+	words := strings.Fields(printable.Text(text))
 	for i, word := range words {
 		if stem := strings.TrimRight(word, ",.;:"); !plainWord.MatchString(word) {
 			words[i] = code(stem) + word[len(stem):]
@@ -151,7 +152,7 @@ func code(text string) string {
 		return "`" + text + "`"
 	}
 	var escaped strings.Builder
-	for _, r := range Clean(text) {
+	for _, r := range printable.Text(text) {
 		if unicode.IsLetter(r) || unicode.IsDigit(r) || strings.ContainsRune(" /-,=", r) {
 			escaped.WriteRune(r)
 		} else {

@@ -25,9 +25,6 @@ type Text struct {
 	Speller kubectl.Speller
 }
 
-// Clean spells out each character that could steer a terminal or reorder a line.
-func Clean(s string) string { return printable.Text(s) }
-
 // style is the parameter of an ANSI colour sequence.
 type style string
 
@@ -54,7 +51,7 @@ func styled(s style, text string) cell { return cell{{s, text}} }
 
 func (c cell) width() (n int) {
 	for _, s := range c {
-		n += utf8.RuneCountInString(Clean(s.text))
+		n += utf8.RuneCountInString(printable.Text(s.text))
 	}
 	return n
 }
@@ -73,9 +70,9 @@ func (p *page) put(spans ...span) {
 	p.started = true
 	for _, s := range spans {
 		if p.Colour && s.style != plain && s.text != "" {
-			fmt.Fprintf(p.out, "\x1b[%sm%s\x1b[0m", s.style, Clean(s.text))
+			fmt.Fprintf(p.out, "\x1b[%sm%s\x1b[0m", s.style, printable.Text(s.text))
 		} else {
-			fmt.Fprint(p.out, Clean(s.text))
+			fmt.Fprint(p.out, printable.Text(s.text))
 		}
 	}
 }

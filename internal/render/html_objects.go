@@ -9,6 +9,7 @@ import (
 	"github.com/cascadegc/cascadegc/graph"
 	"github.com/cascadegc/cascadegc/internal/inspect/inventory"
 	"github.com/cascadegc/cascadegc/internal/inspect/tree"
+	"github.com/cascadegc/cascadegc/internal/printable"
 )
 
 const none = -1 // in place of an index
@@ -52,7 +53,8 @@ func (b *pageBuilder) addForest(forest *tree.Tree) {
 }
 
 func (b *pageBuilder) add(id inventory.ID, o *pageObject) int {
-	o.Kind, o.Namespace, o.Name, o.UID, o.Notes = b.kind(id), Clean(id.Namespace), Clean(id.Name), id.UID, Clean(o.Notes)
+	o.Kind, o.UID = b.kind(id), id.UID
+	o.Namespace, o.Name, o.Notes = printable.Text(id.Namespace), printable.Text(id.Name), printable.Text(o.Notes)
 	b.objects[id], b.Objects = len(b.Objects), append(b.Objects, o)
 	return b.objects[id]
 }
@@ -99,7 +101,7 @@ func (b *pageBuilder) kind(id inventory.ID) int {
 		if known := b.inv.Catalog.ByKind(kind); known != nil {
 			spellings = known.Spellings(b.versionOf(id))
 		}
-		b.kinds[kind], b.Kinds = len(b.Kinds), append(b.Kinds, pageKind{Clean(id.ShortKind()), spellings})
+		b.kinds[kind], b.Kinds = len(b.Kinds), append(b.Kinds, pageKind{printable.Text(id.ShortKind()), spellings})
 	}
 	return b.kinds[kind]
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/cascadegc/cascadegc/internal/inspect/inventory"
 	"github.com/cascadegc/cascadegc/internal/inspect/phrase"
 	"github.com/cascadegc/cascadegc/internal/inspect/plan"
+	"github.com/cascadegc/cascadegc/internal/printable"
 )
 
 // planBudget bounds the work of all a page's plans. Trees stay far below it,
@@ -82,7 +83,7 @@ func (b *pageBuilder) addPlans(ctx context.Context, preview *plan.Plan) error {
 }
 
 func (b *pageBuilder) addOpening(ctx context.Context, preview *plan.Plan) error {
-	b.Policy, b.Opening = preview.Policy, &pageChoice{Title: Clean(targetsOf(preview)), Targets: []int{}}
+	b.Policy, b.Opening = preview.Policy, &pageChoice{Title: printable.Text(targetsOf(preview)), Targets: []int{}}
 	var targets []graph.Node
 	for _, id := range preview.Targets {
 		i := b.object(id, "")
