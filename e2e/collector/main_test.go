@@ -17,6 +17,7 @@ import (
 
 	"github.com/cascadegc/cascadegc/collector"
 	"github.com/cascadegc/cascadegc/e2e/internal/world"
+	"github.com/cascadegc/cascadegc/internal/annotations"
 )
 
 func TestMain(m *testing.M) { os.Exit(world.Main(m)) }
@@ -30,7 +31,10 @@ const (
 var (
 	policies = []metav1.DeletionPropagation{background, foreground, orphan}
 	held     = []string{world.Hold}
-	steps    = world.Any(world.Delete, world.Patch) // every write but an Event
+	// steps is every write but an Event, and but the Lease in which the collector says that it is alive.
+	steps = world.Match(func(r world.Request) bool {
+		return world.Any(world.Delete, world.Patch)(r) && r.Name != annotations.NoticeName
+	})
 )
 
 // A scene is a namespace, and a collector that reaches it through a proxy.
