@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"runtime/debug"
 
 	"github.com/spf13/cobra"
 	"k8s.io/apimachinery/pkg/types"
@@ -59,6 +60,7 @@ With --trash it also reads a collector's trash, which lasts for days.`,
 }
 
 func (u *undoCommand) run(ctx context.Context, args []string) error {
+	defer debug.SetGCPercent(debug.SetGCPercent(300)) // whole objects are many small maps, which are slow to trace
 	target, err := u.choose(ctx, args)
 	if err != nil {
 		return err

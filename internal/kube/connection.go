@@ -8,11 +8,14 @@ import (
 	"net/url"
 	"time"
 
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/client-go/discovery"
 	"k8s.io/client-go/dynamic"
 	"k8s.io/client-go/metadata"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/util/connrotation"
+
+	"github.com/cascadegc/cascadegc/graph"
 )
 
 const (
@@ -73,6 +76,8 @@ type Connection struct {
 	Metadata metadata.Interface
 	Dynamic  dynamic.Interface
 	REST     rest.Interface // for JSON that the caller decodes
+
+	own *restClient
 }
 
 // Connect is [New] for a command: config.Timeout, if it is set, limits each request. It sends nothing.
@@ -93,7 +98,19 @@ func Connect(config *rest.Config) (*Connection, error) {
 		return nil, err
 	}
 	plain, err := rest.UnversionedRESTClientForConfigAndClient(dynamic.ConfigFor(c.config), client)
-	return &Connection{c, metadataClient, dynamicClient, plain}, err
+	return &Connection{c, metadataClient, dynamicClient, plain, c}, err
+}
+
+// CreateWhole creates an object. It reads only the metadata of the reply, and so costs less than Dynamic's Create.
+func (c *Connection) CreateWhole(
+	ctx context.Context, r Resource, o *unstructured.Unstructured, fieldManager string,
+) (graph.Object, error) {
+	query := url.Values{"fieldManager": {fieldManager}}
+	create, err := withJSON(request{method: http.MethodPost, resource: r, namespace: o.GetNamespace(), query: query}, o.Object)
+	if err != nil {
+		return graph.Object{}, err
+	}
+	return c.own.object(ctx, create)
 }
 
 // keepMethod does not follow a redirect that turns a write into a GET, whose success would pass for the write's.

@@ -82,6 +82,9 @@ func (c *Cluster) Metadata() metadata.Interface { return c.client.Metadata }
 // Dynamic is a client on the cluster's connection.
 func (c *Cluster) Dynamic() dynamic.Interface { return c.client.Dynamic }
 
+// Connection has every client.
+func (c *Cluster) Connection() *kube.Connection { return c.client }
+
 // User is who the server takes the caller for. It is empty if the server does not say.
 func (c *Cluster) User(ctx context.Context) string { return c.client.User(ctx) }
 

@@ -17,11 +17,10 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/fields"
-	"k8s.io/client-go/dynamic"
-	"k8s.io/client-go/metadata"
 
 	"github.com/cascadegc/cascadegc/internal/inspect/inventory"
 	"github.com/cascadegc/cascadegc/internal/inspect/live"
+	"github.com/cascadegc/cascadegc/internal/kube"
 	"github.com/cascadegc/cascadegc/internal/record/deleted"
 )
 
@@ -30,18 +29,15 @@ const parallelism = 64
 
 // Server is a [deleted.Source]. It is safe for concurrent use.
 type Server struct {
-	Dynamic  dynamic.Interface
-	Metadata metadata.Interface
-	Catalog  *inventory.Catalog
+	*kube.Connection
+	Catalog *inventory.Catalog
 
 	undiscovered []inventory.Gap
 }
 
 // Of reads the past of a cluster.
 func Of(cluster *live.Cluster) Server {
-	return Server{
-		Dynamic: cluster.Dynamic(), Metadata: cluster.Metadata(), Catalog: cluster.Catalog, undiscovered: cluster.Undiscovered(),
-	}
+	return Server{Connection: cluster.Connection(), Catalog: cluster.Catalog, undiscovered: cluster.Undiscovered()}
 }
 
 // Read implements [deleted.Source].

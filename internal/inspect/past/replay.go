@@ -36,6 +36,8 @@ type goals map[types.UID]deleted.Version
 type replay struct {
 	from, to deleted.Version
 	changes  []change
+	// end is a version after which nothing is missing: at first the present one.
+	end deleted.Version
 	// awaited is nil if nobody knows what is to come. Then a bookmark says that all has: it follows what the
 	// watch cache had, which is as fresh as the list that gave the present version.
 	awaited    goals
@@ -44,14 +46,14 @@ type replay struct {
 
 // replay returns the changes up to now, from as close to since as the server allows.
 func (r resource) replay(ctx context.Context, since, listable, now deleted.Version, awaited goals) (*replay, error) {
-	p := &replay{from: since, to: since, awaited: awaited}
-	for silences := 0; !p.caughtUp(now) && silences < mostSilences; {
+	p := &replay{from: since, to: since, end: now, awaited: awaited}
+	for silences := 0; !p.caughtUp() && silences < mostSilences; {
 		reached := p.to
 		err := r.watchOnce(ctx, p, now)
 		switch {
 		case expired(err):
 			start := restartAt(err, p.to, listable, now)
-			p = &replay{from: start, to: start} // some of what was awaited may have come before
+			p = &replay{from: start, to: start, end: now} // some of what was awaited may have come before
 		case apierrors.IsForbidden(err), apierrors.IsMethodNotSupported(err), err == nil && p.to == reached && p.awaited != nil:
 			return &replay{from: now, to: now}, nil // there is no watch, or it does not show what the lists do
 		case err != nil:
@@ -77,6 +79,8 @@ func restartAt(refusal error, refused, listable, now deleted.Version) deleted.Ve
 }
 
 func (r resource) watchOnce(ctx context.Context, p *replay, now deleted.Version) error {
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
 	options := metav1.ListOptions{FieldSelector: r.selector, ResourceVersion: format(p.to)}
 	options.TimeoutSeconds = ptr.To[int64](awaitingSeconds)
 	if p.awaited == nil {
@@ -87,20 +91,31 @@ func (r resource) watchOnce(ctx context.Context, p *replay, now deleted.Version)
 		return err
 	}
 	defer stream.Stop()
-	for !p.caughtUp(now) {
-		event, open := <-stream.ResultChan()
-		if !open {
-			return ctx.Err()
+	for last := r.lastChange(ctx, p.to, now); !p.caughtUp(); {
+		select {
+		case version := <-last:
+			p.end = min(p.end, version)
+		case event, open := <-stream.ResultChan():
+			if !open {
+				return ctx.Err()
+			}
+			if err := p.hear(event); err != nil {
+				return err
+			}
 		}
-		state, ok := event.Object.(*unstructured.Unstructured)
-		switch {
-		case event.Type == watch.Error || !ok:
-			return apierrors.FromObject(event.Object)
-		case event.Type == watch.Bookmark:
-			p.bookmarked = true
-		default:
-			p.take(change{event.Type, state, deleted.ParseVersion(state.GetResourceVersion())})
-		}
+	}
+	return nil
+}
+
+func (p *replay) hear(event watch.Event) error {
+	state, ok := event.Object.(*unstructured.Unstructured)
+	switch {
+	case event.Type == watch.Error || !ok:
+		return apierrors.FromObject(event.Object)
+	case event.Type == watch.Bookmark:
+		p.bookmarked = true
+	default:
+		p.take(change{event.Type, state, deleted.ParseVersion(state.GetResourceVersion())})
 	}
 	return nil
 }
@@ -114,6 +129,6 @@ func (p *replay) take(c change) {
 	}
 }
 
-func (p *replay) caughtUp(now deleted.Version) bool {
-	return p.to >= now || p.bookmarked || p.awaited != nil && len(p.awaited) == 0
+func (p *replay) caughtUp() bool {
+	return p.to >= p.end || p.bookmarked || p.awaited != nil && len(p.awaited) == 0
 }

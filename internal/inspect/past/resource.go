@@ -26,6 +26,7 @@ type resource struct {
 	kind     *inventory.Kind
 	whole    dynamic.ResourceInterface
 	metadata metadata.ResourceInterface
+	name     string // if the query has one
 	selector string
 }
 
@@ -38,6 +39,7 @@ func (s Server) resource(kind *inventory.Kind, query deleted.Query) resource {
 		kind:     kind,
 		whole:    s.Dynamic.Resource(served).Namespace(query.Namespace),
 		metadata: s.Metadata.Resource(served).Namespace(query.Namespace),
+		name:     query.Name,
 	}
 	if query.Name != "" {
 		r.selector = fields.OneTermEqualSelector("metadata.name", query.Name).String()

@@ -25,6 +25,7 @@ import (
 	"github.com/cascadegc/cascadegc/internal/annotations"
 	"github.com/cascadegc/cascadegc/internal/inspect/inventory"
 	"github.com/cascadegc/cascadegc/internal/inspect/past"
+	"github.com/cascadegc/cascadegc/internal/kube"
 	"github.com/cascadegc/cascadegc/internal/record/deleted"
 )
 
@@ -175,30 +176,38 @@ func (w *writer) create(ctx context.Context, s *Step) error {
 			return fmt.Errorf("free the volume %s for it: %w", s.draft.volume, err)
 		}
 	}
-	client := w.server.Dynamic.Resource(resource).Namespace(id.Namespace)
-	var created *unstructured.Unstructured
-	for again := true; again; again = s.yield(err) {
-		err = insistOnCreate(func() error {
-			created, err = client.Create(ctx, o, metav1.CreateOptions{FieldManager: s.draft.manager()})
-			return err
-		})
+	s.NewUID, err = w.send(ctx, s, resource)
+	s.Done = err == nil && !mark.Unfinished
+	if !apierrors.IsAlreadyExists(err) {
+		return err
 	}
-	if apierrors.IsAlreadyExists(err) { // a controller, or another run, was first
-		created, err = client.Get(ctx, id.Name, metav1.GetOptions{})
-	}
+	// A controller, or another run, was first.
+	holder, err := w.server.Metadata.Resource(resource).Namespace(id.Namespace).Get(ctx, id.Name, metav1.GetOptions{})
 	switch {
 	case err != nil:
 		return err
-	case created.GetDeletionTimestamp() != nil:
+	case holder.DeletionTimestamp != nil:
 		return errors.New("an object that is being deleted has its name")
-	case !succeeds(created, id):
+	case !succeeds(holder, id):
 		s.Notes, s.Owners = nil, nil
-		s.nameTakenBy(created, s.draft.was)
+		s.nameTakenBy(holder, s.draft.was)
 	default:
-		s.NewUID = created.GetUID()
-		s.Done = !mark.Unfinished
+		s.NewUID, s.Done = holder.UID, !mark.Unfinished
 	}
 	return nil
+}
+
+// send creates the draft, and tries again for as long as it can give up what the server refuses.
+func (w *writer) send(ctx context.Context, s *Step, resource schema.GroupVersionResource) (_ types.UID, err error) {
+	var created graph.Object
+	for again := true; again; again = s.yield(err) {
+		err = insistOnCreate(func() error {
+			r := kube.Resource{GroupVersionResource: resource, Kind: s.draft.object.GetKind()}
+			created, err = w.server.CreateWhole(ctx, r, s.draft.object, s.draft.manager())
+			return err
+		})
+	}
+	return created.UID, err
 }
 
 // yield gives up what the refusal names, if the kind's rule allows that.
