@@ -61,8 +61,8 @@ func (r Rules) asDependent(n graph.Node, now time.Time) Step {
 		step.Until = time.Time{} // it stays whatever the unknown owners turn out to be
 	case o.undecided:
 	case orphaned:
-		step.drop(func(_ graph.Edge, s State) bool {
-			return s == Orphaning || s == Orphaned || s == Absent || s == Waiting
+		step.drop(func(e graph.Edge, s State) bool { // an unvouched owner's deletion may yet be seen
+			return s == Orphaning || s == Orphaned || s == Absent || s == Waiting || Unvouched(e)
 		})
 	case o.dangling && step.heldByBreaker(now):
 		step.drop(waitingPastBarrier) // the missing owner may come back, so it counts as present

@@ -177,6 +177,17 @@ var onceFailed = map[string]history{
 		{Verb: create, Object: 2, Kind: 4, Variant: 16, Then: 15000000},
 		{Verb: remove, Object: 7, Kind: 2, Variant: 271, Then: 3000000000},
 	}},
+	"an orphan's second annotated owner is missing before its deletion is seen": {Seed: 4004107, Setup: setup{IgnoreForbidden: true, Forbidden: "pods", CrossNamespace: true, ConfigDependsOn: true}, Ops: []op{
+		{Verb: create, Object: 4, Kind: 4, Variant: 80, Owners: []owner{{Object: 2}, {Blocking: true}, {Object: 3, Blocking: true}}},
+		{Verb: create, Object: 5, Kind: 2, Variant: 353, Owners: []owner{{Blocking: true}}},
+		{Verb: create, Object: 7, Kind: 1, Variant: 62, Owners: []owner{{Blocking: true}}},
+		{Verb: lag, Object: 1, Kind: 1, Variant: 279, Then: 300000000},
+		{Verb: create, Object: 5, Kind: 1, Variant: 342, Owners: []owner{{Object: 2, Blocking: true}}, Then: 15000000},
+		{Verb: remove, Object: 9, Kind: 4, Variant: 253, Then: 15000000},
+		{Verb: create, Object: 6, Kind: 1, Variant: 187, Owners: []owner{{Object: 5}}, Then: 300000000},
+		{Verb: create, Object: 5, Kind: 1, Variant: 324, Owners: []owner{{Object: 1, Blocking: true}}, Then: 300000000},
+		{Verb: createAcross, Object: 1, Kind: 4, Variant: 33, Owners: []owner{{Blocking: true}, {Object: 1, Blocking: true}}, Then: 1000000000},
+	}},
 }
 
 func TestHistoriesThatOnceFailed(t *testing.T) {
