@@ -62,7 +62,7 @@ func TestALargeKindIsCaughtUpOrElseListed(t *testing.T) {
 		limits []int
 	}{
 		"with bookmarks": {nil, []int{1}},
-		"without":        {func(e kube.WatchEvent) bool { return e.Type == watch.Bookmark }, []int{1, 1000, 1000, 1000, 1000, 1000, 1000}},
+		"without":        {func(e kube.WatchEvent) bool { return e.Type == watch.Bookmark }, []int{1, 20_000}}, // a large kind has large pages
 	} {
 		t.Run(name, func(t *testing.T) {
 			withRig(t, func(t *testing.T, r *rig) {

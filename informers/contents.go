@@ -164,7 +164,7 @@ func (in *Informers) listAll(ctx context.Context, r kube.Resource, namespace str
 		if err != nil || page.Continue == "" {
 			return all, err
 		}
-		options.Continue = page.Continue
+		options.Continue, options.Limit = page.Continue, kube.NextLimit(options.Limit, page.Remaining)
 	}
 }
 

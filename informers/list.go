@@ -156,7 +156,7 @@ func (l *listing) list(ctx context.Context, namespace string) error {
 			}
 			return nil
 		}
-		options.Continue, options.Limit = page.Continue, pageSize
+		options.Continue, options.Limit = page.Continue, kube.NextLimit(max(options.Limit, pageSize), page.Remaining)
 	}
 }
 

@@ -10,7 +10,9 @@ import (
 // that is still in line serves every round that has begun by its turn with one read.
 const (
 	listsAtOnce = 64
-	longestTurn = 100 * time.Millisecond // then a slow list goes on, but no longer keeps others waiting
+	// After this a slow list goes on, but no longer keeps others waiting. Were it shorter, lists
+	// would reach a slow server faster than it answers them, and healthy kinds would seem to hang.
+	longestTurn = 500 * time.Millisecond
 )
 
 func (in *Informers) awaitTurn(ctx context.Context) (end func(), _ error) {

@@ -64,6 +64,13 @@ type Page struct {
 	Remaining int    // zero if the server does not say
 }
 
+// NextLimit is the size of the next page of a list of metadata. The server walks all the remaining objects
+// for each page, so pages of a fixed size would cost it the square of their number.
+func NextLimit(limit, remaining int) int {
+	const mostPages, largest = 20, 20_000
+	return max(limit, min(remaining/mostPages, largest))
+}
+
 // WatchOptions says where a watch starts and how long it lasts.
 type WatchOptions struct {
 	Namespace string

@@ -14,6 +14,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/utils/ptr"
 
 	"github.com/cascadegc/cascadegc/graph"
 	"github.com/cascadegc/cascadegc/internal/annotations"
@@ -188,6 +189,7 @@ func (r *reading) list(ctx context.Context, l listing) error {
 			return nil
 		}
 		options.Continue = page.Continue
+		options.Limit = int64(kube.NextLimit(int(options.Limit), int(ptr.Deref(page.RemainingItemCount, 0))))
 	}
 }
 
