@@ -137,6 +137,7 @@ func (in *Informers) get(ctx context.Context, id graph.Identity, add func(graph.
 			in.graph.ProveReplaced(id)
 		}
 	case !known && !departed && in.graph.Departed(id): // its end has overtaken the reply
+		in.Ask(id) // for a dependent that has come since
 	case !known:
 		add(o)
 	case n.Identity() != id:

@@ -78,9 +78,36 @@ func graphOf(g *graph.Graph, namespace types.UID, contents Contents, now time.Ti
 			reading.SetKind(ref.Kind, g.Kind(ref.Kind))
 		}
 	}
+	if g.Features().CrossNamespaceOwners {
+		addOwnersInBetween(reading, g, name)
+	}
 	id := graph.Identity{Kind: namespaceKind, Name: name, UID: namespace}
 	reading.Put(graph.Object{Identity: id, Deadline: now})
 	return reading
+}
+
+// addOwnersInBetween adds each cluster-scoped owner through which one object of the namespace owns another.
+func addOwnersInBetween(reading, g *graph.Graph, namespace string) {
+	between := map[graph.Node]bool{}
+	for n := range reading.Nodes() {
+		for e := range n.Owners() {
+			_, read := reading.Node(e.Referent().UID)
+			if owner, known := g.Node(e.Referent().UID); known && !read && owner.Namespace() == "" {
+				between[owner] = true
+			}
+		}
+	}
+	for owner := range between {
+		var inside graph.AnnotatedOwners
+		for above := range owner.Ancestors() {
+			if above.Namespace() == namespace {
+				inside.Entries = append(inside.Entries, graph.AnnotatedOwner{Identity: above.Identity()})
+			}
+		}
+		if len(inside.Entries) > 0 {
+			reading.Put(graph.Object{Identity: owner.Identity(), Marks: &graph.Marks{Owners: &inside}})
+		}
+	}
 }
 
 // clusterUserFor gives a cluster-scoped user that is due, with just those of its owners that the namespace

@@ -188,6 +188,22 @@ var onceFailed = map[string]history{
 		{Verb: create, Object: 5, Kind: 1, Variant: 324, Owners: []owner{{Object: 1, Blocking: true}}, Then: 300000000},
 		{Verb: createAcross, Object: 1, Kind: 4, Variant: 33, Owners: []owner{{Blocking: true}, {Object: 1, Blocking: true}}, Then: 1000000000},
 	}},
+	"a dependent comes between an owner's end and the reply to its look-up": {Seed: 5557981, Setup: setup{Allows: true}, Ops: []op{
+		{Verb: create, Kind: 2, Variant: 407, Owners: []owner{{Object: 1, Blocking: true}}},
+		{Verb: remove, Object: 3, Kind: 2, Variant: 298, Then: 3000000},
+		{Verb: slow, Object: 9, Kind: 2, Variant: 56, Then: 3000000000},
+		{Verb: createOrdered, Kind: 4, Variant: 330, Count: 5, Then: 15000000},
+		{Verb: remove, Object: 4, Kind: 4, Variant: 259, Then: 15000000},
+		{Verb: create, Object: 2, Variant: 244, Owners: []owner{{Object: 4, Blocking: true}}, Then: 40000000000},
+	}},
+	"a needed object owns a Pod through a cluster-scoped object": {Seed: 5516767, Setup: setup{CrossNamespace: true, Allows: true}, Ops: []op{
+		{Verb: createOrdered, Object: 1, Kind: 1, Variant: 213, Count: 5},
+		{Verb: need, Object: 2, Variant: 365, Owners: []owner{{Blocking: true}}, Then: 3000000000},
+		{Verb: createAcross, Kind: 4, Variant: 345, Owners: []owner{{Blocking: true}}, Then: 12000000000},
+		{Verb: create, Kind: 1, Variant: 210, Owners: []owner{{Object: 1}}, Then: 15000000},
+		{Verb: create, Kind: 2, Variant: 238, Owners: []owner{{Object: 1, Blocking: true}}, Then: 1000000000},
+		{Verb: deleteNamespace, Object: 1, Kind: 1, Variant: 198, Then: 40000000000},
+	}},
 }
 
 func TestHistoriesThatOnceFailed(t *testing.T) {
