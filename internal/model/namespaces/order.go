@@ -31,7 +31,7 @@ func orderOf(g *graph.Graph, namespace types.UID, contents Contents, now time.Ti
 	if len(contents.Objects) == 0 {
 		return order{}
 	}
-	if !g.Orders(contents.Objects[0].Namespace) && !slices.ContainsFunc(contents.Objects, hasNeeds) {
+	if !g.Orders(contents.Objects[0].Namespace) && !g.Orders("") && !slices.ContainsFunc(contents.Objects, hasNeeds) {
 		return order{}
 	}
 	o := order{graphOf(g, namespace, contents, now), map[types.UID]Need{}}
@@ -74,8 +74,9 @@ func graphOf(g *graph.Graph, namespace types.UID, contents Contents, now time.Ti
 	}
 	for _, o := range contents.Objects {
 		reading.Put(o)
-		for _, ref := range o.Owners {
-			reading.SetKind(ref.Kind, g.Kind(ref.Kind))
+		n, _ := reading.Node(o.UID)
+		for e := range n.Owners() {
+			reading.SetKind(e.Referent().Kind, g.Kind(e.Referent().Kind))
 		}
 	}
 	if g.Features().CrossNamespaceOwners {

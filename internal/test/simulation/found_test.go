@@ -204,6 +204,23 @@ var onceFailed = map[string]history{
 		{Verb: create, Kind: 2, Variant: 238, Owners: []owner{{Object: 1, Blocking: true}}, Then: 1000000000},
 		{Verb: deleteNamespace, Object: 1, Kind: 1, Variant: 198, Then: 40000000000},
 	}},
+	"a cluster-scoped user waits for a namespace that nobody empties": {Seed: 5033352, Setup: setup{KeepNamespaces: true, CrossNamespace: true}, Ops: []op{
+		{Verb: createBrood, Kind: 1, Variant: 387, Count: 6, Then: 60000000},
+		{Verb: restore, Kind: 4, Variant: 116, Then: 15000000},
+		{Verb: createAcross, Object: 6, Kind: 4, Variant: 62, Owners: []owner{{Blocking: true}}},
+		{Verb: deleteNamespace, Kind: 4, Variant: 138},
+		{Verb: need, Kind: 4, Variant: 320, Owners: []owner{{Object: 2, Blocking: true}, {Object: 6, Blocking: true}}, Then: 300000000},
+	}},
+	"a needed cluster-scoped object owns a Pod in a terminating namespace": {Seed: 5599386, Setup: setup{CrossNamespace: true, Allows: true}, Ops: []op{
+		{Verb: create, Object: 8, Kind: 1, Variant: 355, Owners: []owner{{}}},
+		{Verb: create, Object: 4, Variant: 230},
+		{Verb: create, Object: 2, Kind: 4, Variant: 266, Then: 3000000},
+		{Verb: createAcross, Kind: 2, Variant: 167, Owners: []owner{{Blocking: true}}, Then: 3000000000},
+		{Verb: createOrdered, Object: 4, Kind: 2, Variant: 107, Count: 2, Then: 3000000},
+		{Verb: remove, Object: 2, Variant: 168, Then: 1000000000},
+		{Verb: need, Object: 9, Kind: 1, Variant: 418, Owners: []owner{{Object: 4}}, Then: 3000000000},
+		{Verb: deleteNamespace, Object: 8, Variant: 31, Then: 3000000000},
+	}},
 }
 
 func TestHistoriesThatOnceFailed(t *testing.T) {

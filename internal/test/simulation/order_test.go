@@ -190,7 +190,7 @@ func (c *checker) everNeeded(o *life) bool {
 func (c *checker) usersAwaitEmptying() bool {
 	return slices.ContainsFunc(c.lives, func(ns *life) bool {
 		return ns.Kind == namespaceKind && !ns.gone && terminating(ns.Object) && !c.canBeEmptied(ns.Name) &&
-			c.anyIn(ns.Name, func(o *life) bool { return len(o.needs) > 0 })
+			c.anyIn(ns.Name, c.isOrOwnsAUser)
 	})
 }
 
