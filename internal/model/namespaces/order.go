@@ -163,7 +163,7 @@ func (o order) usersAmong(candidates, pods []graph.Object) []graph.Object {
 			users[user.UID()] = true
 			reach(user)
 		}
-		if next[0].Namespace() == "" { // it goes only after its owners here
+		if next[0].Namespace() == "" && len(next[0].Needs()) > 0 { // that user goes only after its owners here
 			for e := range next[0].Owners() {
 				if owner, ok := e.Owner(); ok {
 					users[owner.UID()] = true

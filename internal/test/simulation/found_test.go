@@ -221,6 +221,18 @@ var onceFailed = map[string]history{
 		{Verb: need, Object: 9, Kind: 1, Variant: 418, Owners: []owner{{Object: 4}}, Then: 3000000000},
 		{Verb: deleteNamespace, Object: 8, Variant: 31, Then: 3000000000},
 	}},
+	"a cluster-scoped owner in between is no user": {Seed: 5651724, Setup: setup{CrossNamespace: true, Allows: true, ConfigDependsOn: true}, Ops: []op{
+		{Verb: create, Object: 11, Kind: 1, Variant: 152, Owners: []owner{{Blocking: true}}},
+		{Verb: create, Object: 2, Kind: 2, Variant: 114, Owners: []owner{{Object: 1, Blocking: true}}},
+		{Verb: create, Kind: 2, Variant: 4, Owners: []owner{{}}},
+		{Verb: create, Object: 5, Kind: 2, Variant: 389, Owners: []owner{{Blocking: true}}},
+		{Verb: remove, Object: 5, Kind: 1, Variant: 231, Then: 300000000},
+		{Verb: createAcross, Object: 1, Kind: 4, Variant: 380, Owners: []owner{{Blocking: true}, {Object: 1}}},
+		{Verb: define, Object: 1, Kind: 4, Variant: 227, Then: 300000000},
+		{Verb: createOrdered, Kind: 1, Variant: 57, Count: 3, Then: 1000000000},
+		{Verb: createAcross, Object: 1, Kind: 3, Variant: 216, Owners: []owner{{Object: 4}}},
+		{Verb: deleteNamespace, Object: 1, Kind: 3, Variant: 65, Then: 3000000000},
+	}},
 }
 
 func TestHistoriesThatOnceFailed(t *testing.T) {
