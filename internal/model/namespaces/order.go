@@ -67,11 +67,6 @@ func graphOf(g *graph.Graph, namespace types.UID, contents Contents, now time.Ti
 			}
 		}
 	}
-	for n := range g.ClusterUsers() {
-		if user, holds := clusterUserFor(n, name, now); holds {
-			reading.Put(user)
-		}
-	}
 	for _, o := range contents.Objects {
 		reading.Put(o)
 		n, _ := reading.Node(o.UID)
@@ -79,35 +74,62 @@ func graphOf(g *graph.Graph, namespace types.UID, contents Contents, now time.Ti
 			reading.SetKind(e.Referent().Kind, g.Kind(e.Referent().Kind))
 		}
 	}
-	if g.Features().CrossNamespaceOwners {
-		addOwnersInBetween(reading, g, name)
+	owners := clusterOwnersOf(reading, g)
+	inherited := inheritedNeeds(g, owners)
+	for n := range g.ClusterUsers() {
+		if user, holds := clusterUserFor(n, name, now); holds {
+			user.Marks.Needs = &graph.Needs{Names: slices.Concat(n.Needs(), inherited[n])}
+			reading.Put(user)
+		}
+	}
+	for _, owner := range owners {
+		addOwnerInBetween(reading, owner, name)
 	}
 	id := graph.Identity{Kind: namespaceKind, Name: name, UID: namespace}
 	reading.Put(graph.Object{Identity: id, Deadline: now})
 	return reading
 }
 
-// addOwnersInBetween adds each cluster-scoped owner through which one object of the namespace owns another.
-func addOwnersInBetween(reading, g *graph.Graph, namespace string) {
-	between := map[graph.Node]bool{}
+// clusterOwnersOf lists the cluster-scoped objects of g that own something in the reading.
+func clusterOwnersOf(reading, g *graph.Graph) (owners []graph.Node) {
+	listed := map[graph.Node]bool{}
 	for n := range reading.Nodes() {
 		for e := range n.Owners() {
-			_, read := reading.Node(e.Referent().UID)
-			if owner, known := g.Node(e.Referent().UID); known && !read && owner.Namespace() == "" {
-				between[owner] = true
+			if owner, known := g.Node(e.Referent().UID); known && owner.Namespace() == "" && !listed[owner] {
+				owners, listed[owner] = append(owners, owner), true
 			}
 		}
 	}
-	for owner := range between {
-		var inside graph.AnnotatedOwners
-		for above := range owner.Ancestors() {
-			if above.Namespace() == namespace {
-				inside.Entries = append(inside.Entries, graph.AnnotatedOwner{Identity: above.Identity()})
+	return owners
+}
+
+// inheritedNeeds gives each user the names of those owners that something it needs owns. The reading lacks the links.
+func inheritedNeeds(g *graph.Graph, owners []graph.Node) map[graph.Node][]graph.Name {
+	inherited := map[graph.Node][]graph.Name{}
+	for _, owner := range owners {
+		for _, n := range slices.AppendSeq([]graph.Node{owner}, owner.Ancestors()) {
+			for e := range n.Owners() {
+				if name := e.Referent().Named(); name.Namespace == "" {
+					for user := range g.UsersOf(name) {
+						inherited[user] = append(inherited[user], owner.Identity().Named())
+					}
+				}
 			}
 		}
-		if len(inside.Entries) > 0 {
-			reading.Put(graph.Object{Identity: owner.Identity(), Marks: &graph.Marks{Owners: &inside}})
+	}
+	return inherited
+}
+
+// addOwnerInBetween adds a cluster-scoped owner if one object of the namespace owns another through it.
+func addOwnerInBetween(reading *graph.Graph, owner graph.Node, namespace string) {
+	var inside graph.AnnotatedOwners
+	for above := range owner.Ancestors() {
+		if above.Namespace() == namespace {
+			inside.Entries = append(inside.Entries, graph.AnnotatedOwner{Identity: above.Identity()})
 		}
+	}
+	if _, isUser := reading.Node(owner.UID()); !isUser && len(inside.Entries) > 0 {
+		reading.Put(graph.Object{Identity: owner.Identity(), Marks: &graph.Marks{Owners: &inside}})
 	}
 }
 
@@ -135,7 +157,7 @@ func clusterUserFor(n graph.Node, namespace string, now time.Time) (user graph.O
 			}
 		}
 	}
-	user = graph.Object{Identity: n.Identity(), Marks: &graph.Marks{Needs: n.Marks().Needs, Owners: &inside}}
+	user = graph.Object{Identity: n.Identity(), Marks: &graph.Marks{Owners: &inside}}
 	if len(inside.Entries) == 0 {
 		user.Deadline = now
 	}

@@ -233,6 +233,19 @@ var onceFailed = map[string]history{
 		{Verb: createAcross, Object: 1, Kind: 3, Variant: 216, Owners: []owner{{Object: 4}}},
 		{Verb: deleteNamespace, Object: 1, Kind: 3, Variant: 65, Then: 3000000000},
 	}},
+	"a user names the needed object as an owner that never existed": {Seed: 5146572, Setup: setup{CrossNamespace: true, ConfigDependsOn: true}, Ops: []op{
+		{Verb: create, Kind: 1, Variant: 267, Owners: []owner{{Blocking: true}}},
+		{Verb: need, Kind: 4, Variant: 182, Owners: []owner{{Blocking: true}, {Blocking: true}}, Then: 3000000},
+		{Verb: create, Object: 5, Kind: 1, Variant: 360, Owners: []owner{{Blocking: true}}, Then: 3000000},
+		{Verb: createAcross, Object: 5, Kind: 1, Variant: 281, Owners: []owner{{Object: 1, Flaw: wrongUID}}, Then: 12000000000},
+		{Verb: need, Variant: 118, Owners: []owner{{Object: 2}, {Blocking: true}}},
+		{Verb: deleteNamespace, Kind: 1, Variant: 34, Then: 300000000},
+	}},
+	"a needed cluster-scoped object owns a Pod through another": {Seed: 5203007, Setup: setup{Allows: true}, Ops: []op{
+		{Verb: createOrdered, Object: 7, Kind: 4, Variant: 354, Count: 5, Then: 60000000},
+		{Verb: remove, Kind: 1, Variant: 248},
+		{Verb: deleteNamespace, Kind: 3, Variant: 61, Then: 40000000000},
+	}},
 }
 
 func TestHistoriesThatOnceFailed(t *testing.T) {

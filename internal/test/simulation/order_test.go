@@ -169,7 +169,7 @@ func (c *checker) mayWaitFor(user, o *life, began moment) bool {
 	for next := []*life{user}; len(next) > 0; next = next[1:] {
 		from, over := next[0], c.above(next[0])
 		for _, to := range c.lives {
-			needed := slices.ContainsFunc(over, func(a *life) bool { _, needs := to.needs[a.Named()]; return needs })
+			needed := slices.ContainsFunc(over, func(a *life) bool { return to.needsItOrAnOwnersName(a) })
 			owns := from.ties[to.UID] != nil && wasLive(to)
 			blocks := to.ties[from.UID] != nil && (waits(from.Object) || !from.waitedUntil.IsZero())
 			if !reached[to] && (needed || owns || blocks) {
@@ -178,6 +178,17 @@ func (c *checker) mayWaitFor(user, o *life, began moment) bool {
 		}
 	}
 	return reached[o]
+}
+
+// needsItOrAnOwnersName counts an owner by its name, whether that exists or not.
+func (user *life) needsItOrAnOwnersName(o *life) bool {
+	for need := range user.needs {
+		names := func(ref graph.Reference) bool { return ref.Kind == need.Kind && ref.Name == need.Name }
+		if need == o.Named() || slices.ContainsFunc(o.Owners, names) {
+			return true
+		}
+	}
+	return false
 }
 
 func (c *checker) everNeeded(o *life) bool {
