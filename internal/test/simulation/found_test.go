@@ -246,6 +246,27 @@ var onceFailed = map[string]history{
 		{Verb: remove, Kind: 1, Variant: 248},
 		{Verb: deleteNamespace, Kind: 3, Variant: 61, Then: 40000000000},
 	}},
+	"two holders of a name are said to be gone, and each is looked up": {Seed: 5767666, Setup: setup{Namespaces: []string{"main"}, Tenant: true, MaxDangling: 2}, Ops: []op{
+		{Verb: define},
+		{Verb: create, Object: 7, Variant: 383, Owners: []owner{{Blocking: true}}},
+		{Verb: create, Kind: 3, Variant: 100, Owners: []owner{{Object: 5, Blocking: true}}},
+		{Verb: create, Object: 3, Kind: 4, Variant: 179, Owners: []owner{{Blocking: true, Flaw: wrongName}}},
+		{Verb: remove, Object: 2, Variant: 251},
+		{Verb: lag, Kind: 3, Variant: 147, Then: 60000000},
+		{Verb: releaseBreaker, Kind: 4, Variant: 139, Then: 1000000000},
+		{Verb: create, Kind: 1, Variant: 269, Owners: []owner{{Object: 3, Blocking: true}}},
+		{Verb: create, Object: 10, Kind: 3, Variant: 47, Owners: []owner{{Object: 6}}, Then: 12000000000},
+		{Verb: crash, Object: 1, Kind: 3, Variant: 300, Then: 3000000000},
+		{Verb: expire, Kind: 2, Variant: 175, Then: 60000000},
+		{Verb: crash, Object: 1, Kind: 2, Variant: 330, Then: 60000000},
+		{Verb: create, Object: 1, Kind: 3, Variant: 258, Owners: []owner{{Blocking: true}}, Then: 60000000},
+		{Verb: createBrood, Kind: 3, Variant: 63, Count: 3},
+		{Verb: remove, Kind: 3, Variant: 197, Then: 3000000000},
+		{Verb: restore, Kind: 3, Variant: 296},
+		{Verb: restore, Kind: 3, Variant: 290},
+		{Verb: suspend, Object: 7, Kind: 2, Variant: 141, Then: 300000000},
+		{Verb: create, Object: 1, Kind: 3, Variant: 219, Owners: []owner{{Blocking: true}}, Then: 60000000},
+	}},
 }
 
 func TestHistoriesThatOnceFailed(t *testing.T) {

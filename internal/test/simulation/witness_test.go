@@ -114,14 +114,11 @@ func (c *checker) read(by *witness, asked graph.Identity, answer graph.Object, b
 		if !began.Before(by.lastRead[asked].from) {
 			by.lastRead[asked] = spell{began, time.Now()}
 		}
-		by.doubted = slices.DeleteFunc(by.doubted, func(id graph.Identity) bool {
-			asked.UID = id.UID
-			settled := id == asked && answer.UID != id.UID
-			if settled {
-				by.sawEnd[id.UID] = time.Now()
-			}
-			return settled
-		})
+		settles := func(id graph.Identity) bool { return id.Named() == asked.Named() && answer.UID != id.UID }
+		if i := slices.IndexFunc(by.doubted, settles); i >= 0 { // each holder of a name needs a read of its own
+			by.sawEnd[by.doubted[i].UID] = time.Now()
+			by.doubted = slices.Delete(by.doubted, i, i+1)
+		}
 	})
 }
 
