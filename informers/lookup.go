@@ -2,6 +2,7 @@ package informers
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"time"
 
@@ -57,7 +58,8 @@ func (in *Informers) lookUp(ctx context.Context, id graph.Identity) error {
 	if wait, overloaded := kube.Overloaded(err); overloaded {
 		return workqueue.Overload(err, wait)
 	} else if err != nil {
-		if in.lookups.Failures(id) == 3 && ctx.Err() == nil {
+		down := errors.Is(err, kube.ErrUnreachable) && !errors.Is(err, context.DeadlineExceeded) // the catalog says so
+		if in.lookups.Failures(id) == 3 && ctx.Err() == nil && !down {
 			in.log.Warn("cannot look up an owner, so its dependents stay", "owner", id.String(), "error", err)
 		}
 		return err
