@@ -59,6 +59,10 @@ func (m *emptier) watchesTell(e *emptying, pass *namespaces.Pass, contents infor
 		if kept.Hold != propagation.Protected || kept.Cause.Namespace != e.namespace.Name {
 			return false
 		}
+		// A protection that the graph has yet to see may end without its ever seeing a change.
+		if cause, known := m.gc.graph.Node(kept.Cause.UID); !known || !cause.Marks().Protected {
+			return false
+		}
 	}
 	knownBroken := m.brokenResources(e)
 	for _, b := range slices.Concat(contents.Undiscovered, contents.Unlisted) {

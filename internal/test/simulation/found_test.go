@@ -267,6 +267,28 @@ var onceFailed = map[string]history{
 		{Verb: suspend, Object: 7, Kind: 2, Variant: 141, Then: 300000000},
 		{Verb: create, Object: 1, Kind: 3, Variant: 219, Owners: []owner{{Blocking: true}}, Then: 60000000},
 	}},
+	"a protection comes and goes while its watch lags": {Seed: 5250355, Setup: setup{ConfigDependsOn: true}, Ops: []op{
+		{Verb: createOrdered, Kind: 1, Variant: 335, Count: 3},
+		{Verb: adopt, Object: 9, Kind: 1, Variant: 317, Owners: []owner{{}}, Then: 3000000000},
+		{Verb: restore, Object: 3, Kind: 2, Variant: 223},
+		{Verb: lag, Kind: 1, Variant: 390, Then: 15000000},
+		{Verb: protect, Object: 1, Kind: 1, Variant: 290, Then: 3000000000},
+		{Verb: deleteNamespace, Kind: 1, Variant: 15, Then: 40000000000},
+		{Verb: forbid, Object: 2, Kind: 1, Variant: 106, Then: 300000000},
+	}},
+	"an object leaves a suspended tree while a write to it is under way": {Seed: 5833546, Setup: setup{TwoCollectors: true, Allows: true}, Ops: []op{
+		{Verb: define},
+		{Verb: create, Object: 6, Kind: 4, Variant: 73, Owners: []owner{{Blocking: true}}},
+		{Verb: create, Object: 1, Kind: 3, Variant: 350, Owners: []owner{{Object: 5}}},
+		{Verb: create, Kind: 3, Variant: 315, Owners: []owner{{Blocking: true}}},
+		{Verb: create, Kind: 1, Variant: 403, Owners: []owner{{Blocking: true}}, Then: 300000000},
+		{Verb: slow, Object: 5, Variant: 78, Then: 15000000},
+		{Verb: remove, Object: 3, Kind: 2, Variant: 10},
+		{Verb: create, Kind: 1, Variant: 69, Owners: []owner{{}}, Then: 3000000},
+		{Verb: remove, Object: 2, Variant: 112, Then: 3000000},
+		{Verb: flaky, Object: 2, Kind: 1, Variant: 301, Then: 15000000},
+		{Verb: suspend, Object: 4, Kind: 3, Variant: 186, Then: 1000000000},
+	}},
 }
 
 func TestHistoriesThatOnceFailed(t *testing.T) {

@@ -83,8 +83,12 @@ func (c *checker) checkSuspensionsAtSending(w *write) {
 }
 
 func (c *checker) checkSuspensionsAtLanding(w *write) {
+	now := *w // the target may have left a suspended tree since the write was sent
+	if o := c.objects[w.target.UID]; o != nil {
+		now.lineage = c.lineage(&now, o)
+	}
 	for _, r := range c.records {
-		if !w.replyLost && slices.Contains(r.acknowledgedBy, w.by) && c.suspends(r, w) {
+		if !w.replyLost && slices.Contains(r.acknowledgedBy, w.by) && c.suspends(r, w) && c.suspends(r, &now) {
 			c.fail("P8: %s, which landed after it had acknowledged %s", w, r.Identity)
 		}
 	}
