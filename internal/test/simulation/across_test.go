@@ -54,7 +54,8 @@ func (c *checker) resolves(dependent graph.Object, ref graph.Reference) bool {
 func (c *checker) waitsFor(owner, dependent *life) bool {
 	x, annotated := c.crossing(dependent.Object, owner.UID)
 	foreign := annotated && x.namespace != "" && x.namespace != dependent.Namespace
-	return !x.detached && (!foreign || !c.stayedBroken(namespaceKind, owner.deleted.at))
+	allows := c.find(namespaceKind, "", x.namespace) != nil && !c.stayedBroken(namespaceKind, owner.deleted.at)
+	return !x.detached && (!foreign || allows)
 }
 
 // mayOutlive reports an annotated reference that may stay after its owner: one that no collector has vouched for.

@@ -289,6 +289,20 @@ var onceFailed = map[string]history{
 		{Verb: flaky, Object: 2, Kind: 1, Variant: 301, Then: 15000000},
 		{Verb: suspend, Object: 4, Kind: 3, Variant: 186, Then: 1000000000},
 	}},
+	"an owner is made in a namespace that is gone, and so allows nothing": {Seed: 5344062, Setup: setup{CrossNamespace: true, Allows: true}, Ops: []op{
+		{Verb: define},
+		{Verb: create, Object: 1, Kind: 3, Variant: 31},
+		{Verb: create, Kind: 4, Variant: 317},
+		{Verb: deleteNamespace, Object: 1, Kind: 4, Variant: 128, Then: 3000000},
+		{Verb: create, Object: 3, Variant: 2, Owners: []owner{{Object: 3, Blocking: true}}, Then: 12000000000},
+		{Verb: createAcross, Object: 1, Variant: 270, Owners: []owner{{Object: 1, Blocking: true}}},
+		{Verb: createAcross, Object: 2, Variant: 32, Owners: []owner{{}}, Then: 3000000000},
+		{Verb: create, Kind: 1, Variant: 168, Then: 60000000},
+		{Verb: flaky, Kind: 1, Variant: 13},
+		{Verb: adoptAcross, Object: 1, Variant: 137, Owners: []owner{{Blocking: true}}, Then: 300000000},
+		{Verb: create, Object: 4, Variant: 385, Then: 3000000},
+		{Verb: remove, Object: 3, Kind: 3, Variant: 415, Then: 1000000000},
+	}},
 }
 
 func TestHistoriesThatOnceFailed(t *testing.T) {
