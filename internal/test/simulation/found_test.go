@@ -303,6 +303,21 @@ var onceFailed = map[string]history{
 		{Verb: create, Object: 4, Variant: 385, Then: 3000000},
 		{Verb: remove, Object: 3, Kind: 3, Variant: 415, Then: 1000000000},
 	}},
+	"a shared dependent is left to a dying owner just as the policy changes": {Seed: 5975678, Setup: setup{Allows: true, ConfigDependsOn: true, RestoreHold: 90000000000}, Ops: []op{
+		{Verb: create, Object: 9, Variant: 371, Owners: []owner{{Object: 1, Blocking: true}, {Object: 1, Blocking: true}, {Object: 3, Blocking: true, Flaw: wrongUID}}},
+		{Verb: create, Object: 5, Kind: 2, Variant: 147, Owners: []owner{{Object: 2, Blocking: true, Flaw: wrongKind}}},
+		{Verb: adopt, Kind: 4, Variant: 366, Owners: []owner{{Object: 2, Blocking: true}}, Then: 12000000000},
+		{Verb: create, Object: 3, Kind: 2, Variant: 185, Owners: []owner{{Object: 2, Flaw: wrongUID}, {Blocking: true}}, Then: 300000000},
+		{Verb: remove, Kind: 4, Variant: 398, Then: 15000000},
+		{Verb: remove, Object: 2, Kind: 2, Variant: 42, Then: 3000000000},
+		{Verb: create, Object: 7, Kind: 4, Variant: 136, Owners: []owner{{Object: 1, Blocking: true}, {Object: 5}}},
+		{Verb: create, Object: 1, Kind: 1, Variant: 24, Owners: []owner{{Object: 1, Blocking: true}, {Blocking: true}}},
+		{Verb: deleteNamespace, Object: 10, Variant: 253, Then: 60000000},
+		{Verb: remove, Object: 1, Kind: 2, Variant: 63, Then: 60000000},
+		{Verb: release, Object: 2, Kind: 4, Variant: 62},
+		{Verb: createBrood, Object: 1, Kind: 2, Variant: 312, Count: 2, Then: 3000000},
+		{Verb: remove, Object: 1, Kind: 1, Variant: 52, Then: 40000000000},
+	}},
 }
 
 func TestHistoriesThatOnceFailed(t *testing.T) {

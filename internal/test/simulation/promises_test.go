@@ -82,6 +82,9 @@ func (c *checker) checkEdit(w *write, o *life, after graph.Object) {
 		if !slices.Contains(after.Owners, ref) && owner != nil && owns(owner, w) && owner.orphaning == nil && !markedAsCopy(after) {
 			c.fail("P1: %s lost its reference to %s, which still owns it", o.Identity, owner.Identity)
 		}
+		if !slices.Contains(after.Owners, ref) && owner != nil && w.takesForWaiting(owner) { // decided under the earlier policy
+			o.orphanedFrom = slices.DeleteFunc(o.orphanedFrom, func(other *life) bool { return other == owner })
+		}
 	}
 	if after.Grace != o.Grace {
 		c.checkGrace(o, after.Grace)
