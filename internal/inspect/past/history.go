@@ -11,6 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/apimachinery/pkg/watch"
 
+	"github.com/cascadegc/cascadegc/internal/kube"
 	"github.com/cascadegc/cascadegc/internal/record/deleted"
 )
 
@@ -30,7 +31,7 @@ type history struct {
 // read starts again if etcd is compacted under it.
 func (h *history) read(ctx context.Context) error {
 	err := h.readOnce(ctx)
-	if expired(err) {
+	if kube.Expired(err) {
 		*h = history{resource: h.resource, since: h.since, compaction: h.compaction}
 		err = h.readOnce(ctx)
 	}

@@ -115,7 +115,7 @@ func (s Server) OwnsElsewhere(ctx context.Context, namespace string, at deleted.
 			}
 		}
 		_, err := pages(ctx, r.metadata.List, r.at(at), look)
-		if expired(err) {
+		if kube.Expired(err) {
 			_, err = pages(ctx, r.metadata.List, r.at(0), look)
 		}
 		return err

@@ -2,7 +2,6 @@ package past
 
 import (
 	"context"
-	"fmt"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -11,6 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/watch"
 	"k8s.io/utils/ptr"
 
+	"github.com/cascadegc/cascadegc/internal/kube"
 	"github.com/cascadegc/cascadegc/internal/record/deleted"
 )
 
@@ -51,7 +51,7 @@ func (r resource) replay(ctx context.Context, since, listable, now deleted.Versi
 		reached := p.to
 		err := r.watchOnce(ctx, p, now)
 		switch {
-		case expired(err):
+		case kube.Expired(err):
 			start := restartAt(err, p.to, listable, now)
 			p = &replay{from: start, to: start, end: now} // some of what was awaited may have come before
 		case apierrors.IsForbidden(err), apierrors.IsMethodNotSupported(err), err == nil && p.to == reached && p.awaited != nil:
@@ -67,9 +67,7 @@ func (r resource) replay(ctx context.Context, since, listable, now deleted.Versi
 
 // restartAt is where to try next. A watch cache names its oldest version, and etcd does not.
 func restartAt(refusal error, refused, listable, now deleted.Version) deleted.Version {
-	var asked, oldest deleted.Version
-	_, _ = fmt.Sscanf(refusal.Error(), "too old resource version: %d (%d)", &asked, &oldest) // else it stays zero
-	switch {
+	switch oldest := deleted.Version(kube.OldestWatchable(refusal)); {
 	case oldest > refused:
 		return min(oldest, now)
 	case listable > refused:

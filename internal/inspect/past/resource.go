@@ -16,6 +16,7 @@ import (
 	"k8s.io/client-go/util/retry"
 
 	"github.com/cascadegc/cascadegc/internal/inspect/inventory"
+	"github.com/cascadegc/cascadegc/internal/kube"
 	"github.com/cascadegc/cascadegc/internal/record/deleted"
 )
 
@@ -56,8 +57,6 @@ func insist[T any](request func() (T, error)) (result T, err error) {
 	})
 	return result, err
 }
-
-func expired(err error) bool { return apierrors.IsResourceExpired(err) || apierrors.IsGone(err) }
 
 func format(v deleted.Version) string { return strconv.FormatUint(uint64(v), 10) }
 
@@ -123,7 +122,7 @@ func (r resource) listable(ctx context.Context, version deleted.Version) (bool, 
 	options := r.at(version)
 	options.Limit = 1
 	_, err := insist(func() (*metav1.PartialObjectMetadataList, error) { return r.metadata.List(ctx, options) })
-	if expired(err) {
+	if kube.Expired(err) {
 		return false, nil
 	}
 	return err == nil, err
