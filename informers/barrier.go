@@ -5,30 +5,17 @@ import (
 	"slices"
 	"time"
 
-	"golang.org/x/time/rate"
-
 	"github.com/cascadegc/cascadegc/graph"
-)
-
-// The barrier's load on the server is bounded in reads a second. A cluster
-// with many kinds gets more: a round each two seconds, after a burst of six.
-const (
-	leastReadsPerSecond = 100
-	leastBurst          = 1000
 )
 
 // The barrier works in numbered rounds. A round asks every source for a
 // consistent read, and each source says which round it last served. So rounds
 // overlap, and a slow or broken kind holds up only the owners it matters to.
 type barrier struct {
+	rounds
 	wake    signal
-	round   uint64 // the last that began
-	next    readRequest
-	asked   time.Time // when the first owner asked for that one
 	waiters map[ticket]*waiters
 	queued  map[graph.Request]*waiters
-	pace    *rate.Limiter
-	spent   int           // since the last round began, in objects
 	idle    chan struct{} // closed when nobody waits; nil unless somebody asked
 }
 
@@ -55,25 +42,11 @@ type BarrierResult struct {
 }
 
 func newBarrier() barrier {
-	return barrier{
-		wake: newSignal(), waiters: map[ticket]*waiters{}, queued: map[graph.Request]*waiters{},
-		pace: rate.NewLimiter(leastReadsPerSecond, leastBurst),
-	}
-}
-
-func (b *barrier) spend(objects int) { b.spent += objectsPerRead + objects }
-
-func (b *barrier) setPace(kinds int) {
-	if burst := max(leastBurst, 6*kinds); burst != b.pace.Burst() {
-		b.pace = rate.NewLimiter(rate.Limit(max(leastReadsPerSecond, kinds/2)), burst)
-	}
+	return barrier{wake: newSignal(), waiters: map[ticket]*waiters{}, queued: map[graph.Request]*waiters{}}
 }
 
 func (b *barrier) join(namespace string, patient bool) *waiters {
 	t := ticket{b.round + 1, namespace, patient}
-	if !b.next.pending {
-		b.asked = time.Now()
-	}
 	b.wake.raise()
 	if b.waiters[t] == nil {
 		b.waiters[t] = &waiters{since: time.Now()}
@@ -148,73 +121,6 @@ func (in *Informers) WaitIdle(ctx context.Context) error {
 	case <-ctx.Done():
 		return ctx.Err()
 	}
-}
-
-func (in *Informers) runBarrier(ctx context.Context) {
-	const recheck = 250 * time.Millisecond // for timeouts, which nothing else signals
-	var notBefore time.Time
-	for {
-		var alarm <-chan time.Time
-		in.locked(func() {
-			b, now := &in.barrier, time.Now()
-			if b.next.pending {
-				b.setPace(len(in.kinds))
-				reads := min(b.spent/objectsPerRead, b.pace.Burst())
-				b.spent %= objectsPerRead
-				if reads > 0 {
-					notBefore = now.Add(b.pace.ReserveN(now, reads).DelayFrom(now))
-				}
-				if wait := max(notBefore.Sub(now), b.asked.Add(headStart(len(in.kinds))).Sub(now)); wait > 0 {
-					alarm = time.After(min(wait, recheck))
-				} else {
-					in.beginRound()
-				}
-			}
-			in.release(now)
-			if alarm == nil && len(b.waiters) > 0 {
-				alarm = time.After(recheck)
-			}
-		})
-		select {
-		case <-ctx.Done():
-			return
-		case <-in.barrier.wake:
-		case <-alarm:
-		}
-	}
-}
-
-// headStart lets the first DELETEs of a foreground deletion reach the server before a long round's lists crowd it.
-func headStart(kinds int) time.Duration {
-	if kinds <= 2*listsAtOnce {
-		return 0
-	}
-	return 25 * time.Millisecond
-}
-
-// beginRound sends all the reads together, discovery's too: a kind that only
-// discovery reveals gets its first list during the round anyway.
-func (in *Informers) beginRound() {
-	b := &in.barrier
-	b.round++
-	in.catalog.wake.raise()
-	for r := range in.reflectors() {
-		if !r.forbidden && b.concerns(r) {
-			r.readRequest.add(b.next)
-			r.wake.raise()
-		}
-	}
-	b.next = readRequest{}
-}
-
-// concerns reports whether any owner in the new round could have dependents among the reflector's objects.
-func (b *barrier) concerns(r *reflector) bool {
-	for t := range b.waiters {
-		if t.round == b.round && r.covers(t.namespace) {
-			return true
-		}
-	}
-	return false
 }
 
 func (in *Informers) release(now time.Time) {

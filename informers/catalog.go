@@ -25,6 +25,7 @@ type catalog struct {
 	loaded  bool
 	waiters []chan struct{} // each is closed by the next discovery to begin and succeed
 	gaps    map[string]*gap
+	custom  map[string]bool // the names of the CRDs
 	// everRead has the versions whose kinds are known even if discovery now fails for them.
 	everRead map[schema.GroupVersion]bool
 }
@@ -57,7 +58,7 @@ func (in *Informers) runCatalog(ctx context.Context) error {
 		var round uint64
 		var waiting int
 		in.locked(func() { round, waiting, in.catalog.silentSince = in.barrier.round, len(in.catalog.waiters), time.Now() })
-		found, err := discoverer.discover(ctx)
+		found, err := discoverer.discover(ctx, round)
 		if ctx.Err() != nil {
 			return nil
 		}
@@ -138,6 +139,7 @@ func (in *Informers) adopt(ctx context.Context, found discovery, round uint64) {
 		}
 	}
 	c.succeed(round)
+	c.custom = found.custom
 	// A version that was removed has lost its kinds, so it is a gap if it comes back broken.
 	maps.DeleteFunc(c.everRead, func(version schema.GroupVersion, _ bool) bool {
 		return !found.lacks(kube.Resource{GroupVersionResource: version.WithResource("*")})

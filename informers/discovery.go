@@ -23,6 +23,7 @@ import (
 type discovery struct {
 	kube.Discovery
 	missing    []missing
+	custom     map[string]bool // the names of the CRDs
 	storage    map[schema.GroupResource]string
 	aggregated map[string]bool // by group; nil if that could not be read
 }
@@ -74,13 +75,17 @@ const (
 	unmanaged = "kube-aggregator.kubernetes.io/automanaged notin (true,onstart)"
 )
 
-func (d *discoverer) discover(ctx context.Context) (found discovery, err error) {
-	var crds, services []graph.Object
+func (d *discoverer) discover(ctx context.Context, round uint64) (found discovery, err error) {
+	var crds, services kube.Page
 	var crdsErr, servicesErr error
 	var reads wait.Group
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	reads.Start(func() { crds, crdsErr = d.list(ctx, kube.CRDs, "") })
+	reads.Start(func() {
+		if crds, crdsErr = d.list(ctx, kube.CRDs, ""); crdsErr == nil {
+			d.in.setPin(pin{round, crds.Version})
+		}
+	})
 	reads.Start(func() { services, servicesErr = d.list(ctx, kube.APIServices, unmanaged) })
 	found.Discovery, err = kube.Retry(ctx, kube.WhileFailing, func() (kube.Discovery, error) { return d.in.client.Discover(ctx) })
 	if err != nil {
@@ -95,10 +100,10 @@ func (d *discoverer) discover(ctx context.Context) (found discovery, err error) 
 		found.miss(version.WithResource("*"), true, err)
 	}
 	if d.usable(ctx, &found, kube.APIServices, &d.servicesGrant, servicesErr) {
-		found.checkAPIServices(services)
+		found.checkAPIServices(services.Objects)
 	}
 	if d.usable(ctx, &found, kube.CRDs, &d.crdsGrant, crdsErr) {
-		d.checkCRDs(ctx, &found, crds)
+		d.checkCRDs(ctx, &found, crds.Objects)
 	}
 	return found, nil
 }
@@ -113,13 +118,12 @@ func timed[Reply any](ctx context.Context, in *Informers, read func(context.Cont
 	return read(ctx)
 }
 
-func (d *discoverer) list(ctx context.Context, r kube.Resource, labels string) ([]graph.Object, error) {
-	page, err := kube.Retry(ctx, kube.WhileFailing, func() (kube.Page, error) {
+func (d *discoverer) list(ctx context.Context, r kube.Resource, labels string) (kube.Page, error) {
+	return kube.Retry(ctx, kube.WhileFailing, func() (kube.Page, error) {
 		return timed(ctx, d.in, func(ctx context.Context) (kube.Page, error) {
 			return d.in.client.List(ctx, r, kube.ListOptions{Labels: labels})
 		})
 	})
-	return page.Objects, err
 }
 
 // usable takes a resource that the server does not have for an empty one. It
@@ -159,6 +163,10 @@ func (d *discoverer) checkCRDs(ctx context.Context, found *discovery, listed []g
 	versions := map[string]int{}
 	for _, served := range found.Resources {
 		versions[served.String()]++
+	}
+	found.custom = make(map[string]bool, len(listed))
+	for _, o := range listed {
+		found.custom[o.Name] = true
 	}
 	listed = slices.DeleteFunc(listed, func(o graph.Object) bool { return versions[o.Name] == 1 })
 

@@ -60,6 +60,7 @@ type listing struct {
 	epoch   int
 	fresh   bool   // no watch is running, and the next one starts from this list
 	before  string // the highest version that was known when it was sent
+	pin     string // empty for a consistent read
 	version string
 	unseen  map[types.UID]bool // if exact: the nodes that it has yet to show
 }
@@ -83,7 +84,7 @@ func (r *reflector) read(ctx context.Context) error {
 		// Without an order among versions, a list cannot be merged with a watch.
 		r.lost = r.lost || r.readRequest.pending && !ordered(r.position)
 		l.readRequest, l.fresh, r.readRequest = r.readRequest, r.lost, readRequest{}
-		l.round, l.epoch = in.barrier.round, in.epoch
+		l.round, l.epoch = in.barrier.opened, in.epoch
 	})
 	if l.fresh {
 		r.stopWatch()
@@ -104,7 +105,7 @@ func (r *reflector) stopListing() {
 }
 
 func (l *listing) begin() {
-	l.before = l.highest
+	l.before, l.pin = l.highest, l.pinned()
 	if l.exact {
 		l.unseen = map[types.UID]bool{}
 		for n := range l.in.graph.NodesOf(l.kind.GroupKind()) {
@@ -174,13 +175,22 @@ func (l *listing) prefersBookmark(namespace string, first kube.Page) bool {
 	return first.Continue != "" && (current || l.large[namespace])
 }
 
-// page makes one request. Only the time that the server has it can be a stall.
+// page makes one request.
 func (l *listing) page(ctx context.Context, options kube.ListOptions) (kube.Page, error) {
-	in := l.in
-	in.locked(func() { l.silentSince = time.Time{} })
-	if err := in.awaitToken(ctx); err != nil {
+	if err := l.awaitToken(ctx); err != nil {
 		return kube.Page{}, err
 	}
+	return l.send(ctx, options)
+}
+
+// awaitToken is no stall: only the time that the server has a request can be one.
+func (l *listing) awaitToken(ctx context.Context) error {
+	l.in.locked(func() { l.silentSince = time.Time{} })
+	return l.in.awaitToken(ctx)
+}
+
+func (l *listing) send(ctx context.Context, options kube.ListOptions) (kube.Page, error) {
+	in := l.in
 	in.locked(func() { l.silentSince = time.Now() })
 	stall := time.AfterFunc(silence, func() { in.locked(l.stopListing) })
 	defer stall.Stop()
@@ -191,6 +201,11 @@ func (l *listing) page(ctx context.Context, options kube.ListOptions) (kube.Page
 // learns of the others' writes a second or so late. Only a restored etcd stays behind.
 func (l *listing) firstPage(ctx context.Context, options kube.ListOptions) (kube.Page, error) {
 	const firstPause, longestPause = 50 * time.Millisecond, 4 * time.Second // six seconds in all
+	if l.pin != "" {
+		if page, served, err := l.pinnedPage(ctx, options); served {
+			return page, err
+		}
+	}
 	for pause := firstPause; ; pause *= 2 {
 		page, err := l.page(ctx, options)
 		// A restore takes the server down, and a busy cluster would soon pass the old version.

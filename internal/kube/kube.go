@@ -23,7 +23,7 @@ type Client interface {
 	// CRD reads a CustomResourceDefinition.
 	CRD(ctx context.Context, name string) (CRD, error)
 
-	// List reads one page. A list is always a consistent read.
+	// List reads one page. A list is a consistent read, unless it sets NotOlderThan.
 	List(ctx context.Context, r Resource, options ListOptions) (Page, error)
 	// Watch calls deliver for each event, bookmarks included, until the watch ends.
 	// It returns nil if the server ended it in good order.
@@ -54,6 +54,8 @@ type ListOptions struct {
 	Labels    string
 	Limit     int
 	Continue  string
+	// NotOlderThan lets the server answer from its cache, once that has reached this version. It is for a first page.
+	NotOlderThan string
 }
 
 // Page is a part of a list.

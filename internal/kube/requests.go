@@ -36,6 +36,10 @@ func (c *restClient) List(ctx context.Context, r Resource, options ListOptions) 
 	if options.Continue != "" {
 		query.Set("continue", options.Continue)
 	}
+	if options.NotOlderThan != "" {
+		query.Set("resourceVersion", options.NotOlderThan)
+		query.Set("resourceVersionMatch", string(metav1.ResourceVersionMatchNotOlderThan))
+	}
 	if options.Labels != "" {
 		query.Set("labelSelector", options.Labels)
 	}

@@ -68,6 +68,11 @@ func (c client) List(_ context.Context, r kube.Resource, options kube.ListOption
 		delete(t.pages, options.Continue)
 	case options.Continue != "":
 		return kube.Page{}, errExpired()
+	case options.NotOlderThan != "":
+		var err error
+		if page, err = c.oldestList(t, options); err != nil {
+			return kube.Page{}, err
+		}
 	default:
 		selector, err := labels.Parse(options.Labels)
 		if err != nil {

@@ -263,7 +263,7 @@ func (c *Cluster) commit(actor string, t *table, s *stored, eventType watch.Even
 		s.object = objectmeta.Convert(t.GroupKind(), &s.meta)
 	}
 	event := kube.WatchEvent{Type: eventType, Object: s.object}
-	t.history.add(c.revision, event)
+	t.history.add(c.revision, before, event)
 	if c.onChange != nil {
 		c.onChange(Change{event, before, actor})
 	}

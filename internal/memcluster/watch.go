@@ -26,6 +26,7 @@ type history struct {
 
 type change struct {
 	revision uint64
+	before   graph.Object
 	kube.WatchEvent
 }
 
@@ -52,12 +53,12 @@ func (w *watcher) raise() {
 	}
 }
 
-func (h *history) add(revision uint64, event kube.WatchEvent) {
+func (h *history) add(revision uint64, before graph.Object, event kube.WatchEvent) {
 	if len(h.events) == 2*eventsKept {
 		h.oldest = h.events[eventsKept-1].revision
 		h.events = slices.Delete(h.events, 0, eventsKept)
 	}
-	h.events = append(h.events, change{revision, event})
+	h.events = append(h.events, change{revision, before, event})
 	for _, w := range h.watchers {
 		w.send(event)
 	}
