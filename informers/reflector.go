@@ -73,7 +73,7 @@ func (r *reflector) run(ctx context.Context) {
 		} else if wait := time.Until(r.watchAfter); r.watch == nil && wait > 0 {
 			retry = time.After(wait)
 		} else if r.watch == nil {
-			r.startWatch(ctx, longWatch())
+			r.startWatch(ctx, kube.LongWatch())
 		}
 		r.rest(ctx, retry)
 	}

@@ -3,7 +3,6 @@ package informers
 import (
 	"context"
 	"errors"
-	"math/rand/v2"
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -24,9 +23,6 @@ type stream struct {
 	lasted    time.Duration
 	delivered bool
 }
-
-// longWatch varies, so that the watches do not all end together.
-func longWatch() int { return 300 + rand.IntN(300) }
 
 func (r *reflector) startWatch(ctx context.Context, seconds int) {
 	options := kube.WatchOptions{Namespace: r.namespace, Seconds: seconds}

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"math/rand/v2"
 	"net/http"
 	"net/url"
 	"slices"
@@ -15,10 +16,15 @@ import (
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/apimachinery/pkg/watch"
 )
 
 const largestEvent = 16 << 20
+
+// LongWatch is the seconds to ask for when a watch is to go on: the API server's own default. They vary, so that
+// the watches do not all end together. With a thousand kinds, resuming them is most of what an idle collector asks.
+func LongWatch() int { return 1800 + rand.IntN(1800) }
 
 func (c *restClient) Watch(ctx context.Context, r Resource, options WatchOptions, deliver func(WatchEvent)) error {
 	return c.watch(ctx, r, options, acceptObject, func(what watch.EventType, body reply) error {
@@ -33,9 +39,12 @@ func (c *restClient) Watch(ctx context.Context, r Resource, options WatchOptions
 func (c *restClient) watch(
 	ctx context.Context, r Resource, options WatchOptions, accept string, deliver func(watch.EventType, reply) error,
 ) error {
-	// The deadline is for a proxy that keeps a dead watch open.
-	ctx, cancel := context.WithTimeout(ctx, time.Duration(options.Seconds)*time.Second+requestTimeout)
-	defer cancel()
+	// A proxy can keep a dead watch open. A live one has a bookmark each minute, or else loses nothing by being resumed.
+	patience := min(time.Duration(options.Seconds)*time.Second+requestTimeout, wait.Jitter(c.longestSilence, 1))
+	ctx, cancel := context.WithCancelCause(ctx)
+	defer cancel(nil)
+	silence := time.AfterFunc(patience, func() { cancel(context.DeadlineExceeded) })
+	defer silence.Stop()
 	response, err := c.open(ctx, request{
 		method: http.MethodGet, resource: r, namespace: options.Namespace, accept: accept,
 		query: url.Values{
@@ -44,6 +53,9 @@ func (c *restClient) watch(
 		},
 	})
 	if err != nil {
+		if cause := context.Cause(ctx); errors.Is(cause, context.DeadlineExceeded) {
+			return fmt.Errorf("%w: %w", ErrUnreachable, cause)
+		}
 		return err
 	}
 	defer response.Body.Close()
@@ -59,6 +71,7 @@ func (c *restClient) watch(
 		} else if err != nil {
 			return fmt.Errorf("%w: %w", ErrInterrupted, err)
 		}
+		silence.Reset(patience)
 		what, body := watch.EventType(raw.Type), reply{raw.Object.Raw, isProtobuf(response)}
 		if what == watch.Error {
 			status, _ := body.status()

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"math/rand/v2"
 	"strconv"
 	"sync"
 	"sync/atomic"
@@ -127,7 +126,7 @@ func format(v deleted.Version) string { return strconv.FormatUint(uint64(v), 10)
 
 // watch takes the events up to backlog for old ones, which cannot be dated by their arrival.
 func (s *stream) watch(ctx context.Context, backlog deleted.Version) error {
-	options := kube.WatchOptions{Namespace: s.origin.Namespace, Version: format(s.position), Seconds: 300 + rand.IntN(300)}
+	options := kube.WatchOptions{Namespace: s.origin.Namespace, Version: format(s.position), Seconds: kube.LongWatch()}
 	o, resource := s.origin, s.origin.resource()
 	return s.client.WatchRaw(ctx, resource, options, s.keepsContent(), func(what watch.EventType, object []byte) error {
 		m, err := metadataOf(object)
