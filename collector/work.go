@@ -15,7 +15,7 @@ import (
 )
 
 const (
-	// After this many conflicts that changed nothing of note, a DELETE goes on its UID alone.
+	// After this many conflicts that changed nothing of note, a write goes without its version.
 	idleConflicts = 3
 	// After this many failures, an owner that the object does not block goes on without it.
 	triesForOwner = 3

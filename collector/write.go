@@ -42,10 +42,14 @@ func (w *write) atGate() gate.Write {
 	return gate.Write{Object: w.Object, Resource: w.resource, Request: w.request, Emptying: w.emptying}
 }
 
-// onAnyVersion lets a DELETE go on the UID alone.
+// onAnyVersion takes the version out of the write's preconditions.
 func (w *write) onAnyVersion() {
-	if request, ok := w.request.(gate.Delete); ok {
+	switch request := w.request.(type) {
+	case gate.Delete:
 		request.AnyVersion, w.barrierOf = true, graph.Request{} // only the version shows that nobody else deleted it first
+		w.request = request
+	case gate.Free:
+		request.AnyVersion = true
 		w.request = request
 	}
 }

@@ -45,6 +45,8 @@ func RequestFor(o graph.Object, step propagation.Step) (Request, error) {
 		return nil, fmt.Errorf("%w on %s", err, o.Identity)
 	case w.Delete != nil:
 		return Delete{Options: *w.Delete}, nil
+	case len(w.References) > 0 && len(w.References) == len(o.Owners) && o.Version != "" && (o.Marks == nil || o.Marks.Owners == nil):
+		return Free{Write: w}, nil
 	}
 	return Patch(kube.PatchFor(o, w)), nil
 }
@@ -74,6 +76,21 @@ func (Patch) changesObject() bool { return true }
 
 func (p Patch) send(ctx context.Context, client kube.Client, w Write) (Reply, error) {
 	return replyOf(client.Patch(ctx, w.Resource, w.Object.Namespace, w.Object.Name, kube.Patch(p)))
+}
+
+// Free drops all of an object's references. It holds only for the object's version or, with AnyVersion, for those references.
+type Free struct {
+	Write      writes.Write
+	AnyVersion bool
+}
+
+func (Free) changesObject() bool { return true }
+
+func (f Free) send(ctx context.Context, client kube.Client, w Write) (Reply, error) {
+	if f.AnyVersion {
+		return Patch(kube.PatchFor(w.Object, f.Write)).send(ctx, client, w)
+	}
+	return Patch(kube.DropAllReferences(w.Object)).send(ctx, client, w)
 }
 
 // UpdateNamespace writes a part of Namespace, and leaves the server's answer in it.

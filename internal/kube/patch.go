@@ -53,16 +53,21 @@ func DropReferences(o graph.Object, indexes []int) Patch {
 	if len(o.Owners) <= mostTested || o.Version == "" {
 		patch = append(patch, sameReferences(o)...)
 	} else {
-		patch = append(patch, sameVersion(o))
 		if len(indexes) == len(o.Owners) {
-			return append(patch, Operation{Op: "remove", Path: referencesPath})
+			return DropAllReferences(o)
 		}
+		patch = append(patch, sameVersion(o))
 		indexes = indexes[:min(len(indexes), MostOperations-len(patch)-annotationOperations)]
 	}
 	for _, i := range slices.Backward(indexes) {
 		patch = append(patch, Operation{Op: "remove", Path: referencePath(i)})
 	}
 	return patch
+}
+
+// DropAllReferences holds only for the object's version. It costs the server less than the tests of [DropReferences].
+func DropAllReferences(o graph.Object) Patch {
+	return append(onlyFor(o), sameVersion(o), Operation{Op: "remove", Path: referencesPath})
 }
 
 // sameReferences passes whatever else has changed, so that a busy object is freed too.
