@@ -71,7 +71,11 @@ func (c *Collector) takeLocally(n graph.Node, step propagation.Step) {
 		for _, member := range step.Cycle {
 			c.graph.MarkInCycle(member.UID())
 		}
-	case propagation.None, propagation.Delete, propagation.DropReferences, propagation.RemoveFinalizer, propagation.Shorten:
+	case propagation.Delete:
+		if owner, passed := waitingOwner(n); owner.UID != "" && !passed {
+			c.informers.Yield()
+		}
+	case propagation.None, propagation.DropReferences, propagation.RemoveFinalizer, propagation.Shorten:
 	}
 }
 

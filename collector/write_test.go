@@ -14,6 +14,7 @@ import (
 
 	"github.com/cascadegc/cascadegc/graph"
 	"github.com/cascadegc/cascadegc/internal/kube"
+	"github.com/cascadegc/cascadegc/internal/memcluster"
 	"github.com/cascadegc/cascadegc/internal/memcluster/memtest"
 )
 
@@ -45,6 +46,43 @@ func TestABusyObjectIsDeletedAfterThreeConflicts(t *testing.T) {
 		}
 		assert.Equal(t, []bool{true, true, true, false}, versioned)
 		assert.Equal(t, []string{"gone owner", "delete busy", "gone busy"}, r.story())
+	})
+}
+
+func TestABusyObjectIsFreedAfterThreeConflicts(t *testing.T) {
+	withRig(t, func(t *testing.T, r *rig) {
+		owner := r.Make(widget, "owner")
+		busy, quiet := r.Make(gadget, "busy", owner), r.Make(gadget, "quiet", owner)
+		r.start()
+		r.Intercept(func(_ context.Context, request memtest.Request) error {
+			if request.Is("patch", gadget) && request.Name == busy.Name {
+				return r.Update(busy.Identity, func(*metav1.ObjectMeta) {})
+			}
+			return nil
+		})
+		r.Remove(owner, orphan)
+		pass(time.Second)
+		require.Equal(t, []string{"busy", "quiet"}, r.Left(owner, busy, quiet))
+		assert.Empty(t, r.now(busy).Owners)
+		assert.Len(t, r.Requests("patch", gadget), 4+1)
+	})
+}
+
+func TestTheFirstDeleteGoesBeforeALongRoundsLists(t *testing.T) {
+	withRig(t, func(t *testing.T, r *rig) {
+		for i := range 200 {
+			require.NoError(t, r.Define(memcluster.NamespacedKind("example.com/v1", fmt.Sprintf("Kind%dx", i))))
+		}
+		owner := r.Make(widget, "owner")
+		r.Make(gadget, "leaf", r.Make(gadget, "middle", owner))
+		r.start()
+		r.Intercept(func(context.Context, memtest.Request) error { <-time.After(4 * time.Millisecond); return nil })
+		r.Remove(owner, foreground)
+		pass(20 * time.Millisecond)
+		assert.Len(t, r.Requests("delete", gadget), 1)
+		assert.Len(t, r.Requests("list", gadget), 1, "only its first")
+		pass(time.Second)
+		assert.Empty(t, r.Left(owner))
 	})
 }
 

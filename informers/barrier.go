@@ -47,6 +47,9 @@ func newBarrier() barrier {
 
 func (b *barrier) join(namespace string, patient bool) *waiters {
 	t := ticket{b.round + 1, namespace, patient}
+	if !b.next.pending {
+		b.asked = time.Now()
+	}
 	b.wake.raise()
 	if b.waiters[t] == nil {
 		b.waiters[t] = &waiters{since: time.Now()}

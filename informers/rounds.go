@@ -12,21 +12,23 @@ const (
 	// with many kinds gets more: a round each two seconds, after a burst of six.
 	leastReadsPerSecond = 100
 	leastBurst          = 1000
-	// A round's lists wait this long at most for its pin.
+	// A round waits this long at most for the writes that it yields to, and then its lists for its pin.
+	longestYield   = 25 * time.Millisecond
 	longestOpening = 25 * time.Millisecond
 	// Rounds may open together for about a third of the time that one takes.
 	gatheringPerKind = 300 * time.Microsecond
 )
 
-// A round begins with discovery, whose list of CRDs gives it a pin. Then it opens: the reflectors get its
-// request. In between, the first DELETEs of a foreground deletion have the server to themselves.
+// A round begins with discovery, whose list of CRDs gives it a pin. Then it opens: the reflectors get its request.
 type rounds struct {
-	round      uint64      // the last that began
-	opened     uint64      // the last that opened
-	begun      readRequest // of those in between
-	firstBegan time.Time
-	opensBy    time.Time
-	next       readRequest
+	next        readRequest
+	asked       time.Time // when the first owner asked for that
+	yieldsUntil time.Time
+
+	round, opened uint64      // the last that began, and that opened
+	begun         readRequest // of the rounds in between
+	firstBegan    time.Time   // of those
+	opensBy       time.Time
 
 	pin         pin
 	noPinsUntil time.Time
@@ -89,12 +91,21 @@ func (in *Informers) advanceRounds(now time.Time) time.Duration {
 		case unopened:
 			in.beginRound(now)
 		default:
-			if delay := b.delay(len(in.kinds), now); delay > 0 {
+			yield := min(b.yieldsUntil.Sub(now), b.asked.Add(longestYield).Sub(now))
+			if delay := max(yield, b.delay(len(in.kinds), now)); delay > 0 {
 				return delay
 			}
 			b.firstBegan = now
 			in.beginRound(now)
 		}
+	}
+}
+
+// Yield tells the barrier that the caller is about to write. If a round would now send so many
+// lists that the write had to queue behind them, it waits a moment. The caller holds the lock.
+func (in *Informers) Yield() {
+	if len(in.kinds) > 2*listsAtOnce {
+		in.barrier.yieldsUntil = time.Now().Add(longestYield)
 	}
 }
 
