@@ -58,6 +58,22 @@ func TestOrphanFreesDependentsOfAKindThatIsNotKnownYet(t *testing.T) {
 	s.assertFreedInTime()
 }
 
+func TestOrphanFreesHiddenDependentsOfACustomKind(t *testing.T) {
+	t.Parallel()
+	s := newScene(t)
+	widget, _ := s.Define("v1")
+	s.Create(widget, "seen")
+	s.gc.AwaitSettled()
+	catchUp := s.proxy.Lag(widget)
+	owner := s.Create(world.Secret, "owner")
+	hidden := s.Create(widget, "hidden", owner.Ref())
+
+	s.Delete(owner, orphan)
+	s.AwaitGone(owner)
+	s.assertFreed(hidden)
+	catchUp()
+}
+
 func TestForegroundChangedToOrphanBehindALaggingWatch(t *testing.T) {
 	t.Parallel()
 	s := newScene(t)

@@ -15,17 +15,22 @@ import (
 
 	"github.com/cascadegc/cascadegc/collector"
 	"github.com/cascadegc/cascadegc/e2e/internal/world"
+	"github.com/cascadegc/cascadegc/internal/kube"
+	"github.com/cascadegc/cascadegc/internal/model/resourceversion"
 )
 
 func TestMain(m *testing.M) { os.Exit(world.Main(m)) }
 
 func TestASecondServerThatLags(t *testing.T) {
 	etcd := newRelay(t, world.Plane.Env.ControlPlane.Etcd.URL.Host)
-	second, stop, err := world.Plane.StartSecondServer("/namespaces#"+etcd.url, "/configmaps#"+etcd.url)
+	widget, _ := world.New(t).Define("v1")
+	second, stop, err := world.Plane.StartSecondServer("/namespaces#"+etcd.url, "/configmaps#"+etcd.url,
+		kube.CRDs.Group+"/"+kube.CRDs.Resource+"#"+etcd.url, widget.Group+"/"+widget.Resource+"#"+etcd.url)
 	require.NoError(t, err)
 	t.Cleanup(func() { assert.NoError(t, stop()) })
 
 	t.Run("hides no dependent from an orphan deletion", func(t *testing.T) { testOrphan(t, second, etcd) })
+	t.Run("keeps custom kinds in the etcd of the CRDs", func(t *testing.T) { testPin(t, second, etcd, widget) })
 	t.Run("leaves nothing behind in a deleted namespace", func(t *testing.T) { testNamespace(t, second, etcd) })
 }
 
@@ -47,6 +52,29 @@ func testOrphan(t *testing.T, second *rest.Config, etcd *relay) {
 	w.AwaitGone(owner)
 	require.NotNil(t, w.Get(hidden))
 	assert.Empty(t, w.Get(hidden).GetOwnerReferences())
+}
+
+// testPin checks what the barrier's pin rests on. If either override were obeyed, a list would hang.
+func testPin(t *testing.T, second *rest.Config, etcd *relay, widget world.Kind) {
+	w := world.New(t)
+	client, err := kube.New(second)
+	require.NoError(t, err)
+	defer client.Close()
+	defer etcd.hold(t)()
+
+	made := w.Create(widget, "new")
+	crds, err := client.List(t.Context(), kube.CRDs, kube.ListOptions{})
+	require.NoError(t, err)
+	order, _ := resourceversion.Compare(crds.Version, made.GetResourceVersion())
+	assert.GreaterOrEqual(t, order, 0)
+
+	var page kube.Page
+	widgets := kube.Resource{GroupVersionResource: widget.GroupVersionResource, Kind: widget.Kind}
+	w.Await("the second server serves the kind", func() bool {
+		page, err = client.List(t.Context(), widgets, kube.ListOptions{Namespace: w.Namespace, NotOlderThan: made.GetResourceVersion()})
+		return err == nil
+	})
+	assert.Len(t, page.Objects, 1)
 }
 
 func testNamespace(t *testing.T, second *rest.Config, etcd *relay) {

@@ -39,7 +39,7 @@ func recording(t *testing.T, body []byte) (Client, <-chan received) {
 	return connect(t, server.URL+"/clusters/a/"), requests
 }
 
-func TestAListIsAConsistentRead(t *testing.T) {
+func TestAListIsAConsistentReadUnlessItNamesAVersion(t *testing.T) {
 	client, requests := recording(t, encode(t, jsonType, listOf(metav1.ListMeta{})))
 	_, err := client.List(t.Context(), widgets, ListOptions{Namespace: "shop", Limit: 5, Continue: "a&b", Labels: "!x"})
 	require.NoError(t, err)
@@ -47,6 +47,9 @@ func TestAListIsAConsistentRead(t *testing.T) {
 	_, err = client.List(t.Context(), Resource{corev1.SchemeGroupVersion.WithResource("nodes"), "Node"}, ListOptions{})
 	require.NoError(t, err)
 	assert.Equal(t, "/clusters/a/api/v1/nodes", (<-requests).url.String())
+	_, err = client.List(t.Context(), widgets, ListOptions{NotOlderThan: "7"})
+	require.NoError(t, err)
+	assert.Equal(t, "resourceVersion=7&resourceVersionMatch=NotOlderThan", (<-requests).url.RawQuery)
 }
 
 func TestWritesCarryTheirConditions(t *testing.T) {
