@@ -176,18 +176,22 @@ func (c *Collector) flush() {
 	c.records.delivering.Lock()
 	defer c.records.delivering.Unlock()
 	c.records.mu.Lock()
-	var pending []Record
-	for len(c.records.pending) > 0 && !c.records.pending[0].open {
-		pending = append(pending, c.records.pending[0].records...)
-		c.records.pending[0], c.records.pending = nil, c.records.pending[1:]
+	closed := slices.IndexFunc(c.records.pending, func(p *pendingRecords) bool { return p.open })
+	if closed < 0 {
+		closed = len(c.records.pending)
 	}
+	due := c.records.pending[:closed]
+	c.records.pending = c.records.pending[closed:]
 	c.records.mu.Unlock()
-	for _, r := range pending {
-		if r.Type == Stepped {
-			c.logStep(r)
-		}
-		if c.options.OnRecord != nil {
-			c.options.OnRecord(r)
+	defer clear(due)
+	for _, p := range due {
+		for _, r := range p.records {
+			if r.Type == Stepped {
+				c.logStep(r)
+			}
+			if c.options.OnRecord != nil {
+				c.options.OnRecord(r)
+			}
 		}
 	}
 }

@@ -126,6 +126,7 @@ func (r *runCommand) run(ctx context.Context, stderr io.Writer) error {
 			return fmt.Errorf("find the Lease's namespace: %w", err)
 		}
 	}
+	daemon.LimitHeadroom()
 	return r.Run(ctx, config, log)
 }
 

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"google.golang.org/protobuf/encoding/protowire"
@@ -49,40 +50,44 @@ func (r reply) object(kind schema.GroupKind) (graph.Object, error) {
 }
 
 func (r reply) page(kind schema.GroupKind) (Page, error) {
-	var page Page
 	decode := decodeJSONList
 	if r.protobuf {
 		decode = decodeProtobufList
 	}
-	add := func(meta *metav1.ObjectMeta) { page.Objects = append(page.Objects, objectmeta.Convert(kind, meta)) }
-	listKind, list, err := decode(r.data, add)
+	listKind, list, objects, err := decode(r.data, kind)
 	if err == nil && !strings.HasSuffix(listKind, "List") { // anything else would pass for an empty list
 		err = fmt.Errorf("the reply is of kind %q", listKind)
 	}
 	if err != nil {
 		return Page{}, fmt.Errorf("decode a list of %s: %w", kind, err)
 	}
-	page.Version, page.Continue = list.ResourceVersion, list.Continue
+	page := Page{Objects: objects, Version: list.ResourceVersion, Continue: list.Continue}
 	if list.RemainingItemCount != nil {
 		page.Remaining = int(*list.RemainingItemCount)
 	}
 	return page, nil
 }
 
-func decodeJSONList(data []byte, each func(*metav1.ObjectMeta)) (string, metav1.ListMeta, error) {
+func decodeJSONList(data []byte, kind schema.GroupKind) (_ string, _ metav1.ListMeta, objects []graph.Object, _ error) {
 	var list metav1.PartialObjectMetadataList
 	err := json.Unmarshal(data, &list)
+	objects = slices.Grow(objects, len(list.Items))
 	for i := range list.Items {
-		each(&list.Items[i].ObjectMeta)
+		objects = append(objects, objectmeta.Convert(kind, &list.Items[i].ObjectMeta))
 	}
-	return list.Kind, list.ListMeta, err
+	return list.Kind, list.ListMeta, objects, err
 }
 
-func decodeProtobufList(data []byte, each func(*metav1.ObjectMeta)) (_ string, list metav1.ListMeta, _ error) {
-	kind, message, err := unwrap(data)
+func decodeProtobufList(data []byte, kind schema.GroupKind) (_ string, list metav1.ListMeta, objects []graph.Object, _ error) {
+	listKind, message, err := unwrap(data)
 	if err != nil {
-		return "", list, err
+		return "", list, nil, err
 	}
+	// A slice that grew by itself would be most of the garbage of a start-up.
+	items := -1                                                                               // one field is the list's own metadata
+	_ = fields(message, func(protowire.Number, []byte, uint64) error { items++; return nil }) // the next pass meets any error again
+	objects = slices.Grow(objects, max(items, 0))
+
 	var meta metav1.ObjectMeta
 	err = fields(message, func(number protowire.Number, value []byte, _ uint64) error {
 		switch number {
@@ -93,11 +98,11 @@ func decodeProtobufList(data []byte, each func(*metav1.ObjectMeta)) (_ string, l
 			if err := decodeItem(value, &meta); err != nil {
 				return err
 			}
-			each(&meta)
+			objects = append(objects, objectmeta.Convert(kind, &meta))
 		}
 		return nil
 	})
-	return string(kind), list, err
+	return string(listKind), list, objects, err
 }
 
 // unwrap opens the envelope that Kubernetes puts around a protobuf message.
