@@ -51,7 +51,7 @@ func (l *lab) measureBarrier(ctx context.Context) (rows []barrierRow, err error)
 			return err
 		}, configMaps, crowded, 7, 3 * lone},
 		{"the same, with a cluster-scoped owner", nil, clusterRoles, quiet, 7, 3 * lone},
-		{"200 more kinds, in a small namespace", func(context.Context) error { return l.defineKinds(200) },
+		{"200 more kinds, in a small namespace", func(ctx context.Context) error { return l.defineKinds(ctx, 200) },
 			configMaps, quiet, 7, 4 * lone},
 	} {
 		if step.grow != nil {

@@ -48,28 +48,27 @@ type sample struct {
 // A result is a cascade's samples by contender, the bare client first.
 type result struct {
 	cascade
-	contenders []string
+	contenders []contender
 	samples    [][]sample
 }
 
 func (l *lab) measureCascades(ctx context.Context) ([]result, error) {
-	contenders := []contender{l.bare, l.ours, l.tuned, l.stock}
 	var results []result
 	for _, c := range l.cascades() {
-		r := result{cascade: c, samples: make([][]sample, len(contenders))}
-		for _, who := range contenders {
-			r.contenders = append(r.contenders, who.name)
+		contenders := []contender{l.bare, l.ours, l.tuned, l.stock}
+		if c.policy == foreground {
+			contenders = append(contenders, l.bareForeground)
 		}
-		results = append(results, r)
+		results = append(results, result{c, contenders, make([][]sample, len(contenders))})
 	}
 	for range l.repeats {
 		for _, r := range results {
-			for i, who := range contenders {
+			for i, who := range r.contenders {
 				s, err := l.sample(ctx, who, r.cascade)
 				if err != nil {
 					return nil, fmt.Errorf("%s, %s: %w", who.name, r.cascade, err)
 				}
-				log.Printf("%-11s %-23s %6.0f objects/s %5.2f requests each", who.name, r.cascade, s.rate, s.requests)
+				log.Printf("%-15s %-23s %6.0f objects/s %5.2f requests each", who.name, r.cascade, s.rate, s.requests)
 				r.samples[i] = append(r.samples[i], s)
 			}
 		}
@@ -125,7 +124,8 @@ func (l *lab) measureCascade(
 	}
 	after, err := l.usage(ctx, p)
 	s.usage = usage{
-		(after.requests - before.requests) / float64(dealtWith), (after.cpu - before.cpu) / float64(dealtWith), after.peak,
+		requests: (after.requests - before.requests) / float64(dealtWith),
+		cpu:      (after.cpu - before.cpu) / float64(dealtWith), peak: after.peak,
 	}
 	return s, err
 }
@@ -134,6 +134,9 @@ func (l *lab) measureCascade(
 func (l *lab) setOff(ctx context.Context, who contender, f forest, policy metav1.DeletionPropagation) error {
 	if who.command != nil {
 		return inParallel(len(f[0]), func(i int) error { return l.delete(ctx, configMaps, f[0][i], policy) })
+	}
+	if who.name == l.bareForeground.name {
+		return l.deleteInTheForeground(ctx, f)
 	}
 	for depth, level := range f {
 		err := inParallel(len(level), func(i int) error {
@@ -148,6 +151,25 @@ func (l *lab) setOff(ctx context.Context, who contender, f forest, policy metav1
 		}
 	}
 	return nil
+}
+
+// deleteInTheForeground makes only the writes that the policy itself calls for: each owner
+// is marked before its dependents go, and loses its finalizer after them. It reads nothing.
+func (l *lab) deleteInTheForeground(ctx context.Context, f forest) error {
+	level := f[0]
+	if len(f) == 1 {
+		return inParallel(len(level), func(i int) error { return l.delete(ctx, configMaps, level[i], background) })
+	}
+	if err := inParallel(len(level), func(i int) error { return l.delete(ctx, configMaps, level[i], foreground) }); err != nil {
+		return err
+	}
+	if err := l.deleteInTheForeground(ctx, f[1:]); err != nil {
+		return err
+	}
+	return inParallel(len(level), func(i int) error {
+		_, err := l.client.Patch(ctx, configMaps, level[i].Namespace, level[i].Name, kube.Patch{{Op: "remove", Path: "/metadata/finalizers"}})
+		return err
+	})
 }
 
 // clear leaves the next measurement an empty cluster.

@@ -9,6 +9,7 @@ import (
 
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/watch"
 	"sigs.k8s.io/controller-runtime/pkg/envtest"
@@ -19,14 +20,21 @@ import (
 
 const tenants = 50
 
-// defineKinds brings the number of custom kinds up to the total, ten to a group.
-func (l *lab) defineKinds(total int) error {
+// customKind has ten to a group.
+func customKind(i int) kube.Resource {
+	version := schema.GroupVersion{Group: fmt.Sprintf("g%d.example.com", i/10), Version: "v1"}
+	return kube.Resource{GroupVersionResource: version.WithResource(fmt.Sprint("things", i)), Kind: fmt.Sprint("Thing", i)}
+}
+
+// defineKinds brings the number of custom kinds up to the total.
+func (l *lab) defineKinds(ctx context.Context, total int) error {
+	if l.kinds == total {
+		return nil
+	}
 	var crds []*apiextensionsv1.CustomResourceDefinition
 	for ; l.kinds < total; l.kinds++ {
-		group := fmt.Sprintf("g%d.example.com", l.kinds/10)
-		names := apiextensionsv1.CustomResourceDefinitionNames{
-			Plural: fmt.Sprint("things", l.kinds), Kind: fmt.Sprint("Thing", l.kinds),
-		}
+		kind := customKind(l.kinds)
+		group, names := kind.Group, apiextensionsv1.CustomResourceDefinitionNames{Plural: kind.Resource, Kind: kind.Kind}
 		crds = append(crds, &apiextensionsv1.CustomResourceDefinition{
 			ObjectMeta: metav1.ObjectMeta{Name: names.Plural + "." + group},
 			Spec: apiextensionsv1.CustomResourceDefinitionSpec{
@@ -38,45 +46,11 @@ func (l *lab) defineKinds(total int) error {
 			},
 		})
 	}
-	_, err := envtest.InstallCRDs(l.plane.Config, envtest.CRDInstallOptions{CRDs: crds, MaxTime: 10 * time.Minute})
-	return err
-}
-
-// A comparison is some figures of ours beside tuned stock's.
-type comparison struct {
-	names   []string
-	figures map[string]map[string]float64 // by name and contender
-}
-
-func (c *comparison) set(name string, by contender, value float64) {
-	if c.figures == nil {
-		c.figures = map[string]map[string]float64{}
+	if _, err := envtest.InstallCRDs(l.plane.Config, envtest.CRDInstallOptions{CRDs: crds, MaxTime: 10 * time.Minute}); err != nil {
+		return err
 	}
-	if c.figures[name] == nil {
-		c.names, c.figures[name] = append(c.names, name), map[string]float64{}
-	}
-	c.figures[name][by.name] = value
-}
-
-func (l *lab) tableOf(c comparison) string {
-	var table strings.Builder
-	table.WriteString("| | cascadegc | Tuned stock | Ratio |\n|---|--:|--:|--:|\n")
-	for _, name := range c.names {
-		ours, stock := c.figures[name][l.ours.name], c.figures[name][l.tuned.name]
-		ratio := "–"
-		if stock > 0 {
-			ratio = fmt.Sprintf("%.2f", ours/stock)
-		}
-		fmt.Fprintf(&table, "| %s | %s | %s | %s |\n", name, threeDigits(ours), threeDigits(stock), ratio)
-	}
-	return table.String()
-}
-
-func threeDigits(value float64) string {
-	if value >= 100 {
-		return fmt.Sprintf("%.0f", value)
-	}
-	return fmt.Sprintf("%.3g", value)
+	// The server starts a kind's cache on its first list, which the first contender should not pay for.
+	return l.with(ctx, l.ours, func(process) error { time.Sleep(10 * time.Second); return nil })
 }
 
 func (l *lab) newNamespaces(ctx context.Context, count int) (names []string, _ error) {
@@ -93,7 +67,7 @@ func (l *lab) newNamespaces(ctx context.Context, count int) (names []string, _ e
 // measureKinds times deletions that need the barrier, among many kinds.
 func (l *lab) measureKinds(ctx context.Context) (c comparison, _ error) {
 	namespaces, err := l.newNamespaces(ctx, tenants)
-	if err := errors.Join(err, l.defineKinds(l.manyKinds)); err != nil {
+	if err := errors.Join(err, l.defineKinds(ctx, l.manyKinds)); err != nil {
 		return c, err
 	}
 	for _, who := range []contender{l.ours, l.tuned} {
@@ -107,8 +81,32 @@ func (l *lab) measureKinds(ctx context.Context) (c comparison, _ error) {
 	return c, nil
 }
 
+// measureLists times a bare client that lists each custom kind once, in each way that the server offers.
+func (l *lab) measureLists(ctx context.Context) (string, error) {
+	ways := []string{"consistent", "not older than a version that was just written", "at any version, which proves nothing"}
+	millis := make([][]float64, len(ways))
+	for round := range 3 * l.repeats * len(ways) {
+		written, err := l.create(ctx, metav1.NamespaceDefault, fmt.Sprint("mark-", round), nil)
+		if err != nil {
+			return "", err
+		}
+		way := round % len(ways)
+		options := kube.ListOptions{Namespace: metav1.NamespaceDefault, Limit: 1000, NotOlderThan: []string{"", written.Version, "1"}[way]}
+		time.Sleep(500 * time.Millisecond)
+		began := time.Now()
+		if err := inParallel(l.kinds, func(i int) error { _, err := l.client.List(ctx, customKind(i), options); return err }); err != nil {
+			return "", err
+		}
+		millis[way] = append(millis[way], 1000*time.Since(began).Seconds())
+	}
+	table := "| One list of each custom kind, by a bare client | ms |\n|---|--:|\n"
+	for way, name := range ways {
+		table += fmt.Sprintf("| %s | %.0f |\n", name, median(millis[way]))
+	}
+	return table, nil
+}
+
 func (l *lab) loneDeletions(ctx context.Context, who contender, namespace string, c *comparison) error {
-	var first, middle, last []float64
 	for i := range 2*l.repeats + 1 {
 		pair, pairErr := l.plant(ctx, namespace, fmt.Sprint("pair-", time.Now().UnixNano()), []int{1, 1})
 		tree, treeErr := l.plant(ctx, namespace, fmt.Sprint("tree-", time.Now().UnixNano()), []int{1, 1, 1})
@@ -126,13 +124,11 @@ func (l *lab) loneDeletions(ctx context.Context, who contender, namespace string
 			return err
 		}
 		if i > 0 { // the first also waits for the end of the start-up
-			first, last = append(first, ofPair[pair[1][0].UID].gone), append(last, ofPair[pair[0][0].UID].gone)
-			middle = append(middle, ofTree[tree[1][0].UID].deleted)
+			c.add("A lone foreground deletion: a dependent that has one of its own is deleted, ms", who, ofTree[tree[1][0].UID].deleted)
+			c.add("The same: a dependent that has none is gone, ms", who, ofPair[pair[1][0].UID].gone)
+			c.add("The same: the owner is gone, ms", who, ofPair[pair[0][0].UID].gone)
 		}
 	}
-	c.set("A lone foreground deletion: a dependent that has one of its own is deleted, ms", who, median(middle))
-	c.set("The same: a dependent that has none is gone, ms", who, median(first))
-	c.set("The same: the owner is gone, ms", who, median(last))
 	return nil
 }
 
@@ -160,7 +156,7 @@ func (l *lab) timeEvents(ctx context.Context, tree forest) (map[types.UID]eventT
 
 func (l *lab) deletionsAtOnce(ctx context.Context, who contender, p process, namespaces []string, c *comparison) error {
 	for _, policy := range []metav1.DeletionPropagation{foreground, metav1.DeletePropagationOrphan} {
-		var seconds, requests []float64
+		name := fmt.Sprintf("Fifty at once in fifty namespaces, %s", strings.ToLower(string(policy)))
 		for range l.repeats {
 			roots := make([]graph.Object, len(namespaces))
 			err := inParallel(len(roots), func(i int) error {
@@ -178,11 +174,9 @@ func (l *lab) deletionsAtOnce(ctx context.Context, who contender, p process, nam
 			if err != nil {
 				return err
 			}
-			seconds, requests = append(seconds, took), append(requests, cost)
+			c.add(name+", seconds", who, took)
+			c.add(name+", requests", who, cost)
 		}
-		name := fmt.Sprintf("Fifty at once in fifty namespaces, %s", strings.ToLower(string(policy)))
-		c.set(name+", seconds", who, median(seconds))
-		c.set(name+", requests", who, median(requests))
 	}
 	return nil
 }

@@ -30,10 +30,10 @@ type lab struct {
 	namespaces int
 	kinds      int // custom ones
 
-	bare, ours, tuned, stock contender
+	bare, bareForeground, ours, tuned, stock contender
 }
 
-// A contender is a collector. The bare client has no command.
+// A contender is a collector. A bare client has no command.
 type contender struct {
 	name    string
 	command []string
@@ -56,6 +56,7 @@ func newLab(ctx context.Context, s settings) (*lab, error) {
 	stock := []string{manager, kubeconfig, "--controllers=garbage-collector-controller,namespace-controller",
 		"--leader-elect=false", "--secure-port=0"}
 	l.bare, l.stock = contender{name: "bare client"}, contender{"stock", stock}
+	l.bareForeground = contender{name: "bare foreground"}
 	l.ours = contender{"cascadegc", []string{s.program, "run", kubeconfig}}
 	l.tuned = contender{"tuned stock", append(stock, "--kube-api-qps=100000", "--kube-api-burst=100000",
 		"--concurrent-gc-syncs=64", "--concurrent-namespace-syncs=64")}
@@ -156,6 +157,7 @@ func (l *lab) await(ctx context.Context, r kube.Resource, namespace, version str
 // usage is what has been spent so far.
 type usage struct {
 	requests float64 // on objects, by the server's own count, watches aside
+	all      float64 // watches and discovery too
 	cpu      float64 // seconds
 	peak     float64 // resident bytes
 }
@@ -166,13 +168,16 @@ func (l *lab) usage(ctx context.Context, p process) (u usage, _ error) {
 		return u, err
 	}
 	for line := range strings.Lines(string(metrics)) {
-		if strings.HasPrefix(line, "apiserver_request_total{") && !strings.Contains(line, `,resource=""`) &&
-			!strings.Contains(line, `verb="WATCH"`) {
-			fields := strings.Fields(line)
-			count, err := strconv.ParseFloat(fields[len(fields)-1], 64)
-			if err != nil {
-				return u, err
-			}
+		if !strings.HasPrefix(line, "apiserver_request_total{") {
+			continue
+		}
+		fields := strings.Fields(line)
+		count, err := strconv.ParseFloat(fields[len(fields)-1], 64)
+		if err != nil {
+			return u, err
+		}
+		u.all += count
+		if !strings.Contains(line, `,resource=""`) && !strings.Contains(line, `verb="WATCH"`) {
 			u.requests += count
 		}
 	}

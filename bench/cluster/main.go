@@ -21,7 +21,7 @@ type settings struct {
 	objects                          int
 	repeats                          int
 	patience                         time.Duration
-	storm                            time.Duration
+	storm, idle                      time.Duration
 	crowd                            int
 	restored                         int
 	manyKinds, mostKinds, population int
@@ -39,6 +39,8 @@ func main() {
 	flag.DurationVar(&s.patience, "patience", 10*time.Second,
 		"how long a cascade is watched; one that takes longer is judged by its rate until then")
 	flag.DurationVar(&s.storm, "storm", time.Minute, "how long twenty foreground deletions a second go on")
+	flag.DurationVar(&s.idle, "idle", 10*time.Minute,
+		"how long an idle collector is watched; stock resumes each watch once in ten minutes")
 	flag.IntVar(&s.crowd, "crowd", 50_000, "objects in the crowded namespace")
 	flag.IntVar(&s.restored, "restored", 10_000, "objects in the tree that is brought back, and in the large namespace")
 	flag.IntVar(&s.manyKinds, "kinds", 300, "custom kinds, for the parts kinds and namespaces")
@@ -64,7 +66,7 @@ func run(ctx context.Context, s settings) (err error) {
 	case s.part != "" && !slices.Contains(parts, s.part):
 		return fmt.Errorf("-part is %q, and must be one of %s", s.part, strings.Join(parts, ", "))
 	case s.objects < 10 || min(s.restored, s.repeats, s.crowd, s.manyKinds, s.mostKinds, s.population) < 1 ||
-		s.patience <= 0 || s.storm < time.Second:
+		min(s.patience, s.idle) <= 0 || s.storm < time.Second:
 		return errors.New("-objects must be 10 or more, -storm a second or more, and the other numbers above zero")
 	}
 	l, err := newLab(ctx, s)
@@ -75,7 +77,15 @@ func run(ctx context.Context, s settings) (err error) {
 
 	switch s.part {
 	case "kinds":
-		return l.publishComparison(l.measureKinds(ctx))
+		c, err := l.measureKinds(ctx)
+		if err != nil {
+			return err
+		}
+		lists, err := l.measureLists(ctx)
+		if err != nil {
+			return err
+		}
+		return l.publish("kinds", l.tableOf(c)+"\n"+lists)
 	case "namespaces":
 		return l.publishComparison(l.measureNamespaces(ctx))
 	case "size":

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -15,16 +16,19 @@ import (
 // measureNamespaces times their deletion on a bare cluster, and then among many kinds.
 func (l *lab) measureNamespaces(ctx context.Context) (c comparison, _ error) {
 	for _, kinds := range []int{0, l.manyKinds} {
-		if err := l.defineKinds(kinds); err != nil {
+		if err := l.defineKinds(ctx, kinds); err != nil {
 			return c, err
 		}
-		for _, who := range []contender{l.ours, l.tuned} {
+		for turn, who := range slices.Repeat([]contender{l.ours, l.tuned}, l.repeats) {
 			err := l.with(ctx, who, func(p process) error {
 				large, largeErr := l.emptyNamespaces(ctx, p, 1, l.restored)
-				small, smallErr := l.emptyNamespaces(ctx, p, tenants, 10)
-				c.set(fmt.Sprintf("%d custom kinds: one namespace of %d objects, seconds", kinds, l.restored), who, large)
-				c.set(fmt.Sprintf("%d custom kinds: fifty of ten objects, seconds", kinds), who, small)
-				if err := errors.Join(largeErr, smallErr); err != nil || kinds > 0 {
+				c.add(fmt.Sprintf("%d custom kinds: one namespace of %d objects, seconds", kinds, l.restored), who, large)
+				if largeErr != nil || turn > 1 {
+					return largeErr
+				}
+				small, err := l.emptyNamespaces(ctx, p, tenants, 10)
+				c.add(fmt.Sprintf("%d custom kinds: fifty of ten objects, seconds", kinds), who, small)
+				if err != nil || kinds > 0 {
 					return err
 				}
 				return l.stuckNamespaces(ctx, who, p, &c)
@@ -87,7 +91,7 @@ func (l *lab) stuckNamespaces(ctx context.Context, who contender, p process, c *
 	if err := errors.Join(beforeErr, afterErr); err != nil {
 		return err
 	}
-	c.set("A hundred stuck namespaces: requests a second, with the server's own", who,
+	c.add("A hundred stuck namespaces: requests a second, with the server's own", who,
 		(after.requests-before.requests)/watching.Seconds())
 
 	release := func(i int) error {
@@ -96,7 +100,7 @@ func (l *lab) stuckNamespaces(ctx context.Context, who contender, p process, c *
 	}
 	began := time.Now()
 	err = inParallel(timed, func(i int) error { return errors.Join(release(i), l.awaitGone(ctx, kube.Namespaces, namespaces[i])) })
-	c.set("The same: seconds from the last finalizer to the end of three of them", who, time.Since(began).Seconds())
+	c.add("The same: seconds from the last finalizer to the end of three of them", who, time.Since(began).Seconds())
 	if err != nil {
 		return err
 	}

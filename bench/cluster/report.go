@@ -49,6 +49,8 @@ func cascadeTable(results []result) string {
 			name, mark, cpu, peak := r.String(), "", "", ""
 			if i > 0 {
 				name = ""
+			}
+			if r.contenders[i].command != nil {
 				cpu = figure("%.0f", 1e6*median(column(samples, func(s sample) float64 { return s.cpu })))
 				peak = figure("%.0f", median(column(samples, func(s sample) float64 { return s.peak }))/(1<<20))
 			}
@@ -56,7 +58,7 @@ func cascadeTable(results []result) string {
 				mark = " †"
 			}
 			all := rates(samples)
-			fmt.Fprintf(&table, "| %s | %s%s | %.0f (%.0f–%.0f) | %s | %s | %s | %s |\n", name, r.contenders[i], mark,
+			fmt.Fprintf(&table, "| %s | %s%s | %.0f (%.0f–%.0f) | %s | %s | %s | %s |\n", name, r.contenders[i].name, mark,
 				median(all), slices.Min(all), slices.Max(all), figure("%.2f", median(rates(r.samples[0]))/median(all)),
 				figure("%.2f", median(column(samples, func(s sample) float64 { return s.requests }))), cpu, peak)
 		}
@@ -141,13 +143,13 @@ func chart(results []result) string {
 		"\n", left+width+60, top+group*len(results))
 	svg.WriteString(`<rect width="100%" height="100%" fill="white"/><text x="10" y="22" font-size="14">Objects a second</text>` +
 		"\n")
-	for i, name := range results[0].contenders {
+	for i, who := range results[0].contenders {
 		fmt.Fprintf(&svg, `<rect x="%d" y="12" width="11" height="11" fill="%s"/><text x="%d" y="22">%s</text>`+"\n",
-			left+110*i, colours[i], left+110*i+16, name)
+			left+110*i, colours[i], left+110*i+16, who.name)
 	}
 	for row, r := range results {
 		fmt.Fprintf(&svg, `<text x="10" y="%d" font-size="12">%s</text>`+"\n", top+group*row+2*bar, r)
-		for i, samples := range r.samples {
+		for i, samples := range r.samples[:len(colours)] {
 			y, all := top+group*row+bar*i, rates(samples)
 			x := func(rate float64) float64 { return left + width*rate/fastest }
 			fmt.Fprintf(&svg, `<rect x="%d" y="%d" width="%.1f" height="%d" fill="%s"/>`, left, y, x(median(all))-left, bar-2, colours[i])

@@ -6,7 +6,7 @@ import (
 	"time"
 
 	"github.com/stretchr/testify/assert"
-	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/uuid"
 
 	"github.com/cascadegc/cascadegc/graph"
 	"github.com/cascadegc/cascadegc/internal/inspect/inventory"
@@ -21,7 +21,7 @@ func followCascade(dependents int) (surveyed, late int) {
 	for i := range dependents {
 		name := fmt.Sprint("dependent-", i)
 		o := graph.Object{
-			Identity: graph.Identity{Kind: inventory.Secret, Namespace: "ns", Name: name, UID: types.UID(name)},
+			Identity: graph.Identity{Kind: inventory.Secret, Namespace: "ns", Name: name, UID: uuid.NewUUID()},
 			Owners:   []graph.Reference{{Kind: root.Kind, Name: root.Name, UID: root.UID}},
 		}
 		g.Put(o)
@@ -57,7 +57,7 @@ func TestTheWorkOfAWaitIsLinear(t *testing.T) {
 }
 
 func BenchmarkWait(b *testing.B) {
-	for _, dependents := range []int{2_000, 20_000} {
+	for _, dependents := range []int{2_000, 20_000, 200_000} {
 		b.Run(fmt.Sprint("dependents=", dependents), func(b *testing.B) {
 			for b.Loop() {
 				followCascade(dependents)
