@@ -84,7 +84,7 @@ func (in *Informers) advanceRounds(now time.Time) time.Duration {
 		switch {
 		case unopened && len(in.catalog.custom) > 0 && b.pin.round < b.round && now.Before(b.opensBy):
 			return b.opensBy.Sub(now)
-		case unopened && !(b.next.pending && gathers):
+		case unopened && (!b.next.pending || !gathers):
 			in.openRound()
 		case !b.next.pending:
 			return 0

@@ -166,8 +166,9 @@ func (l *lab) deleteInTheForeground(ctx context.Context, f forest) error {
 	if err := l.deleteInTheForeground(ctx, f[1:]); err != nil {
 		return err
 	}
+	release := kube.Patch{{Op: "remove", Path: "/metadata/finalizers"}}
 	return inParallel(len(level), func(i int) error {
-		_, err := l.client.Patch(ctx, configMaps, level[i].Namespace, level[i].Name, kube.Patch{{Op: "remove", Path: "/metadata/finalizers"}})
+		_, err := l.client.Patch(ctx, configMaps, level[i].Namespace, level[i].Name, release)
 		return err
 	})
 }

@@ -91,10 +91,15 @@ func (l *lab) measureLists(ctx context.Context) (string, error) {
 			return "", err
 		}
 		way := round % len(ways)
-		options := kube.ListOptions{Namespace: metav1.NamespaceDefault, Limit: 1000, NotOlderThan: []string{"", written.Version, "1"}[way]}
+		options := kube.ListOptions{Namespace: metav1.NamespaceDefault, Limit: 1000}
+		options.NotOlderThan = []string{"", written.Version, "1"}[way]
+		list := func(i int) error {
+			_, err := l.client.List(ctx, customKind(i), options)
+			return err
+		}
 		time.Sleep(500 * time.Millisecond)
 		began := time.Now()
-		if err := inParallel(l.kinds, func(i int) error { _, err := l.client.List(ctx, customKind(i), options); return err }); err != nil {
+		if err := inParallel(l.kinds, list); err != nil {
 			return "", err
 		}
 		millis[way] = append(millis[way], 1000*time.Since(began).Seconds())

@@ -104,6 +104,8 @@ func drawHistory(seed uint64) history {
 	}
 	for range 3 + d.IntN(25) {
 		switch {
+		case d.oneIn(60):
+			h.Ops = append(h.Ops, d.hiddenTail()...)
 		case !d.oneIn(20):
 			h.Ops = append(h.Ops, d.op(weighted(d, verbs)))
 		case h.Setup.MaxDangling > 0 || h.Setup.RestoreHold > 0:
@@ -131,6 +133,27 @@ func (d dice) plot(verbs []verb) (ops []op) {
 		}
 	}
 	return ops
+}
+
+// hiddenTail deletes the top of a chain whose end a lagging watch hides, which only the barrier can find.
+func (d dice) hiddenTail() (ops []op) {
+	shown, hidden := d.IntN(len(kinds)), d.IntN(len(kinds))
+	link := func(kind int) op {
+		o := d.op(create)
+		o.Kind, o.Object, o.Owners = kind, 20+len(ops), []owner{{Blocking: true}}
+		return o
+	}
+	for range 1 + d.IntN(3) {
+		ops = append(ops, link(shown))
+	}
+	ops[0].Owners = nil
+	ops = append(ops, op{Verb: lag, Kind: hidden})
+	for range 1 + d.IntN(2) {
+		ops = append(ops, link(hidden))
+	}
+	deletion := d.op(remove)
+	deletion.Object = len(ops) - 2
+	return append(ops, deletion)
 }
 
 func (d dice) setup() setup {
