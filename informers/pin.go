@@ -55,9 +55,14 @@ func (l *listing) pinnedPage(ctx context.Context, options kube.ListOptions) (_ k
 	page, err := l.send(patient, options)
 	slow := errors.Is(err, context.DeadlineExceeded) || apierrors.IsTimeout(err)
 	refused := apierrors.IsBadRequest(err) || apierrors.IsInvalid(err)
-	if slow || refused || err == nil && !atMost(l.pin, page.Version) {
-		l.in.locked(func() { l.in.barrier.noPinsUntil = time.Now().Add(pinsRest) })
-		return kube.Page{}, false, nil
-	}
-	return page, true, err
+	unserved := slow || refused || err == nil && !atMost(l.pin, page.Version)
+	l.in.locked(func() {
+		switch b := &l.in.barrier; {
+		case err == nil && !unserved:
+			b.servedPin = l.pin
+		case unserved && b.servedPin != l.pin: // else the fault is this kind's, or this moment's
+			b.noPinsUntil = time.Now().Add(pinsRest)
+		}
+	})
+	return page, !unserved, err
 }

@@ -104,6 +104,25 @@ func TestAServerThatCannotListAtAPinIsAskedOnceAnHour(t *testing.T) {
 	}
 }
 
+func TestOneSlowKindDoesNotEndThePins(t *testing.T) {
+	withRig(t, func(t *testing.T, r *rig) {
+		slow := memcluster.NamespacedKind("example.com/v1", "Snail")
+		require.NoError(t, r.Define(custom))
+		require.NoError(t, r.Define(slow))
+		r.start()
+		r.Lag(slow)
+		r.Intercept(func(ctx context.Context, request memtest.Request) error {
+			if request.Is("list", slow) && request.List.NotOlderThan != "" {
+				<-ctx.Done()
+			}
+			return ctx.Err()
+		})
+		r.requireFound(slow, "first")
+		r.requireFound(slow, "second")
+		assert.Equal(t, []bool{true, true}, r.pinnedLists(custom))
+	})
+}
+
 func TestAKindWhoseVersionsAreAheadIsNotListedAtThePin(t *testing.T) {
 	withRig(t, func(t *testing.T, r *rig) {
 		r.Make(memcluster.Kind{Resource: kube.CRDs}, gadget.String())

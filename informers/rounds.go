@@ -31,6 +31,7 @@ type rounds struct {
 	opensBy       time.Time
 
 	pin         pin
+	servedPin   string // the last version at which a list was answered
 	noPinsUntil time.Time
 
 	pace      *rate.Limiter
