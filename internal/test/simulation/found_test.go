@@ -17,6 +17,15 @@ const (
 
 // Each of these is the core of a history that once broke a promise.
 var onceFailed = map[string]history{
+	"an annotation gives a cluster-scoped owner a namespace that is suspended": {
+		Setup: setup{CrossNamespace: true, Allows: true}, Ops: []op{
+			{Verb: define},
+			{Verb: create, Kind: aWidget},
+			{Verb: createAcross, Kind: aClusterRole, Owners: []owner{{Flaw: wrongKind}}, Then: 40 * time.Second},
+			{Verb: suspend, Variant: theNamespace},
+			{Verb: createAcross, Kind: aWidget, Variant: 118, Owners: []owner{{}}},
+		},
+	},
 	"an orphan has a dead second owner that a lagging watch hides": {Ops: []op{
 		{Verb: create, Kind: aJob},
 		{Verb: create, Kind: aConfigMap, Owners: []owner{{Object: 0}}, Then: time.Second},

@@ -25,7 +25,7 @@ var (
 
 // Indexes into faultyKinds.
 const (
-	aConfigMap, aJob, aWidget = 0, 1, 3
+	aConfigMap, aJob, aWidget, aClusterRole = 0, 1, 3, 4
 	leases                    = 5
 )
 

@@ -203,8 +203,8 @@ func (c *checker) lineage(w *write, o *life) map[uid]bool {
 				continue
 			}
 			reached[ref.UID] = true
-			if x, annotated := c.crossing(below.Object, ref.UID); annotated {
-				w.crosses[x.namespace] = true
+			if _, annotated := c.crossing(below.Object, ref.UID); annotated {
+				w.crosses[c.namespaceOf(ref, below.Object)] = true
 			}
 			if above := c.named(below.Object, ref); above != nil && !above.gone && !followed[above] {
 				followed[above], next = true, append(next, above)
