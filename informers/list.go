@@ -205,6 +205,7 @@ func (l *listing) firstPage(ctx context.Context, options kube.ListOptions) (kube
 		if page, served, err := l.pinnedPage(ctx, options); served {
 			return page, err
 		}
+		l.pin = ""
 	}
 	for pause := firstPause; ; pause *= 2 {
 		page, err := l.page(ctx, options)

@@ -60,7 +60,7 @@ func (l *listing) pinnedPage(ctx context.Context, options kube.ListOptions) (_ k
 		switch b := &l.in.barrier; {
 		case err == nil && !unserved:
 			b.servedPin = l.pin
-		case unserved && b.servedPin != l.pin: // else the fault is this kind's, or this moment's
+		case unserved && !atMost(l.pin, b.servedPin): // else the fault is this kind's, or this moment's
 			b.noPinsUntil = time.Now().Add(pinsRest)
 		}
 	})

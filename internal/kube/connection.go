@@ -21,7 +21,6 @@ import (
 const (
 	requestTimeout   = 35 * time.Second // just over the longest that an admission webhook may take
 	discoveryTimeout = 10 * time.Second
-	longestSilence   = 5 * time.Minute // of a watch; up to twice that, so that they do not all end together
 )
 
 // restClient takes its transport, and so all of authentication, from client-go.
@@ -33,7 +32,7 @@ type restClient struct {
 	base     url.URL
 	closeAll func()
 
-	requestTimeout, discoveryTimeout, longestSilence time.Duration
+	requestTimeout, discoveryTimeout time.Duration
 }
 
 func newREST(config *rest.Config) (*restClient, error) {
@@ -53,7 +52,7 @@ func newREST(config *rest.Config) (*restClient, error) {
 	client.CheckRedirect = keepMethod
 	return &restClient{
 		config: config, http: client, base: *base, closeAll: closeAll,
-		requestTimeout: requestTimeout, discoveryTimeout: discoveryTimeout, longestSilence: longestSilence,
+		requestTimeout: requestTimeout, discoveryTimeout: discoveryTimeout,
 	}, nil
 }
 

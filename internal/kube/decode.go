@@ -83,10 +83,11 @@ func decodeProtobufList(data []byte, kind schema.GroupKind) (_ string, list meta
 	if err != nil {
 		return "", list, nil, err
 	}
-	// A slice that grew by itself would be most of the garbage of a start-up.
-	items := -1                                                                               // one field is the list's own metadata
-	_ = fields(message, func(protowire.Number, []byte, uint64) error { items++; return nil }) // the next pass meets any error again
-	objects = slices.Grow(objects, max(items, 0))
+	// A slice that grew by itself would be most of the garbage of a start-up. The second pass reports any error.
+	var count int
+	_ = fields(message, func(protowire.Number, []byte, uint64) error { count++; return nil })
+	const listMetaFields = 1
+	objects = slices.Grow(objects, max(count-listMetaFields, 0))
 
 	var meta metav1.ObjectMeta
 	err = fields(message, func(number protowire.Number, value []byte, _ uint64) error {

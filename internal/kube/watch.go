@@ -20,7 +20,10 @@ import (
 	"k8s.io/apimachinery/pkg/watch"
 )
 
-const largestEvent = 16 << 20
+const (
+	largestEvent   = 16 << 20
+	longestSilence = 5 * time.Minute // and up to as much again, so that silent watches do not all end together
+)
 
 // LongWatch is the seconds to ask for when a watch is to go on: the API server's own default. They vary, so that
 // the watches do not all end together. With a thousand kinds, resuming them is most of what an idle collector asks.
@@ -40,7 +43,7 @@ func (c *restClient) watch(
 	ctx context.Context, r Resource, options WatchOptions, accept string, deliver func(watch.EventType, reply) error,
 ) error {
 	// A proxy can keep a dead watch open. A live one has a bookmark each minute, or else loses nothing by being resumed.
-	patience := min(time.Duration(options.Seconds)*time.Second+requestTimeout, wait.Jitter(c.longestSilence, 1))
+	patience := min(time.Duration(options.Seconds)*time.Second+requestTimeout, wait.Jitter(longestSilence, 1))
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
 	silence := time.AfterFunc(patience, func() { cancel(context.DeadlineExceeded) })

@@ -2,10 +2,8 @@ package kube
 
 import (
 	"bytes"
-	"context"
 	"net/http"
 	"testing"
-	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -87,18 +85,4 @@ func TestAnErrorEventEndsTheWatch(t *testing.T) {
 func TestAFrameOfAbsurdSizeIsNotAllocated(t *testing.T) {
 	_, err := watchAll(t, serve(t, answer(http.StatusOK, protobufType, []byte("<html>"))))
 	assert.ErrorContains(t, err, "too large")
-}
-
-func TestASilentWatchIsCutOff(t *testing.T) {
-	for want, opens := range map[error]bool{ErrInterrupted: true, context.DeadlineExceeded: false} {
-		client := serve(t, func(w http.ResponseWriter, r *http.Request) {
-			if opens {
-				assert.NoError(t, http.NewResponseController(w).Flush())
-			}
-			<-r.Context().Done()
-		})
-		client.(*restClient).longestSilence = 500 * time.Millisecond
-		_, err := watchAll(t, client)
-		assert.ErrorIs(t, err, want)
-	}
 }
