@@ -132,7 +132,7 @@ func (c *connection) Get(ctx context.Context, r kube.Resource, namespace, name s
 	o, err := carryRead(ctx, c, c.fate(r, namespace), func() (graph.Object, error) {
 		return c.Client.Get(ctx, r, namespace, name)
 	})
-	if err == nil || apierrors.IsNotFound(err) {
+	if err == nil || apierrors.IsNotFound(err) && !apierrors.IsUnexpectedServerError(err) { // a kind that is away tells nothing
 		c.checker.read(c.process.witness, graph.Identity{Kind: r.GroupKind(), Namespace: namespace, Name: name}, o, began)
 	}
 	return o, err

@@ -17,6 +17,16 @@ const (
 
 // Each of these is the core of a history that once broke a promise.
 var onceFailed = map[string]history{
+	"a tenant's collector asks about an owner while its kind is away": {
+		Setup: setup{Namespaces: []string{"main"}, Tenant: true, RestoreHold: 3 * time.Minute}, Ops: []op{
+			{Verb: define},
+			{Verb: create, Kind: aWidget},
+			{Verb: create, Kind: aJob, Object: 1, Owners: []owner{{}}, Then: 3 * time.Second},
+			{Verb: undefine, Then: 15 * time.Millisecond},
+			{Verb: define, Then: 6 * time.Millisecond},
+			{Verb: create, Kind: aJob, Object: 2, Owners: []owner{{Object: 1}}},
+		},
+	},
 	"an annotation gives a cluster-scoped owner a namespace that is suspended": {
 		Setup: setup{CrossNamespace: true, Allows: true}, Ops: []op{
 			{Verb: define},
