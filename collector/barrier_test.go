@@ -49,6 +49,7 @@ func TestOnlyTheRootOfAForegroundDeletionIsRead(t *testing.T) {
 			chain = append(chain, r.Make(gadget, fmt.Sprint("link", i+1), chain[i]))
 		}
 		r.start()
+		r.SlowReplies(10 * time.Millisecond) // so the watch is always first
 		r.Remove(chain[0], foreground)
 		pass(time.Second)
 		assert.Empty(t, r.Left(chain...))

@@ -20,6 +20,8 @@ const (
 	batchTime = time.Second
 	// readsAtOnce is how many of one object's owners are read side by side.
 	readsAtOnce = 16
+	// replyPatience is how long a write waits for a reply that would spare it a read.
+	replyPatience = 50 * time.Millisecond
 )
 
 // confirmations are the live reads of owners on whose state a write rests. A
@@ -84,7 +86,7 @@ func (c *Collector) prepareToVouch(w *write) {
 	if !w.inheritsBarrier() {
 		return
 	}
-	w.vouches = &confirmation{left: batchSize, covers: map[types.UID]string{}}
+	w.vouches, w.answered = &confirmation{left: batchSize, covers: map[types.UID]string{}}, make(chan struct{})
 	n, _ := c.graph.Node(w.Object.UID)
 	for e := range n.Dependents() {
 		if len(w.vouches.covers) == batchSize {
@@ -167,6 +169,7 @@ func (c *Collector) confirmOwners(ctx context.Context, owners []graph.Identity, 
 }
 
 func (c *Collector) confirmOwner(ctx context.Context, owner graph.Identity, confirmed *confirmedOwners) error {
+	c.awaitReply(owner)
 	r := &c.reads
 	for {
 		var taken bool
@@ -185,6 +188,22 @@ func (c *Collector) confirmOwner(ctx context.Context, owner graph.Identity, conf
 		})
 		if err != nil {
 			return err
+		}
+	}
+}
+
+// awaitReply is for a watch that shows a foreground DELETE of ours before its reply does, as it often will.
+func (c *Collector) awaitReply(owner graph.Identity) {
+	var answered chan struct{}
+	c.locked(func() {
+		if w := c.writing[owner.UID]; w != nil {
+			answered = w.answered
+		}
+	})
+	if answered != nil {
+		select {
+		case <-answered:
+		case <-time.After(replyPatience):
 		}
 	}
 }

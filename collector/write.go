@@ -30,6 +30,7 @@ type write struct {
 	barrierOf   graph.Request // of the owner whose barrier the object shares once it waits, if any
 	ownerPassed bool          // it had passed the barrier when the write was decided
 	vouches     *confirmation // what its reply may confirm to the object's dependents
+	answered    chan struct{} // closed when the request ends; nil unless it vouches
 	unreported  bool
 
 	reply gate.Reply
@@ -172,6 +173,9 @@ func (c *Collector) send(ctx context.Context, a attempt) bool {
 func (c *Collector) finish(w *write, report bool) {
 	o := w.Object
 	delete(c.writing, o.UID)
+	if w.answered != nil {
+		close(w.answered)
+	}
 	if kube.Absent(w.Err, w.resource, o.Name) {
 		w.Err, w.reply.Gone, report = nil, true, false
 	}
