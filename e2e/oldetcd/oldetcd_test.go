@@ -51,6 +51,21 @@ func TestEachPolicyHoldsBehindALaggingWatch(t *testing.T) {
 	w.AssertAlive(freed)
 }
 
+// Here a quiet custom kind's cache never reaches the pin.
+func TestAHiddenDependentOfACustomKindIsFreed(t *testing.T) {
+	t.Parallel()
+	w := world.New(t)
+	widget, _ := w.Define("v1")
+	_, proxy := collectVia(w)
+	defer proxy.Lag(widget)()
+	owner := w.Create(world.Secret, "owner")
+	hidden := w.Create(widget, "hidden", owner.Ref())
+
+	w.Delete(owner, metav1.DeletePropagationOrphan)
+	w.AwaitGone(owner)
+	assertFreed(w, hidden)
+}
+
 func TestALargeQuietKindIsListedWhenNoBookmarkComes(t *testing.T) {
 	t.Parallel()
 	w := world.New(t)

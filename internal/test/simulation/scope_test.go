@@ -26,7 +26,7 @@ var (
 // Indexes into faultyKinds.
 const (
 	aConfigMap, aJob, aWidget, aClusterRole = 0, 1, 3, 4
-	leases                    = 5
+	leases                                  = 5
 )
 
 func kindOf(name schema.GroupKind) memcluster.Kind {
